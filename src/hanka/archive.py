@@ -1,0 +1,154 @@
+"""The model file: a tree of frozen dataclasses, written as JSON and arrays in one zip.
+
+Loading runs no code from the file. It builds only classes that were registered with `stored`,
+and checks each field against its annotation. A tag and its field names are part of the format:
+a new field needs a default, and any other change needs a new `FORMAT` with a migration.
+"""
+
+import dataclasses
+import json
+import math
+import os
+import types
+import typing
+import zipfile
+import zlib
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from hanka.arrays import Array
+from hanka.errors import ModelFileError
+from hanka.files import FilePath, replacing
+
+FORMAT = 1
+MAX_EXPANSION = 50  # hanka compresses nothing; this leaves room for a file that was zipped again.
+
+T = TypeVar("T")
+_CLASSES: dict[str, type] = {}
+_TAGS: dict[type, str] = {}
+_DAMAGE = (
+    zipfile.BadZipFile, zlib.error, safetensors.SafetensorError, EOFError, OSError,
+    ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError,
+)  # fmt: skip
+
+
+def stored(tag: str) -> Callable[[type[T]], type[T]]:
+    """Allow a dataclass in model files, under a tag that never changes."""
+
+    def register(cls: type[T]) -> type[T]:
+        _CLASSES[tag], _TAGS[cls] = cls, tag
+        return cls
+
+    return register
+
+
+def write(path: FilePath, value: object) -> None:
+    """Write `value` atomically. The same value always gives the same bytes."""
+    arrays: dict[str, Array] = {}
+    manifest = {"hanka": FORMAT, "content": _encode(value, arrays)}
+    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("manifest.json"), json.dumps(manifest, allow_nan=False))
+        archive.writestr(zipfile.ZipInfo("arrays.safetensors"), safetensors.numpy.save(arrays))
+
+
+def read(path: FilePath, kind: type[T], check: Callable[[T], object] = lambda _: None) -> T:
+    """Read a value of class `kind`. Whatever `check` raises on it counts as damage to the file."""
+    if not os.path.isfile(path):
+        raise ModelFileError(f"There is no model file {path}. `hanka fit` writes one.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            limit = MAX_EXPANSION * os.path.getsize(path)
+            manifest = json.loads(_unpack(archive, "manifest.json", limit))
+            if manifest["hanka"] > FORMAT:
+                raise ModelFileError(
+                    f"{path} is in format {manifest['hanka']}, and this release reads up to "
+                    f"format {FORMAT}. Upgrade hanka to open it."
+                )
+            arrays = safetensors.numpy.load(_unpack(archive, "arrays.safetensors", limit))
+        value: T = _decode(manifest["content"], kind, arrays)
+        check(value)
+    except ModelFileError:
+        raise
+    except PermissionError as error:
+        raise ModelFileError(f"Cannot read {path}: {error.strerror}.") from error
+    except _DAMAGE as error:
+        raise ModelFileError(
+            f"{path} is not a hanka model, or it is damaged. Copy it again, or fit it again."
+        ) from error
+    return value
+
+
+def _unpack(archive: zipfile.ZipFile, name: str, limit: int) -> bytes:
+    member = archive.getinfo(name)
+    if member.file_size > limit:
+        raise ValueError(f"{name} unpacks to {member.file_size} bytes")
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{name} is packed by a method that cannot be read in bounded pieces")
+    with archive.open(member) as stream:
+        return stream.read(member.file_size)  # Without a size, a false claim would be inflated.
+
+
+def _encode(value: Any, arrays: dict[str, Array]) -> Any:
+    match value:
+        case np.ndarray():
+            arrays[key := str(len(arrays))] = np.ascontiguousarray(value)
+            return {"array": key}
+        case np.generic():
+            return _encode(value.item(), arrays)
+        case float() if not math.isfinite(value):
+            return {"float": repr(value)}
+        case None | bool() | int() | float() | str():
+            return value
+        case tuple():
+            return [_encode(item, arrays) for item in value]
+        case dict():
+            return {"items": {key: _encode(item, arrays) for key, item in value.items()}}
+    fields = {f.name: _encode(getattr(value, f.name), arrays) for f in dataclasses.fields(value)}
+    return {"tag": _TAGS[type(value)], "fields": fields}
+
+
+def _decode(node: Any, hint: Any, arrays: dict[str, Array]) -> Any:
+    value: Any
+    match node:
+        case {"array": key}:
+            value = arrays[key]
+        case {"float": text}:
+            value = float(text)
+        case {"items": items}:
+            inner = typing.get_args(hint)[1]
+            value = {key: _decode(item, inner, arrays) for key, item in items.items()}
+        case {"tag": tag, "fields": fields}:
+            if tag not in _CLASSES or not set(fields) <= set(hints := _hints(_CLASSES[tag])):
+                raise ModelFileError(
+                    f"This model has a part ({str(tag)[:40]!r}) that this release does not "
+                    "know. Upgrade hanka to open it."
+                )
+            value = _CLASSES[tag](**{k: _decode(v, hints[k], arrays) for k, v in fields.items()})
+        case list():
+            value = tuple(_decode(item, typing.get_args(hint)[0], arrays) for item in node)
+        case _:
+            value = node
+    if not _is_a(value, hint):
+        raise TypeError(f"found {type(value).__name__} where {hint} belongs")
+    return value
+
+
+@cache
+def _hints(cls: type) -> dict[str, Any]:
+    return typing.get_type_hints(cls)
+
+
+def _is_a(value: object, hint: Any) -> bool:
+    origin = typing.get_origin(hint)
+    if origin in (types.UnionType, typing.Union):
+        return any(_is_a(value, option) for option in typing.get_args(hint))
+    if origin is typing.Literal:
+        return value in typing.get_args(hint)
+    if hint == Array:
+        return isinstance(value, np.ndarray)
+    return isinstance(value, (int, float) if hint is float else origin or hint)

@@ -1,0 +1,69 @@
+"""What hanka tells a user about their input: errors, which stop, and notices, which do not."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class HankaError(ValueError):
+    """A mistake in a user's data or options. The message is one line and names the way out."""
+
+
+class FileError(HankaError):
+    """A file that cannot be read as a table, or cannot be written."""
+
+
+class ColumnError(HankaError):
+    """A column that is missing, or whose cells cannot be used as asked."""
+
+
+class OptionError(HankaError):
+    """An option with a value that it cannot take."""
+
+
+class ModelFileError(HankaError):
+    """A file that is not a whole model in a format that this release knows."""
+
+
+class HankaWarning(UserWarning):
+    """Something in the rows given to a model that changes how they were read."""
+
+
+def quote(value: object) -> str:
+    """Show a user's text on one line, with control characters escaped and its length capped."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:59] + "…")
+
+
+def some(values: Iterable[object], most: int = 4) -> str:
+    """List the first few values and count the rest.
+
+    >>> some("abcdef", most=2)
+    "'a', 'b' and 4 more"
+    """
+    items = list(values)
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(quote, items[:most])) + rest
+
+
+def count(n: int, noun: str) -> str:
+    """Write a number with its noun.
+
+    >>> count(1, "row"), count(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{n:,} {noun}" + ("" if n == 1 else "s")
+
+
+def suggestion(wrong: object, known: Iterable[str]) -> str:
+    """Name the nearest known value, or list them when none is near."""
+    by_folded = {name.casefold(): name for name in known}
+    if near := get_close_matches(str(wrong).casefold(), by_folded, n=1):
+        return f"Did you mean {quote(by_folded[near[0]])}?"
+    return f"The choices are {some(by_folded.values(), most=16)}."
+
+
+def check_choice(option: str, value: object, known: Iterable[str]) -> None:
+    """Refuse a value that is not one of an option's choices."""
+    choices = list(known)
+    if value not in choices:
+        raise OptionError(f"Unknown {option} {quote(value)}. {suggestion(value, choices)}")

@@ -1,0 +1,48 @@
+"""Write a file so that a crash leaves the old content or the new, never a part of either."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+from hanka.errors import FileError
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+
+def check_destination(path: FilePath, *inputs: FilePath) -> None:
+    """Refuse, before any work is done, a path that cannot be written or that names an input."""
+    path = Path(path)
+    if os.path.isdir(path):
+        raise FileError(f"{path} is a folder. Give the name of a file to write.")
+    if not os.path.isdir(path.parent):
+        raise FileError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if os.path.exists(path):
+        if not path.is_file():
+            raise FileError(f"Cannot write {path}: it is not an ordinary file.")
+        if any(os.path.exists(source) and path.samefile(source) for source in inputs):
+            raise FileError(f"{path} is an input of this command. Choose another name to write.")
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
+    """Open a neighbour of `path`, and move it into place once it is whole and on disk."""
+    check_destination(path)
+    target = Path(path).resolve()  # Write through a link; do not replace the link.
+    partial = target.with_name(f".hanka-{secrets.token_hex(6)}.part")
+    try:
+        with partial.open("xb") as stream:
+            if target.exists():
+                shutil.copymode(target, partial)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(target)
+    except OSError as error:
+        raise FileError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        if partial.exists():
+            partial.unlink()

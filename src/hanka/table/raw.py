@@ -1,0 +1,140 @@
+"""A table as it was found: named columns whose cells have not been given a meaning yet."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, Self, TypedDict
+
+import numpy as np
+import polars as pl
+
+from hanka.arrays import Array, Rows
+from hanka.errors import ColumnError, OptionError, check_choice, quote, some, suggestion
+
+
+class Reading(TypedDict, total=False):
+    """Options that settle how a file is read, where it does not say so itself."""
+
+    encoding: str | None
+    """The text encoding, such as `cp932`."""
+    sheet: str | None
+    """The name of a workbook's sheet."""
+    header_row: int | None
+    """The row of column names, counted from 1; 0 if there is none."""
+    decimal: Literal[".", ","] | None
+    """The decimal mark, which settles `1,234`."""
+    dates: Literal["dmy", "mdy", "ymd"] | None
+    """The order of day, month and year, which settles `01/02/2020`."""
+
+
+def check_reading(reading: Reading) -> None:
+    """Refuse reading options that do not exist or cannot hold."""
+    for option in reading:
+        check_choice("option", option, Reading.__annotations__)
+    check_choice("decimal mark", reading.get("decimal") or ".", [".", ","])
+    check_choice("date order", reading.get("dates") or "dmy", ["dmy", "mdy", "ymd"])
+    if not isinstance(row := reading.get("header_row") or 0, int) or row < 0:
+        raise OptionError("The header row is counted from 1; give 0 if there is none.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RawTable:
+    """Columns of text from a text file or a workbook, or of their own types from a frame.
+
+    Text is stripped, and an empty cell is null.
+    """
+
+    frame: pl.DataFrame
+    reading: Reading
+    origin: str
+    """Where it came from and how it was decoded, for people."""
+    notes: tuple[str, ...] = ()
+    """What was skipped or renamed on the way."""
+    untyped: bool = False
+    """The source has no types, so the text `1` stands for a number."""
+    decimal: str | None = None
+    """The decimal mark that the file as a whole suggests; `?` if it could be either."""
+    positions: Array | None = None
+    """Each row's number in the source, counted from 1 as a spreadsheet would."""
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def take(self, rows: Rows) -> Self:
+        """Select rows by position."""
+        positions = rows + 1 if self.positions is None else self.positions[rows]
+        return replace(self, frame=self.frame[rows], positions=positions)
+
+    def where(self, row: int | np.integer) -> str:
+        """Name a row as its owner would look for it."""
+        return f"row {row + 1 if self.positions is None else self.positions[row]:,}"
+
+    def find(self, name: str) -> str | None:
+        """Match a name exactly, or else apart from case, spaces and character width."""
+        if name in self._names:
+            return name
+        alike = self._by_folded_name.get(fold(name), [])
+        return alike[0] if len(alike) == 1 else None
+
+    def column(self, name: str) -> pl.Series:
+        """Get the cells of the column that `name` means."""
+        if (found := self.find(str(name))) is None:
+            hint = suggestion(name, self.frame.columns)
+            raise ColumnError(f"There is no column {quote(name)}. {hint}")
+        return self.frame.get_column(found)
+
+    def require(self, names: Sequence[str]) -> None:
+        """Name all the columns that are missing, and refuse one column that stands for two."""
+        found = {name: self.find(name) for name in names}
+        taken = set(names) & self._names
+        missing = [n for n, match in found.items() if match is None or (match != n and match in taken)]
+        if missing:
+            raise ColumnError(
+                f"The model needs {some(missing, most=8)}, which the table lacks. "
+                f"Its columns are {some(self.frame.columns, most=8)}."
+            )
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return set(self.frame.columns)
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.frame.columns:
+            names.setdefault(fold(name), []).append(name)
+        return names
+
+
+def tidy(text: str) -> str:
+    """Remove differences of character width and spacing.
+
+    >>> tidy(" ＡＢ  ｶﾅ ")
+    'AB カナ'
+    """
+    return " ".join(unicodedata.normalize("NFKC", text).replace("\u200b", "").split())
+
+
+def fold(text: str) -> str:
+    """Remove differences of character width, spacing and case."""
+    return tidy(text).casefold()
+
+
+def distinct_names(header: Iterable[str | None]) -> list[str]:
+    """Give a name to columns that have none, and a number to those that repeat one.
+
+    >>> distinct_names(["a", None, "a"])
+    ['a', 'column 2', 'a (2)']
+    """
+    given = [(name or "").strip() or f"column {i}" for i, name in enumerate(header, 1)]
+    taken, repeats, names = set(given), dict.fromkeys(given, 0), []
+    for name in given:
+        repeats[name] += 1
+        unique = name
+        if repeats[name] > 1:
+            while (unique := f"{name} ({repeats[name]})") in taken:
+                repeats[name] += 1
+            taken.add(unique)
+        names.append(unique)
+    return names

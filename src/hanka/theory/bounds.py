@@ -1,0 +1,104 @@
+"""One-sided upper confidence bounds on a mean loss. Each fails with probability `delta`."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import scipy
+
+from hanka.arrays import Array
+
+RESAMPLES = 999
+_CELLS = 2_000_000  # Resampled values held at once.
+_MOST_TO_RESAMPLE = 20_000  # Past this many losses, Hall's formula gives the same answer at once.
+
+
+def clopper_pearson(errors: float, n: float, delta: float) -> float:
+    """Exact bound on a rate, from `errors` in `n` independent trials.
+
+    >>> round(clopper_pearson(0, 100, 0.05), 4)
+    0.0295
+    """
+    if errors >= n:
+        return 1.0
+    return float(scipy.special.betaincinv(errors + 1, n - errors, 1 - delta))
+
+
+def betting(losses: Array, delta: float) -> float:
+    """Exact bound on the mean of independent losses in [0, 1] (Waudby-Smith and Ramdas).
+
+    A gambler who believes that the mean is below m stakes a share of their capital on each loss
+    in turn. If m were the mean, the capital would reach 1/delta with probability at most delta.
+    The bound is the least m at which it does. Cost: O(n) for each of 40 bisections.
+    """
+    n = len(losses)
+    x = np.random.default_rng(0).permutation(losses)  # Files are often sorted by their labels.
+    steps = np.arange(2, n + 2)
+    means = (0.5 + np.cumsum(x)) / steps
+    variances = (0.25 + np.cumsum((x - means) ** 2)) / steps
+    stakes = np.sqrt(-2 * math.log(delta) / (n * np.append(0.25, variances[:-1])))
+
+    low, high = 0.0, 1.0
+    for _ in range(40):
+        m = (low + high) / 2
+        log_capital = np.cumsum(np.log1p(np.minimum(stakes, 0.9 / (1 - m)) * (m - x)))
+        low, high = (low, m) if log_capital.max() >= -math.log(delta) else (m, high)
+    return high
+
+
+def effective_size(weights: Array) -> float:
+    """Kish's count of equal rows that would give a mean as steady as these weighted ones."""
+    return float(weights.sum() ** 2 / (weights**2).sum())
+
+
+def bootstrap_t(losses: Array, weights: Array, delta: float, inflation: float = 1.0) -> float:
+    """Approximate bound on a weighted mean of losses that have no upper limit.
+
+    mean - q(T*) se, where T* = (mean* - mean) / se* over resamples, and never less than
+    Student's bound. `inflation` multiplies the variance, for losses that are not independent.
+    """
+    n = len(losses)
+    if n < 2:
+        return math.inf
+    mean, error = _mean_and_error(losses, weights)
+    if error == 0:
+        return float(mean)
+    if n > _MOST_TO_RESAMPLE:
+        quantile = _hall_quantile(weights * (losses - mean), delta)
+    else:
+
+        def pivot(rows: Array) -> Array:
+            means, errors = _mean_and_error(losses[rows], weights[rows])
+            # A resample of one repeated value has no spread, and would make the bound infinite.
+            return np.asarray((means - mean) / np.maximum(errors, error / math.sqrt(n)))
+
+        quantile = float(np.quantile(_resample(pivot, n, delta), delta))
+    student = scipy.special.stdtrit(max(effective_size(weights) - 1, 1), 1 - delta)
+    return float(mean + max(-quantile, student) * error * math.sqrt(inflation))
+
+
+def _mean_and_error(losses: Array, weights: Array) -> tuple[Array, Array]:
+    """Weighted mean along the last axis, and its standard error."""
+    n = losses.shape[-1]
+    shares = weights / weights.sum(axis=-1, keepdims=True)
+    mean = (shares * losses).sum(axis=-1)
+    influence = shares * (losses - mean[..., None])
+    return mean, np.sqrt((influence**2).sum(axis=-1) * n / (n - 1))
+
+
+def _resample(statistic: Callable[[Array], Array], n: int, delta: float) -> Array:
+    """Apply `statistic` to batches of resampled row numbers, of shape (batch, n)."""
+    rng = np.random.default_rng(0)
+    resamples = min(max(RESAMPLES, round(20 / delta)), 20 * RESAMPLES)
+    batch = min(resamples, max(1, _CELLS // n))
+    draws = (rng.integers(n, size=(batch, n)) for _ in range(0, resamples, batch))
+    return np.concatenate([statistic(rows) for rows in draws])
+
+
+def _hall_quantile(influence: Array, delta: float) -> float:
+    """Find the `delta` quantile of the studentised mean by Hall's cubic correction for skew."""
+    skew = np.mean((influence / influence.std()) ** 3) / math.sqrt(len(influence))
+    normal = float(scipy.special.ndtri(delta))
+    if abs(skew) < 1e-9:
+        return normal
+    return float(3 * (np.cbrt(1 + skew * (normal - skew / 6)) - 1) / skew)
