@@ -10,7 +10,7 @@ from hanka.arrays import Array
 
 RESAMPLES = 999
 _CELLS = 2_000_000  # Resampled values held at once.
-_MOST_TO_RESAMPLE = 20_000  # Past this many losses, Hall's formula gives the same answer at once.
+_MOST_TO_RESAMPLE = 2_000  # Past this many losses, Hall's formula gives the same answer at once.
 
 
 def clopper_pearson(errors: float, n: float, delta: float) -> float:
@@ -51,11 +51,23 @@ def effective_size(weights: Array) -> float:
     return float(weights.sum() ** 2 / (weights**2).sum())
 
 
+def student(losses: Array, weights: Array, delta: float, inflation: float = 1.0) -> float:
+    """Approximate bound on a weighted mean of losses that are not skewed.
+
+    `inflation` multiplies the variance, for losses that are not independent.
+    """
+    if len(losses) < 2:
+        return math.inf
+    mean, error = _mean_and_error(losses, weights)
+    quantile = scipy.special.stdtrit(max(effective_size(weights) - 1, 1), 1 - delta)
+    return float(mean + quantile * error * math.sqrt(inflation))
+
+
 def bootstrap_t(losses: Array, weights: Array, delta: float, inflation: float = 1.0) -> float:
     """Approximate bound on a weighted mean of losses that have no upper limit.
 
     mean - q(T*) se, where T* = (mean* - mean) / se* over resamples, and never less than
-    Student's bound. `inflation` multiplies the variance, for losses that are not independent.
+    Student's bound.
     """
     n = len(losses)
     if n < 2:
@@ -73,8 +85,8 @@ def bootstrap_t(losses: Array, weights: Array, delta: float, inflation: float = 
             return np.asarray((means - mean) / np.maximum(errors, error / math.sqrt(n)))
 
         quantile = float(np.quantile(_resample(pivot, n, delta), delta))
-    student = scipy.special.stdtrit(max(effective_size(weights) - 1, 1), 1 - delta)
-    return float(mean + max(-quantile, student) * error * math.sqrt(inflation))
+    upper = float(mean - quantile * error * math.sqrt(inflation))
+    return max(upper, student(losses, weights, delta, inflation))
 
 
 def _mean_and_error(losses: Array, weights: Array) -> tuple[Array, Array]:

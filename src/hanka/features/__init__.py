@@ -1,0 +1,1 @@
+"""Typed columns in, arrays out. Nothing here sees a label."""

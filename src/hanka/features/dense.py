@@ -1,0 +1,153 @@
+"""Matrices without blanks or codes, for learners that add and compare columns."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy
+
+from hanka.archive import stored
+from hanka.arrays import Array
+from hanka.features.inputs import Inputs
+
+SAMPLE = 20_000  # Rows from which quantiles are taken.
+
+
+class Encoding(ABC):
+    """A fixed map from inputs to a matrix."""
+
+    @abstractmethod
+    def __call__(self, inputs: Inputs) -> Array:
+        """Encode the rows, each without regard to the others."""
+
+
+@stored("encoding.flags")
+@dataclass(frozen=True)
+class Flags:
+    """Columns of 0 and 1: one for each common level of a category, and for each number's blanks."""
+
+    columns: Array
+    codes: Array
+    """NaN flags a blank number."""
+
+    @classmethod
+    def fit(cls, inputs: Inputs, most: int) -> Self:
+        """Keep the `most` commonest flags that tell some rows from others."""
+        found: list[tuple[int, int, float]] = []
+        blanks = np.isnan(inputs.values).sum(axis=0)
+        for j, size in enumerate(inputs.levels):
+            if size:
+                counts = np.bincount(inputs.values[:, j].astype(np.intp))
+                found += [(int(counts[code]), j, code) for code in np.flatnonzero(counts).tolist()]
+            elif blanks[j]:
+                found.append((int(blanks[j]), j, np.nan))
+        least = 2 if len(inputs) > 100 else 1
+        common = sorted((f for f in found if least <= f[0] < len(inputs)), key=lambda f: -f[0])
+        kept = sorted(common[:most], key=lambda flag: flag[1])
+        return cls(np.array([f[1] for f in kept], np.intp), np.array([f[2] for f in kept], float))
+
+    def __call__(self, inputs: Inputs) -> Array:
+        """Raise each row's flags."""
+        flags = np.empty((len(inputs), len(self.codes)), bool)
+        for start in range(0, len(inputs), 2048):  # Levels may far outnumber columns.
+            values = inputs.values[start : start + 2048, self.columns]
+            flags[start : start + 2048] = (values == self.codes) | np.isnan(values)
+        return flags
+
+
+@stored("encoding.scaled")
+@dataclass(frozen=True)
+class Scaled(Encoding):
+    """Numbers on one scale with their tails drawn in, then flags.
+
+    Each number is mapped to the mean of its standard score and the normal score of its rank:
+    distances keep their meaning, and a skewed column does not put most rows in one spot.
+    """
+
+    columns: Array
+    knots: Array
+    """Shape (numbers, q): quantiles, in order."""
+    heights: Array
+    """Shape (numbers, q): the value at each knot. A blank gets 0, the mean."""
+    flags: Flags
+
+    @classmethod
+    def fit(cls, inputs: Inputs, most_flags: int = 256) -> Self:
+        """Measure the columns."""
+        shares = np.concatenate([[0, 0.002, 0.008], np.linspace(0.02, 0.98, 25), [0.992, 0.998, 1]])
+        columns, sample, knots = _quantiles(inputs, shares)
+        heights = np.empty_like(knots)
+        for j, values in enumerate(sample):
+            values = values[~np.isnan(values)]
+            below, up_to = (values.searchsorted(knots[j], side) for side in ("left", "right"))
+            normal = scipy.special.ndtri((below + up_to) / (2 * len(values)))
+            mixed = normal + np.clip((knots[j] - values.mean()) / values.std(), -5, 5)
+            spread = np.interp(values, knots[j], mixed)
+            heights[j] = (mixed - spread.mean()) / spread.std()
+        return cls(columns, knots, heights, Flags.fit(inputs, most_flags))
+
+    def __call__(self, inputs: Inputs) -> Array:
+        out = np.empty((len(inputs), len(self.columns) + len(self.flags.codes)), np.float32)
+        for j, values in enumerate(inputs.values.T[self.columns]):
+            out[:, j] = np.interp(values, self.knots[j], self.heights[j])
+        out[:, len(self.columns) :] = self.flags(inputs)
+        return np.nan_to_num(out, copy=False)
+
+
+@stored("encoding.splines")
+@dataclass(frozen=True)
+class Splines(Encoding):
+    """For each number, a straight line and ramps between its quantiles; then flags.
+
+    A weighted sum of them is a broken line, and a penalty on the weights keeps it straight.
+    """
+
+    columns: Array
+    starts: Array
+    widths: Array
+    heights: Array
+    """Ramp j rises by heights[j] as its column goes from starts[j] to starts[j] + widths[j]."""
+    reach: Array
+    """How many widths a ramp goes on past its ends: a line extrapolates, up to a point."""
+    blanks: Array
+    """How far up each ramp a blank stands: the mean."""
+    flags: Flags
+
+    @classmethod
+    def fit(cls, inputs: Inputs, pieces: int, most_flags: int) -> Self:
+        """Place up to `pieces` ramps on each number."""
+        shares = np.concatenate([[0], np.linspace(0.01, 0.99, max(pieces - 1, 0)), [1]])
+        ramps = []
+        for j, values, quantiles in zip(*_quantiles(inputs, shares), strict=True):
+            values, knots = values[~np.isnan(values)], np.unique(quantiles)
+            span = knots[-1] - knots[0]
+            ramps.append((j, knots[0], span, span / values.std(), 1.0, (values.mean() - knots[0]) / span))
+            if len(knots) > 2:
+                height = 2 / np.sqrt(len(knots) - 1)
+                for start, width in zip(knots, np.diff(knots), strict=False):
+                    mean = np.clip((values - start) / width, 0, 1).mean()
+                    ramps.append((j, start, width, height, 0.0, mean))
+        columns, starts, widths, heights, reach, blanks = np.array(ramps).reshape(-1, 6).T
+        flags = Flags.fit(inputs, most_flags)
+        return cls(columns.astype(np.intp), starts, widths, heights, reach, blanks, flags)
+
+    def __call__(self, inputs: Inputs) -> Array:
+        out = np.empty((len(inputs), len(self.columns) + len(self.flags.codes)), np.float32)
+        for start in range(0, len(inputs), 2048):
+            rises = (inputs.values[start : start + 2048, self.columns] - self.starts) / self.widths
+            rises = (np.clip(rises, -self.reach, 1 + self.reach) - self.blanks) * self.heights
+            out[start : start + 2048, : len(self.columns)] = np.where(np.isnan(rises), 0, rises)
+        out[:, len(self.columns) :] = self.flags(inputs)
+        return out
+
+
+def _quantiles(inputs: Inputs, shares: Array) -> tuple[Array, Array, Array]:
+    """Find the numbers that vary, a sorted sample of each with blanks last, and its quantiles."""
+    numbers = np.flatnonzero(inputs.levels == 0)
+    rows = np.random.default_rng(0).permutation(len(inputs))[:SAMPLE]
+    sample = np.sort(inputs.values[rows].T[numbers], axis=1)
+    last = np.maximum((~np.isnan(sample)).sum(axis=1, keepdims=True) - 1, 0)
+    knots = np.take_along_axis(sample, np.round(shares * last).astype(np.intp), axis=1)
+    varies = knots[:, -1] - knots[:, 0] > 1e-100
+    return numbers[varies], sample[varies], knots[varies]

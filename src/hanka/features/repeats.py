@@ -1,0 +1,75 @@
+"""Rows that occur more than once: by nature, or because someone copied them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from hanka.arrays import Array, Rows
+from hanka.table.splits import mix
+
+
+def hash_rows(values: Array) -> Array:
+    """Hash each row of a matrix, alike in every release, and to about 12 significant digits."""
+    hashes = np.zeros(len(values), np.uint64)
+    for column in values.T:
+        bits = np.where(np.isnan(column), np.inf, column + 0.0).view(np.uint64)  # -0 becomes 0.
+        hashes = mix(hashes ^ ((bits + np.uint64(2**11)) >> np.uint64(12)))
+    return hashes
+
+
+def original_rows(frame: pl.DataFrame) -> tuple[Rows, int]:
+    """Undo a copying of the whole table: find the rows to keep, and the number of copies."""
+    _, row, counts = np.unique(frame.hash_rows().to_numpy(), return_inverse=True, return_counts=True)
+    copies = int(np.gcd.reduce(counts))
+    if copies == 1 or len(counts) < 8:
+        return np.arange(len(frame)), 1
+    order = np.argsort(row, kind="stable")
+    return np.sort(order[::copies]), copies
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """How the rows of a labelled table repeat."""
+
+    inputs: Array
+    """A hash of each row's inputs."""
+    rows: Array
+    """A hash of each row's inputs and label."""
+    natural: bool
+    """New rows will repeat old ones as these do, so remembering them is learning."""
+
+    @classmethod
+    def find(cls, values: Array, labels: Array) -> Self:
+        """Judge the repeats among `values`, of shape (n, d), with `labels` of shape (n, k)."""
+        inputs = hash_rows(values)
+        rows = mix(inputs ^ hash_rows(labels))
+        return cls(inputs, rows, _are_natural(values, inputs, rows))
+
+    def distinct(self) -> tuple[Rows, Array]:
+        """Find one row for each set of copies, and which of them stands for each row.
+
+        They come in an order that does not depend on the table's.
+        """
+        _, first, which = np.unique(self.rows, return_index=True, return_inverse=True)
+        return first, which
+
+
+def _are_natural(values: Array, inputs: Array, rows: Array) -> bool:
+    """Copies agree on their label, and are more alike than their columns' values would make them."""
+    _, first, which, counts = np.unique(inputs, True, True, True)
+    if counts.max() == 1:
+        return False
+    disagreeing = np.unique(which[rows != rows[first][which]])
+    if len(disagreeing) >= 0.25 * (counts > 1).sum():
+        return True
+    if len(counts) < 30 and counts.mean() >= 10:
+        return True
+    by_chance = np.prod([_chance_of_a_match(np.unique(c, return_counts=True)[1]) for c in values.T])
+    return bool(values.shape[1] > 1 and _chance_of_a_match(counts) <= 2 * by_chance)
+
+
+def _chance_of_a_match(counts: Array) -> float:
+    n = counts.sum()
+    return float((counts * (counts - 1.0)).sum() / (n * (n - 1.0)))

@@ -1,0 +1,183 @@
+"""Gradient-boosted trees, grown by LightGBM. Rows are binned once, and folds grow side by side."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+
+from hanka.archive import stored
+from hanka.arrays import Array, Rows, Split
+from hanka.features.inputs import Inputs
+from hanka.learners.family import Budget, Dataset, Family, Path, Predictor, pooled_risk
+from hanka.learners.trees import Trees
+from hanka.losses import Absolute, Logistic, Softmax, Squared
+
+_OBJECTIVES = {Squared: "l2", Absolute: "l1", Logistic: "binary", Softmax: "multiclass"}
+TUNE: dict[str, Any] = {}
+
+
+@stored("predictor.boosted")
+@dataclass(frozen=True)
+class Boosted(Predictor):
+    """The sum of many small trees."""
+
+    trees: Trees
+
+    def scores(self, inputs: Inputs) -> Array:
+        return self.trees(inputs.values)
+
+
+@dataclass(frozen=True)
+class Boosting(Family):
+    """Boosted trees; the setting is the number of rounds."""
+
+    name = "boosting"
+    setting = "rounds"
+    random_cuts: bool = False
+    """Cut each column at a random point, which gives a smoother model."""
+    pace: float = 1.0
+    """Multiplies the learning rate."""
+
+    def path(
+        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
+    ) -> Path:
+        bins = self._bin(data)
+        runs = budget.map(lambda split: _Run(bins, data, *split), splits)
+        rounds: list[int] = []
+        risks: list[float] = []
+        for goal in sorted({int(s) for s in settings}) or self._checkpoints():
+            scores = budget.map(lambda run, goal=goal: run.grow(goal, budget), runs)  # type: ignore[misc]
+            if rounds and budget.expired:
+                break
+            rounds.append(goal)
+            risks.append(float(pooled_risk(data, splits, scores)))
+            if not settings and _has_levelled_off(risks):
+                break
+        kept = [rounds.index(int(s)) for s in settings if int(s) in rounds] or range(len(rounds))
+        return Path(
+            tuple(rounds[i] for i in kept),
+            [np.array([run.history[i] for i in kept]) for run in runs],
+            lambda setting: budget.map(lambda run: run.predictor(int(setting)), runs),
+        )
+
+    def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
+        run = _Run(self._bin(data), data, rows, rows[:0])
+        run.grow(int(setting), Budget())
+        return run.predictor(int(setting))
+
+    def _checkpoints(self) -> Iterator[int]:
+        most = TUNE.get("most", 1500) / self.pace
+        return takewhile(lambda rounds: rounds < most, (round(4 * 1.3**i) for i in range(99)))
+
+    def _bin(self, data: Dataset) -> Any:
+        import lightgbm
+
+        categories = np.flatnonzero(data.inputs.levels).tolist()
+        values = data.inputs.values
+        bins = lightgbm.Dataset(values, categorical_feature=categories, params=self._parameters(data))
+        return bins.construct()
+
+    def _parameters(self, data: Dataset) -> dict[str, Any]:
+        n, d = data.inputs.values.shape
+        return {
+            "objective": _OBJECTIVES[type(data.loss)],
+            "num_class": data.y.shape[1] if isinstance(data.loss, Softmax) else 1,
+            "learning_rate": 0.08 * self.pace,
+            "num_leaves": int(np.clip(np.sqrt(n) / 4, 6, 128)),
+            "min_data_in_leaf": int(np.clip(n // 150, 1, 10)),
+            "min_data_in_bin": 1 if n < 1000 else 3,
+            "lambda_l2": 1.0,
+            "feature_fraction_bynode": 0.5,
+            "extra_trees": self.random_cuts,
+            "feature_pre_filter": False,
+            "force_col_wise": True,
+            "deterministic": True,
+            "num_threads": 1,
+            "metric": "none",
+            "verbosity": -1,
+        } | TUNE.get("params", lambda *_: {})(n, d)
+
+
+def _has_levelled_off(risks: list[float]) -> bool:
+    """Stop when the last two stretches, each 30% longer, gained next to nothing."""
+    return len(risks) > 6 and min(risks[-2:]) > (1 - TUNE.get("tol", 0.002)) * min(risks[:-2])
+
+
+class _Run:
+    """The trees of one split, and its test scores at each checkpoint."""
+
+    def __init__(self, bins: Any, data: Dataset, train: Rows, test: Rows) -> None:
+        import lightgbm
+
+        train = np.sort(train)
+        labels = data.y.argmax(axis=1)[:, None] if isinstance(data.loss, Softmax) else data.y
+        self.boosters = []
+        for column in labels[train].T:  # Several targets get a booster each.
+            rows = bins.subset(train).construct().set_label(column).set_weight(data.weights[train])
+            seed = (data.seed * 7919 + int(train.sum())) % 2**31
+            self.boosters.append(lightgbm.Booster(bins.params | {"seed": seed}, rows))
+        self.test = data.inputs.values[test]
+        self.scores = np.zeros((len(test), data.y.shape[1]))
+        self.history: list[Array] = []
+        self.rounds = 0
+
+    def grow(self, rounds: int, budget: Budget) -> Array:
+        """Add trees up to `rounds`, and return the test scores."""
+        for booster, scores in zip(self.boosters, np.hsplit(self.scores, len(self.boosters)), strict=True):
+            start = booster.current_iteration() if self.rounds else 0
+            for _ in range(self.rounds, rounds):
+                booster.update()
+                if budget.expired:
+                    break
+            if len(scores) and booster.current_iteration() > start:
+                added = booster.predict(self.test, start, raw_score=True, num_threads=1)
+                scores += added.reshape(scores.shape)
+        self.rounds = rounds
+        self.history.append(self.scores.astype(np.float32))
+        return self.scores
+
+    def predictor(self, rounds: int) -> Predictor:
+        """Export the first `rounds` of trees."""
+        texts = [booster.model_to_string(num_iteration=rounds) for booster in self.boosters]
+        return Boosted(_parse(texts, self.scores.shape[1]))
+
+
+def _parse(texts: list[str], width: int) -> Trees:
+    """Read LightGBM's text format, so that predicting needs neither it nor its slow import."""
+    text = "".join(texts)
+
+    def field(name: str, dtype: type = np.int64) -> Array:
+        return np.array(" ".join(re.findall(f"\n{name}=(.*)", text)).split(), dtype=dtype)
+
+    leaves, set_counts = field("num_leaves"), field("num_cat")
+    tree = np.repeat(np.arange(len(leaves)), leaves - 1)  # Of each node.
+    first_leaf = np.cumsum(leaves) - leaves
+    first_node = first_leaf - np.arange(len(leaves))
+    children = np.column_stack([field("left_child"), field("right_child")])
+    children += np.where(children < 0, -first_leaf[tree, None], first_node[tree, None])
+
+    thresholds, decisions = field("threshold", float), field("decision_type")
+    is_category = decisions & 1 > 0
+    # A column that had no blanks in training reads one as zero.
+    blank_goes_left = np.where(decisions >> 2 == 2, decisions & 2 > 0, thresholds >= 0)
+    sizes = np.diff(field("cat_boundaries"))
+    sizes = sizes[sizes > 0]  # The boundaries start again at 0 in each tree.
+    starts = np.cumsum(sizes) - sizes
+    nth_set = (np.cumsum(set_counts) - set_counts)[tree[is_category]] + thresholds[is_category]
+    thresholds[is_category] = (starts + np.arange(len(sizes)))[nth_set.astype(np.intp)]
+
+    booster = np.repeat(np.arange(len(texts)), [part.count("\nnum_leaves=") for part in texts])
+    return Trees(
+        width=width,
+        roots=np.where(leaves > 1, first_node, ~first_leaf),
+        outputs=booster if len(texts) > 1 else np.arange(len(leaves)) % width,
+        features=field("split_feature"),
+        thresholds=thresholds,
+        kinds=blank_goes_left + 2 * is_category,
+        children=children,
+        sets=np.insert(field("cat_threshold"), starts, sizes),
+        leaves=field("leaf_value", float)[:, None],
+    )

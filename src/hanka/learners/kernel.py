@@ -1,0 +1,183 @@
+"""Ridge regression with the Laplace kernel, in a distance that is learned from the labels.
+
+The distance stretches the directions in which a first fit changes most, as in recursive feature
+machines (Radhakrishnan et al., 2024). Each split learns its own, so test rows stay unseen. A large
+table is cut into overlapping neighbourhoods, each solved exactly, so time grows with the rows.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy
+
+from hanka.archive import stored
+from hanka.arrays import Array, Rows, Split
+from hanka.features.dense import Scaled
+from hanka.features.inputs import Inputs
+from hanka.learners.family import Budget, Dataset, Family, Path, Predictor
+
+TUNE: dict[str, Any] = dict(rounds=2, sample=1000, exact=2000, cell=1200, core=500, width=2.0, full=0.0, power=0.5, floor=0.01, mpen=0.03, pens=(0.3, 0.03, 0.003))
+_SOFTENING = 1e-4  # Added to squared distances, so that rounding near zero does not matter.
+
+
+@stored("kernel.expert")
+@dataclass(frozen=True)
+class Expert:
+    """The solution in one neighbourhood."""
+
+    members: Array
+    """Its training points, by position."""
+    weights: Array
+    """Shape (members, k)."""
+
+
+@stored("predictor.kernel")
+@dataclass(frozen=True)
+class Neighbourhoods(Predictor):
+    """A weighted sum of exp(-distance) to training points, by the expert of the nearest centre."""
+
+    encoding: Scaled
+    stretch: Array
+    """Shape (p, r): takes encoded rows to the space of `points` and `centres`."""
+    points: Array
+    centres: Array
+    experts: tuple[Expert, ...]
+    offset: Array
+
+    def scores(self, inputs: Inputs) -> Array:
+        return self.at(self.encoding(inputs).astype(np.float64) @ self.stretch)
+
+    def at(self, Z: Array) -> Array:
+        """Score points, in the precision that they have."""
+        out = np.empty((len(Z), len(self.offset)))
+        nearest = distances(Z, self.centres).argmin(axis=1)
+        for cell in np.unique(nearest):
+            expert, rows = self.experts[cell], np.flatnonzero(nearest == cell)
+            points = self.points[expert.members]
+            for chunk in np.array_split(rows, len(rows) // 256 + 1):
+                out[chunk] = laplace(distances(Z[chunk], points)) @ expert.weights
+        return np.asarray(out + self.offset)
+
+
+@dataclass(frozen=True)
+class Kernel(Family):
+    """Kernel ridge; the setting is the penalty. Classes are fitted as numbers, one for each."""
+
+    name = "kernel"
+    setting = "penalty"
+    gives_odds = False
+
+    def declines(self, data: Dataset) -> str | None:
+        return None if data.scaled[1].size else "no column varies"
+
+    def path(
+        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
+    ) -> Path:
+        penalties, X = tuple(settings) or TUNE["pens"], data.scaled[1]
+
+        def run(split: Split) -> Array:
+            model = self._solve(data, split[0], penalties, budget)
+            side_by_side = model.at(X[split[1]] @ model.stretch)
+            return side_by_side.reshape(-1, len(penalties), data.y.shape[1]).swapaxes(0, 1)
+
+        return Path(penalties, budget.map(run, splits))
+
+    def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
+        return self._solve(data, rows, [setting], budget)
+
+    def _solve(self, data: Dataset, rows: Rows, penalties: Sequence[float], budget: Budget) -> Neighbourhoods:
+        """Fit one model whose outputs are those of each penalty in turn."""
+        encoding, X = data.scaled
+        rows = np.random.default_rng(data.seed).permutation(rows)
+        X, weights = X[rows], data.weights[rows]
+        mean = weights @ data.y[rows] / weights.sum()
+        y = (data.y[rows] - mean).astype(np.float32)
+        sample = slice(TUNE["sample"])
+        stretch = learn_stretch(X[sample], y[sample], weights[sample], budget)
+        Z = X @ stretch
+        centres, neighbourhoods = _neighbourhoods(Z)
+
+        def expert(members: Rows) -> Expert:
+            budget.check()
+            K = laplace(distances(Z[members], Z[members]))
+            return Expert(members.astype(np.int32), solve(K, y[members], weights[members], penalties))
+
+        experts = tuple(budget.map(expert, neighbourhoods))
+        offset = np.tile(mean if not data.loss.for_classes else 0 * mean, len(penalties))
+        return Neighbourhoods(encoding, stretch, Z, centres, experts, offset)
+
+
+def distances(A: Array, B: Array) -> Array:
+    """Measure from each row of A to each row of B with one product, in the precision of A."""
+    origin = B.mean(axis=0, dtype=A.dtype)
+    A, B = A - origin, B - origin
+    left = np.column_stack([-2 * A, np.square(A).sum(axis=1) + _SOFTENING, np.ones(len(A), A.dtype)])
+    squares = left @ np.column_stack([B, np.ones(len(B), B.dtype), np.square(B).sum(axis=1)]).T
+    return np.sqrt(np.abs(squares, out=squares), out=squares)
+
+
+def laplace(D: Array) -> Array:
+    """Turn distances into exp(-distance), in place."""
+    return np.exp(np.negative(D, out=D), out=D)
+
+
+def solve(K: Array, y: Array, weights: Array, penalties: Sequence[float]) -> Array:
+    """Solve (K + penalty / weights) a = y for each penalty, and put the answers side by side."""
+    answers = []
+    for penalty in penalties:
+        for jitter in (0, 1e-3, 1e-1):  # In single precision, K may be a little indefinite.
+            A = K.copy()
+            A.flat[:: len(A) + 1] += penalty / weights + jitter
+            factor, failed = scipy.linalg.lapack.spotrf(A.T, lower=True, overwrite_a=True, clean=False)
+            if not failed:
+                break
+        answers.append(scipy.linalg.cho_solve((factor, True), y, check_finite=False))
+    return np.hstack(answers)
+
+
+def learn_stretch(X: Array, y: Array, weights: Array, budget: Budget) -> Array:
+    """Find A such that distances between rows of X A follow the gradients of a kernel fit."""
+    n, p = X.shape
+    stretch = _to_width(np.eye(p, dtype=np.float32), X)
+    for _ in range(TUNE["rounds"]):
+        budget.check()
+        Z = X @ stretch
+        D = distances(Z, Z)
+        K = laplace(D.copy())
+        a = solve(K, y, weights, [TUNE["mpen"]])
+        if a.shape[1] > 8:
+            a = a @ np.random.default_rng(0).normal(size=(a.shape[1], 8)).astype(np.float32)
+        K /= D
+        np.fill_diagonal(K, 0)
+        M = np.zeros((p, p))
+        for column in a.T:
+            G = (K @ (column[:, None] * Z) - (K @ column)[:, None] * Z) @ stretch.T
+            M += G.T @ G
+        if not M.trace() > 0:
+            break
+        M /= M.trace() / p
+        M = TUNE["full"] * M + (1 - TUNE["full"]) * np.diag(M.diagonal())
+        values, vectors = np.linalg.eigh(M)
+        stretch = _to_width((vectors * (np.maximum(values, 0) + TUNE["floor"]) ** TUNE["power"]).astype(np.float32), X)
+    return stretch
+
+
+def _to_width(stretch: Array, X: Array) -> Array:
+    spread = np.sqrt(2 * (X @ stretch).var(axis=0).sum())
+    return np.asarray(stretch / (TUNE["width"] * (spread or 1)), np.float32)
+
+
+def _neighbourhoods(Z: Array) -> tuple[Array, list[Rows]]:
+    """Find centres by k-means, and for each the rows in its cell and just beyond it."""
+    if len(Z) <= TUNE["exact"]:
+        return Z[:1], [np.arange(len(Z))]
+    centres = Z[: -(-len(Z) // TUNE["core"])].copy()
+    for _ in range(5):
+        nearest = distances(Z, centres).argmin(axis=1)
+        for cell in np.unique(nearest):
+            centres[cell] = Z[nearest == cell].mean(axis=0)
+    D = distances(centres, Z)
+    beyond = D - 0.9 * D.min(axis=0)
+    return centres, list(np.argpartition(beyond, TUNE["cell"], axis=1)[:, : TUNE["cell"]])

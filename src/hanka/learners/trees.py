@@ -1,0 +1,69 @@
+"""Decision trees as flat arrays, whichever library grew them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hanka.archive import stored
+from hanka.arrays import Array
+
+_TYPES = {
+    "roots": np.int32, "outputs": np.int32, "features": np.int32, "thresholds": np.float64,
+    "kinds": np.uint8, "children": np.int32, "sets": np.uint32, "leaves": np.float32,
+}  # fmt: skip
+
+
+@stored("trees")
+@dataclass(frozen=True, kw_only=True)
+class Trees:
+    """A sum of trees. A reference to a node is its position; one to leaf i is ~i."""
+
+    width: int
+    """The number of scores."""
+    roots: Array
+    outputs: Array
+    """The first score that each tree adds to."""
+    features: Array
+    thresholds: Array
+    """A number up to the threshold goes left. For a category, a position in `sets`."""
+    kinds: Array
+    """1 if a blank goes left, plus 2 if the feature is a category."""
+    children: Array
+    """Shape (nodes, 2). A child comes after its parent."""
+    sets: Array
+    """For each set of levels that go left, a count of words, then that many words of bits."""
+    leaves: Array
+    """Shape (leaves, scores that one tree gives)."""
+
+    def __post_init__(self) -> None:
+        """Check every reference, since the compiled loop does not."""
+        for name, dtype in _TYPES.items():
+            object.__setattr__(self, name, np.require(getattr(self, name), dtype, "CW"))
+        nodes = len(self.features)
+        references = np.append(self.roots, self.children)
+        sets = self.thresholds[self.kinds & 2 > 0]
+        if not (
+            self.children.shape == (nodes, 2)
+            and self.features.shape == self.thresholds.shape == self.kinds.shape == (nodes,)
+            and self.roots.shape == self.outputs.shape == (len(self.roots),)
+            and (self.sets.ndim, self.leaves.ndim) == (1, 2)
+            and self.width <= 100_000
+            and ((-len(self.leaves) <= references) & (references < nodes)).all()
+            and ((self.children < 0) | (self.children > np.arange(nodes)[:, None])).all()
+            and ((self.outputs >= 0) & (self.outputs <= self.width - self.leaves.shape[1])).all()
+            and (self.features >= 0).all()
+            and ((sets >= 0) & (sets < len(self.sets))).all()
+            and (sets + self.sets[sets.astype(np.intp)] < len(self.sets)).all()
+        ):
+            raise ValueError("the trees refer to parts that they lack")
+        object.__setattr__(self, "_columns", int(self.features.max(initial=-1)) + 1)
+
+    def __call__(self, values: Array) -> Array:
+        """Sum the leaves that the rows of `values` reach."""
+        from hanka.learners.walk import add_leaves
+
+        if values.shape[1] < vars(self)["_columns"]:
+            raise ValueError("the trees ask for a column that the rows lack")
+        out = np.zeros((len(values), self.width))
+        add_leaves(np.require(values, np.float64, "CW"), *(getattr(self, n) for n in _TYPES), out)
+        return out

@@ -1,0 +1,175 @@
+"""What learners minimise. Solvers, selection and the blend all ask the same `Loss`.
+
+Targets `y` have shape (n, k): numbers, one column of 0 and 1 for two classes, or one-hot rows.
+Scores `z` have shape (..., n, k), so one call serves many settings or folds.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from hanka.archive import stored
+from hanka.arrays import Array
+
+
+class Loss(ABC):
+    """The cost of a row's scores, given its target."""
+
+    name: ClassVar[str]
+    for_classes: ClassVar[bool] = False
+
+    @abstractmethod
+    def value(self, y: Array, z: Array) -> Array:
+        """Each row's loss, of shape (..., n)."""
+
+    @abstractmethod
+    def gradient(self, y: Array, z: Array) -> Array:
+        """The derivative of each row's loss by its scores."""
+
+    @abstractmethod
+    def bend(self, y: Array, z: Array, v: Array) -> Array:
+        """Each row's Hessian times its direction in `v`."""
+
+    @abstractmethod
+    def constant(self, y: Array, weights: Array) -> Array:
+        """The best scores that ignore the inputs, of shape (k,)."""
+
+    def predict(self, z: Array) -> Array:
+        """Turn scores into numbers, or into one probability for each class."""
+        return z
+
+
+@stored("loss.squared")
+@dataclass(frozen=True)
+class Squared(Loss):
+    """|z - y|²."""
+
+    name = "squared error"
+
+    def value(self, y: Array, z: Array) -> Array:
+        return _sum(np.square(z - y))
+
+    def gradient(self, y: Array, z: Array) -> Array:
+        return np.asarray(2 * (z - y))
+
+    def bend(self, y: Array, z: Array, v: Array) -> Array:
+        return 2 * v
+
+    def constant(self, y: Array, weights: Array) -> Array:
+        return np.asarray(weights @ y / weights.sum())
+
+
+@stored("loss.absolute")
+@dataclass(frozen=True)
+class Absolute(Loss):
+    """The sum of |z - y|. Its `bend` is that of the parabola that touches it from above."""
+
+    name = "absolute error"
+
+    def value(self, y: Array, z: Array) -> Array:
+        return _sum(np.abs(z - y))
+
+    def gradient(self, y: Array, z: Array) -> Array:
+        return self.bend(y, z, z - y)
+
+    def bend(self, y: Array, z: Array, v: Array) -> Array:
+        gaps = np.abs(z - y)
+        return np.asarray(v / np.maximum(gaps, 1e-3 * gaps.mean() + 1e-30))
+
+    def constant(self, y: Array, weights: Array) -> Array:
+        return np.asarray(np.quantile(y, 0.5, axis=0, weights=weights, method="inverted_cdf"))
+
+
+@stored("loss.logistic")
+@dataclass(frozen=True)
+class Logistic(Loss):
+    """log(1 + exp(z)) - y z, where z is the log odds of the second of two classes."""
+
+    name = "log loss"
+    for_classes = True
+
+    def value(self, y: Array, z: Array) -> Array:
+        return _sum(np.log1p(np.exp(-np.abs(z))) + np.maximum(z, 0) - y * z)
+
+    def gradient(self, y: Array, z: Array) -> Array:
+        return np.asarray(0.5 * np.tanh(0.5 * z) + (0.5 - y))
+
+    def bend(self, y: Array, z: Array, v: Array) -> Array:
+        odds = np.exp(-np.abs(z))
+        return np.asarray(odds / np.square(1 + odds) * v)
+
+    def constant(self, y: Array, weights: Array) -> Array:
+        return self.scores(_prior(y, weights))
+
+    def predict(self, z: Array) -> Array:
+        return softmax(np.concatenate([np.zeros_like(z), z], axis=-1))
+
+    def scores(self, means: Array, floor: float = 0.0) -> Array:
+        """Find the scores at which `means` is the expected target; `floor` keeps them finite."""
+        return np.asarray(np.log(means + floor) - np.log(np.maximum(1 - means, 0) + floor))
+
+
+@stored("loss.softmax")
+@dataclass(frozen=True)
+class Softmax(Loss):
+    """log(sum(exp(z))) - y·z, with one score for each class."""
+
+    name = "log loss"
+    for_classes = True
+
+    def value(self, y: Array, z: Array) -> Array:
+        z = z - z.max(axis=-1, keepdims=True)
+        return np.asarray(np.log(_sum(np.exp(z))) - _sum(y * z))
+
+    def gradient(self, y: Array, z: Array) -> Array:
+        return np.asarray(softmax(z) - y)
+
+    def bend(self, y: Array, z: Array, v: Array) -> Array:
+        p = softmax(z)
+        pv = p * v
+        return np.asarray(pv - p * _sum(pv)[..., None])
+
+    def constant(self, y: Array, weights: Array) -> Array:
+        return self.scores(_prior(y, weights))
+
+    def predict(self, z: Array) -> Array:
+        return softmax(z)
+
+    def scores(self, means: Array, floor: float = 0.0) -> Array:
+        """Invert softmax, with scores that sum to zero; `floor` keeps them finite."""
+        logs = np.log(means + floor)
+        return np.asarray(logs - logs.mean(axis=-1, keepdims=True))
+
+
+ClassLoss = Logistic | Softmax
+
+
+def for_classes(codes: Array, classes: int) -> tuple[ClassLoss, Array]:
+    """Choose the loss for class numbers, and write them as its target."""
+    if classes == 2:
+        return Logistic(), codes[:, None].astype(np.float64)
+    return Softmax(), one_hot(codes, classes)
+
+
+def one_hot(codes: Array, classes: int) -> Array:
+    """Write class numbers as rows with a single 1. A negative number gives a row of zeros."""
+    return np.asarray(codes[:, None] == np.arange(classes), dtype=np.float64)
+
+
+def softmax(z: Array) -> Array:
+    """Turn scores into probabilities along the last axis."""
+    odds: Array = np.exp(z - z.max(axis=-1, keepdims=True))
+    odds /= _sum(odds)[..., None]
+    return odds
+
+
+def _sum(x: Array) -> Array:
+    return np.asarray(np.einsum("...k->...", x))  # Several times faster than `sum` on a short axis.
+
+
+def _prior(y: Array, weights: Array) -> Array:
+    """Class shares, with half a row more of each, so that an absent class stays possible."""
+    half = weights.mean() / 2
+    return np.asarray((weights @ y + half) / (weights.sum() + half * max(y.shape[1], 2)))

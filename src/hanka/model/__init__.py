@@ -1,0 +1,1 @@
+"""The fitted model, and what may be claimed of it."""

@@ -1,0 +1,112 @@
+"""How a model does on held-out rows: its bound, its baseline, and what repeats do to them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hanka.archive import stored
+from hanka.arrays import Array
+from hanka.errors import count
+from hanka.features.repeats import Repeats
+from hanka.model.bound import Bound, HeldOut, beats, bound
+from hanka.model.metrics import Metric, usual_metrics
+
+ENOUGH_TWIN_FREE = 100
+
+
+@stored("notice")
+@dataclass(frozen=True)
+class Notice:
+    """Something that the user should know."""
+
+    kind: str
+    """A word for programs: `reading`, `labels`, `repeats`, `leak`, `group`, `chance` or `time`."""
+    message: str
+
+
+@stored("assessment")
+@dataclass(frozen=True, kw_only=True)
+class Assessment:
+    """A model's results on rows that it did not train on.
+
+    Attributes
+    ----------
+    bound : Bound
+        The headline: the chosen metric, and its upper limit on new data.
+    baseline : float
+        The same metric for the best constant guess.
+    metrics : dict
+        The usual metrics, as measured.
+    beats_baseline : bool
+        Whether the model is better than the constant guess by more than chance.
+    other_bounds : tuple of Bound
+        Where rows have twins in training, the smaller bounds that the headline passed over.
+    notices : tuple of Notice
+    """
+
+    bound: Bound
+    baseline: float
+    metrics: dict[str, float]
+    beats_baseline: bool
+    other_bounds: tuple[Bound, ...] = ()
+    notices: tuple[Notice, ...] = ()
+
+    def noting(self, *notices: Notice) -> "Assessment":
+        """Add notices."""
+        return replace(self, notices=self.notices + notices)
+
+
+def assess(metric: Metric, held_out: HeldOut, constant: Array, confidence: float) -> Assessment:
+    """Judge predictions beside the `constant` one."""
+    guess = replace(held_out, predicted=np.broadcast_to(constant, held_out.predicted.shape))
+    usual = usual_metrics(metric.task, len(constant))
+    metrics = {m.name: held_out.estimate(m) for m in usual}
+    if "1-auc" in metrics:
+        metrics["auc"] = 1 - metrics.pop("1-auc")
+    if metric.task == "regression":
+        spread = guess.estimate(usual[0])
+        metrics["r2"] = 1 - (metrics["rmse"] / spread) ** 2 if spread else 0.0
+    # With a rare class, a useful model may have the constant's error rate but better odds.
+    rivals = [metric, usual[1]] if metric.name == "error" else [metric]
+    return Assessment(
+        bound=bound(metric, held_out, confidence),
+        baseline=guess.estimate(metric),
+        metrics=metrics,
+        beats_baseline=any(beats(m, held_out, guess, 0.99) for m in rivals),
+    )
+
+
+def assess_with_twins(
+    metric: Metric,
+    held_out: HeldOut,
+    constant: Array,
+    confidence: float,
+    repeats: Repeats,
+    trained: Array,
+    fallback: Assessment,
+) -> Assessment:
+    """Judge rows of which some may have the same inputs as a training row, by the worse reading.
+
+    `repeats` describes the held-out rows, and `trained` holds the hashes of the training inputs.
+    If too few rows are free of twins, and twins are not natural, `fallback` speaks for them.
+    """
+    everything = assess(metric, held_out, constant, confidence)
+    twins = np.isin(repeats.inputs, trained)
+    free = np.flatnonzero(~twins)
+    if not repeats.natural and held_out.structure.groups is None:
+        free = np.intersect1d(free, repeats.distinct()[0])
+    if len(free) == len(twins):
+        return everything
+
+    said = f"Of {count(len(twins), held_out.source + ' row')}, {twins.sum():,} have the same inputs as a training row"
+    if copies := len(twins) - twins.sum() - len(free):
+        said += f" and {copies:,} repeat one another"
+    if len(free) >= min(ENOUGH_TWIN_FREE, len(twins) / 2) or (len(free) >= 30 and held_out.source == "new"):
+        rival, basis = assess(metric, held_out.take(free), constant, confidence), f"the other {len(free):,}"
+    elif repeats.natural:
+        return everything.noting(Notice("repeats", f"{said}, as new rows will."))
+    else:
+        rival, basis = replace(fallback, notices=(), other_bounds=()), "distinct rows held out in training"
+    worse, better = sorted([everything, rival], key=lambda found: -found.bound.upper)
+    outcome = f"The bound is that of {basis}, which is larger." if worse is rival else f"The bound also covers {basis}."
+    return replace(worse, other_bounds=(better.bound,)).noting(Notice("repeats", f"{said}. {outcome}"))

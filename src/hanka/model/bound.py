@@ -1,0 +1,153 @@
+"""What held-out losses allow to be claimed, and how firmly."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from hanka.archive import stored
+from hanka.arrays import Array
+from hanka.model.metrics import METRICS, Metric
+from hanka.table.splits import Structure
+from hanka.theory import bounds
+
+Source = Literal["sealed", "new", "cross-validated"]
+Kind = Literal["guaranteed", "approximate"]
+
+_STRETCHES = 20  # Rows in time order are averaged in this many stretches, as neighbours err alike.
+
+
+@stored("bound")
+@dataclass(frozen=True, kw_only=True)
+class Bound:
+    """An upper limit on a model's loss on new data.
+
+    Attributes
+    ----------
+    metric : str
+        The loss that is bounded, such as `error` or `rmse`.
+    estimate : float
+        The loss that was measured.
+    upper : float
+        The true loss is at most this, with probability `confidence`.
+    n, unit : int, str
+        How many `rows` or `groups` it was measured on.
+    assumes : str
+        What new data must be like for it to hold.
+    kind : str
+        `guaranteed` if that is a theorem, and otherwise `approximate`.
+    source : str
+        Whether the rows were `sealed`, `cross-validated`, or `new` rows given to `evaluate`.
+    """
+
+    metric: str
+    estimate: float
+    upper: float
+    confidence: float
+    n: int
+    unit: Literal["rows", "groups"]
+    assumes: str
+    kind: Kind
+    source: Source
+
+    def __repr__(self) -> str:
+        return (
+            f"<{METRICS[self.metric].label} {self.estimate:.4g}, at most {self.upper:.4g} with "
+            f"{100 * self.confidence:g}% confidence ({self.kind}; {self.n:,} {self.source} {self.unit}), "
+            f"for {self.assumes}>"
+        )
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Predictions for rows that did not train, beside the truth."""
+
+    truth: Array
+    predicted: Array
+    structure: Structure
+    source: Source
+
+    def take(self, rows: Array) -> "HeldOut":
+        """Select rows."""
+        return HeldOut(self.truth[rows], self.predicted[rows], self.structure.take(rows), self.source)
+
+    def losses(self, metric: Metric) -> tuple[Array, Array]:
+        """Find the loss and the weight of each independent unit: a row, or a group."""
+        groups, weights = self.structure.groups, self.structure.weights
+        weights = np.ones(len(self.truth)) if weights is None else weights
+        if groups is None:
+            return metric.losses(self.truth, self.predicted, weights), weights
+        _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        weights = weights / sizes[group]
+        totals = np.bincount(group, weights)
+        return np.bincount(group, weights * metric.losses(self.truth, self.predicted, weights)) / totals, totals
+
+    def estimate(self, metric: Metric) -> float:
+        """Measure the metric."""
+        losses, weights = self.losses(metric)
+        return metric.finish(max(float(np.average(losses, weights=weights)), 0))
+
+
+def kind_of(metric: Metric, held_out: HeldOut) -> Kind:
+    """Decide whether a bound is a theorem: a bounded loss, on independent units, used once."""
+    plain = held_out.structure.times is None and held_out.structure.weights is None
+    fresh = held_out.source != "cross-validated"
+    return "guaranteed" if metric.ceiling == 1 and plain and fresh else "approximate"
+
+
+def bound(metric: Metric, held_out: HeldOut, confidence: float) -> Bound:
+    """Bound a metric by the firmest method that its rows allow."""
+    losses, weights = held_out.losses(metric)
+    groups, times = held_out.structure.groups, held_out.structure.times
+    kind, delta = kind_of(metric, held_out), 1 - confidence
+    if kind == "approximate":
+        upper = _approximate(metric, held_out, losses, weights, delta)
+    elif metric.name == "error" and groups is None:
+        upper = bounds.clopper_pearson(losses.sum(), len(losses), delta)
+    else:
+        upper = bounds.betting(losses, delta)
+    unit: Literal["rows", "groups"] = "rows" if groups is None else "groups"
+    estimate = held_out.estimate(metric)
+    return Bound(
+        metric=metric.name,
+        estimate=estimate,
+        upper=max(metric.finish(max(upper, 0)), estimate),
+        confidence=confidence,
+        n=len(losses),
+        unit=unit,
+        assumes=f"new {unit} drawn like these" + ("" if times is None else ", if time changes nothing more"),
+        kind=kind,
+        source=held_out.source,
+    )
+
+
+def _approximate(metric: Metric, held_out: HeldOut, losses: Array, weights: Array, delta: float) -> float:
+    """Take the largest of the bounds that apply, since each has a case that it misses."""
+    # Folds share their training rows, so their losses count as half as many independent ones.
+    inflation = 2 if held_out.source == "cross-validated" else 1
+    n = bounds.effective_size(weights) / inflation
+    found = [bounds.bootstrap_t(losses, weights, delta, inflation)] if metric.name != "error" else []
+    if metric.name == "error":
+        found.append(bounds.clopper_pearson(np.average(losses, weights=weights) * n, n, delta))
+        if held_out.structure.weights is not None:
+            found.append(bounds.bootstrap_t(losses, weights, delta, inflation))
+    elif metric.name == "1-auc":  # A sample with no pair out of order has no spread to resample.
+        rarer = min((held_out.truth == 1).mean(), (held_out.truth != 1).mean())
+        found.append(bounds.clopper_pearson(0, rarer * n, delta) / 2)
+    elif metric.task == "classification":  # Nor has one that missed the rare, costly mistake.
+        found.append(bounds.clopper_pearson(0, n, delta))
+
+    times = held_out.structure.times
+    if times is not None and held_out.structure.groups is None and len(losses) >= 2 * _STRETCHES:
+        stretch = np.argsort(np.argsort(times, kind="stable")) * _STRETCHES // len(times)
+        totals = np.bincount(stretch, weights)
+        means = np.bincount(stretch, weights * losses) / totals
+        found.append(bounds.bootstrap_t(means, totals, delta, inflation))
+    return min(max(found), 1 if metric.name == "1-auc" else metric.ceiling)
+
+
+def beats(metric: Metric, model: HeldOut, rival: HeldOut, confidence: float) -> bool:
+    """Say whether `model` does better than `rival` on the same rows by more than chance would."""
+    (ours, weights), (theirs, _) = model.losses(metric), rival.losses(metric)
+    inflation = 2 if model.source == "cross-validated" else 1
+    return bounds.student(ours - theirs, weights, 1 - confidence, inflation) < 0
