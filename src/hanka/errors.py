@@ -1,5 +1,6 @@
 """What hanka tells a user about their input: errors, which stop, and notices, which do not."""
 
+import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -26,6 +27,17 @@ class ModelFileError(HankaError):
 
 class HankaWarning(UserWarning):
     """Something in the rows given to a model that changes how they were read."""
+
+
+def printable(text: str) -> str:
+    r"""Escape what a terminal would obey rather than show.
+
+    >>> print(printable("red\x1b[31m　赤"))
+    red\x1b[31m　赤
+    """
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or unicodedata.category(c) == "Zs" else repr(c)[1:-1] for c in text)
 
 
 def quote(value: object) -> str:

@@ -126,6 +126,7 @@ class _Run:
 
     def grow(self, rounds: int, budget: Budget) -> Array:
         """Add trees up to `rounds`, and return the test scores."""
+        _silence()
         for booster, scores in zip(self.boosters, np.hsplit(self.scores, len(self.boosters)), strict=True):
             start = booster.current_iteration() if self.rounds else 0
             for _ in range(self.rounds, rounds):
@@ -143,6 +144,13 @@ class _Run:
         """Export the first `rounds` of trees."""
         texts = [booster.model_to_string(num_iteration=rounds) for booster in self.boosters]
         return Boosted(_parse(texts, self.scores.shape[1]))
+
+
+def _silence() -> None:
+    """LightGBM keeps a log level for each thread, and sets it only when it reads parameters."""
+    import lightgbm
+
+    lightgbm.Dataset(np.zeros((1, 1)), params={"verbosity": -1, "num_threads": 1}).construct()
 
 
 def _parse(texts: list[str], width: int) -> Trees:

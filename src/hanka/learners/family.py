@@ -87,6 +87,12 @@ class Path:
     fitted: Callable[[float], list[Predictor]] | None = None
     """Each split's own model at a setting, where their average is as good as a refit."""
 
+    def followed_by(self, other: "Path") -> "Path":
+        """Add the splits of a path that has at least these settings."""
+        ours, theirs, at = self.fitted, other.fitted, [other.settings.index(s) for s in self.settings]
+        fitted = (lambda setting: ours(setting) + theirs(setting)) if ours and theirs else None
+        return Path(self.settings, self.scores + [scores[at] for scores in other.scores], fitted)
+
 
 class Family(ABC):
     """A learner with one setting, which runs from simple models to complex ones."""

@@ -105,7 +105,7 @@ class Kernel(Family):
             return Expert(members.astype(np.int32), solve(K, y[members], weights[members], penalties))
 
         experts = tuple(budget.map(expert, neighbourhoods))
-        offset = np.tile(mean if not data.loss.for_classes else 0 * mean, len(penalties))
+        offset = np.tile(mean, len(penalties))
         return Neighbourhoods(encoding, stretch, Z, centres, experts, offset)
 
 

@@ -55,6 +55,12 @@ class Assessment:
         """Add notices."""
         return replace(self, notices=self.notices + notices)
 
+    def unless(self, caveat: str) -> "Assessment":
+        """Narrow what the bound claims."""
+        if not caveat or self.bound.assumes.endswith(caveat):
+            return self
+        return replace(self, bound=replace(self.bound, assumes=f"{self.bound.assumes}, {caveat}"))
+
 
 def assess(metric: Metric, held_out: HeldOut, constant: Array, confidence: float) -> Assessment:
     """Judge predictions beside the `constant` one."""

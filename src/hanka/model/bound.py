@@ -1,12 +1,14 @@
 """What held-out losses allow to be claimed, and how firmly."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal
 
 import numpy as np
 
 from hanka.archive import stored
 from hanka.arrays import Array
+from hanka.errors import OptionError
 from hanka.model.metrics import METRICS, Metric
 from hanka.table.splits import Structure
 from hanka.theory import bounds
@@ -88,6 +90,12 @@ class HeldOut:
         return metric.finish(max(float(np.average(losses, weights=weights)), 0))
 
 
+def check_confidence(confidence: float) -> None:
+    """Refuse a confidence that is not a probability that anyone would want."""
+    if not (isinstance(confidence, Real) and 0.5 <= confidence < 1):
+        raise OptionError(f"The confidence should be from 0.5 to below 1, such as 0.95, not {confidence}.")
+
+
 def kind_of(metric: Metric, held_out: HeldOut) -> Kind:
     """Decide whether a bound is a theorem: a bounded loss, on independent units, used once."""
     plain = held_out.structure.times is None and held_out.structure.weights is None
@@ -97,6 +105,7 @@ def kind_of(metric: Metric, held_out: HeldOut) -> Kind:
 
 def bound(metric: Metric, held_out: HeldOut, confidence: float) -> Bound:
     """Bound a metric by the firmest method that its rows allow."""
+    check_confidence(confidence)
     losses, weights = held_out.losses(metric)
     groups, times = held_out.structure.groups, held_out.structure.times
     kind, delta = kind_of(metric, held_out), 1 - confidence

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from copy import copy
 from typing import TypeVar
 
 from joblib import cpu_count
@@ -35,6 +36,12 @@ class Runner(Budget):
         if self.workers == 1 or hasattr(self._local, "busy"):  # A job's own jobs share its core.
             return super().map(job, items)
         return _results([self._pool.submit(job, item) for item in items])
+
+    def unhurried(self) -> "Runner":
+        """Lend the same cores with no deadline, for work that has to be finished."""
+        twin = copy(self)
+        twin.deadline, twin.interrupted = math.inf, False
+        return twin
 
     def together(self, task: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """Run tasks that hand their heavy work to `map`, so that no core waits for the others."""

@@ -1,0 +1,5 @@
+"""`python -m hanka`."""
+
+from hanka.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `hanka` command: parse, call, print."""

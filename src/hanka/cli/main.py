@@ -1,0 +1,167 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is quick."""
+
+import sys
+from pathlib import Path
+from time import monotonic
+from typing import Annotated
+
+import typer
+
+import hanka
+from hanka.cli import parameters as p
+from hanka.cli.parameters import option
+from hanka.errors import HankaError, count, printable
+from hanka.files import check_destination
+
+app = typer.Typer(
+    help="Learn from a table in seconds, with a valid bound on the error.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+_STARTED = monotonic()
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"hanka {hanka.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def fit(
+    file: p.File,
+    target: Annotated[list[str], typer.Option(metavar="COL", help="The column to predict. Repeat it for several numbers.")],
+    out: Annotated[Path | None, typer.Option(metavar="MODEL", help="Where to write the model. By default, FILE's name with .hanka, in this folder.")] = None,
+    as_json: p.Json = False,
+    task: Annotated[str | None, option("Data", "TASK", "classification or regression. Guessed by default.")] = None,
+    group: Annotated[str | None, option("Data", "COL", "Rows of one customer, patient or site stay together, and the bound is for a new one.")] = None,
+    time: Annotated[str | None, option("Data", "COL", "Test on later rows than those that train.")] = None,
+    weight: Annotated[str | None, option("Data", "COL", "How much each row counts.")] = None,
+    ignore: Annotated[list[str] | None, option("Data", "COL,...", "Columns to leave out.")] = None,
+    roles: Annotated[list[str] | None, option("Data", "COL=ROLE,...", "number, date, category, text or ignore.")] = None,
+    metric: Annotated[str | None, option("Bound", "NAME", "error (default), log_loss, brier or auc; rmse (default) or mae.")] = None,
+    seal: Annotated[str | None, option("Bound", "SHARE", "Rows kept for the bound, such as 0.3, or false. By default 15% of 2,000 rows or more.")] = None,
+    confidence: Annotated[float, option("Bound", "P", "How sure the bound is. By default 0.95.")] = 0.95,
+    learners: Annotated[list[str] | None, option("Search", "NAME,...", "Families to try in place of the default portfolio.")] = None,
+    effort: Annotated[str, option("Search", "LEVEL", "standard (default) or fast.")] = "standard",
+    time_limit: Annotated[float | None, option("Search", "SECONDS", "Stop by then, with the best model so far.")] = None,
+    seed: Annotated[int, option("Search", "N", "The same seed gives the same model.")] = 0,
+    n_jobs: Annotated[int | None, option("Search", "N", "The most cores to use.")] = None,
+    encoding: p.Encoding = None,
+    sheet: p.Sheet = None,
+    header_row: p.HeaderRow = None,
+    decimal: p.Decimal = None,
+    dates: p.Dates = None,
+) -> None:
+    """Learn to predict a column, and bound the error on new rows."""
+    from hanka.cli import output
+    from hanka.report import data, terminal
+    from hanka.table.source import open_table
+
+    out = out or Path(f"{file.stem}.hanka")
+    check_destination(out, file)
+    table = open_table(file, p.reading(encoding, sheet, header_row, decimal, dates), target)
+    if time_limit is not None and time_limit > 0:
+        time_limit = max(time_limit - (monotonic() - _STARTED), 1e-3)
+    with output.progress_bar("Fitting") as progress:
+        model = hanka.fit(
+            table, target, task=task, group=group, time=time, weight=weight, metric=metric,
+            ignore=p.split(ignore, whole=table.frame.columns), roles=p.pairs(roles),
+            learners=p.split(learners), effort=effort, time_limit=time_limit,
+            seal=p.seal_share(seal), confidence=confidence, seed=seed, n_jobs=n_jobs,
+            progress=progress,
+        )  # fmt: skip
+    model.save(out)
+    wrote = f"{out} ({out.stat().st_size / 1e6:.1f} MB) after {monotonic() - _STARTED:.1f} s"
+    lines = [*terminal.of_model(model, brief=True), ("Wrote", wrote)]
+    output.result(lines, data.of_model(model) | {"model": str(out)}, as_json)
+
+
+@app.command()
+def predict(
+    model: p.ModelFile,
+    file: p.File,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .csv, .tsv, .xlsx, .parquet or .jsonl file to write. By default, CSV is printed.")] = None,
+    as_json: p.Json = False,
+    encoding: p.Encoding = None,
+    sheet: p.Sheet = None,
+    header_row: p.HeaderRow = None,
+    decimal: p.Decimal = None,
+    dates: p.Dates = None,
+) -> None:
+    """Predict for each row of a file, in the file's order."""
+    from hanka.cli import output
+    from hanka.report import data
+    from hanka.table import writing
+
+    if out:
+        check_destination(out, file, model)
+        writing.check_suffix(out)
+    loaded = hanka.load(model)
+    with output.noted() as notes:
+        table = loaded.predict_table(file, **p.reading(encoding, sheet, header_row, decimal, dates))
+    if out:
+        writing.write_table(table, out)
+    if out or as_json:
+        value = data.of_predictions(loaded, table, notes, out)
+        output.result([("Wrote", f"{count(len(table), 'prediction')} to {out}")], value, as_json)
+    else:
+        output.table(table)
+
+
+@app.command()
+def evaluate(
+    model: p.ModelFile,
+    file: p.File,
+    confidence: Annotated[float | None, typer.Option(metavar="P", help="How sure the bound is. By default, as in training.")] = None,
+    as_json: p.Json = False,
+    encoding: p.Encoding = None,
+    sheet: p.Sheet = None,
+    header_row: p.HeaderRow = None,
+    decimal: p.Decimal = None,
+    dates: p.Dates = None,
+) -> None:
+    """Bound a model's error afresh, on new labelled rows."""
+    from hanka.cli import output
+    from hanka.report import data, terminal
+
+    reading = p.reading(encoding, sheet, header_row, decimal, dates)
+    found = hanka.load(model).evaluate(file, confidence=confidence, **reading)
+    output.result(terminal.of_assessment(found), data.of_assessment(found), as_json)
+
+
+@app.command()
+def show(model: p.ModelFile, as_json: p.Json = False) -> None:
+    """Describe a model: its columns, its bound and its blend."""
+    from hanka.cli import output
+    from hanka.report import data, terminal
+
+    loaded = hanka.load(model)
+    output.result(terminal.of_model(loaded, brief=False), data.of_model(loaded), as_json)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. A user's mistake gives one line and exit status 2."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        status = app(arguments or ["--help"], prog_name="hanka", standalone_mode=False)
+    except HankaError as error:
+        status = _refuse(str(error))
+    except typer.TyperException as error:
+        status = _refuse(f"{error.format_message().rstrip('.')}. See hanka --help.".replace("?.", "?"))
+    except MemoryError:
+        status = _refuse("There is not enough memory for this table. Try --effort fast, or fewer rows.")
+    sys.exit(status or 0)
+
+
+def _refuse(message: str) -> int:
+    print(f"hanka: {printable(message)}", file=sys.stderr)
+    return 2

@@ -1,0 +1,57 @@
+"""Results go to standard output; progress and notes go to standard error."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import polars as pl
+from rich.console import Console
+
+from hanka.errors import HankaWarning, printable
+from hanka.report import data, terminal
+from hanka.table.writing import defused
+
+
+def result(lines: list[terminal.Line], value: dict[str, Any], as_json: bool) -> None:
+    """Print a result for people or for programs."""
+    if as_json:
+        print(data.to_json(value))
+    else:
+        terminal.show(lines, Console(width=None if sys.stdout.isatty() else 100))
+
+
+def table(frame: pl.DataFrame) -> None:
+    """Print CSV that is safe on a terminal, and in a spreadsheet if it is sent to a file."""
+    text = defused(frame).write_csv()
+    if sys.stdout.isatty():
+        print("\n".join(map(printable, text.splitlines())))
+    else:  # Excel garbles anything beyond ASCII that has no byte-order mark.
+        sys.stdout.buffer.write(text.encode("ascii" if text.isascii() else "utf-8-sig"))
+
+
+@contextmanager
+def noted() -> Iterator[list[str]]:
+    """Print hanka's warnings as notes, and collect them."""
+    notes: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", HankaWarning)
+        yield notes
+    for warning in caught:
+        notes.append(str(warning.message))
+        print(printable(f"Note: {warning.message}"), file=sys.stderr)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float], None] | None]:
+    """Show a bar if a person is watching, and lend a function that moves it."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    columns = (title, BarColumn(), TimeElapsedColumn(), "[dim]Ctrl-C keeps the best so far")
+    with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task(title, total=1)
+        yield lambda done: bar.update(task, completed=done)

@@ -1,0 +1,69 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from hanka.errors import OptionError, quote
+
+
+def option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
+    """Declare an option under a heading of the help."""
+    return Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+File = Annotated[Path, Argument(metavar="FILE", help="A CSV, xlsx, Parquet or JSON Lines file.")]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `hanka fit` wrote.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+
+Encoding = Annotated[str | None, option("Reading", "NAME", "Text encoding, such as cp932.")]
+Sheet = Annotated[str | None, option("Reading", "NAME", "Sheet of a workbook.")]
+HeaderRow = Annotated[int | None, option("Reading", "N", "Row of the names, from 1; 0 for none.")]
+Decimal = Annotated[str | None, option("Reading", "MARK", "Decimal mark: '.' or ','.")]
+Dates = Annotated[str | None, option("Reading", "ORDER", "How to read 01/02/20: dmy, mdy or ymd.")]
+
+
+def reading(encoding: str | None, sheet: str | None, header_row: int | None, decimal: str | None, dates: str | None) -> Any:
+    """Gather the options that settle how a file is read."""
+    return {"encoding": encoding, "sheet": sheet, "header_row": header_row, "decimal": decimal, "dates": dates}
+
+
+def split(given: list[str] | None, whole: list[str] | None = None) -> list[str]:
+    """Split values at commas, apart from those that are the `whole` name of something.
+
+    >>> split(["a,b", "c, d"], whole=["a,b"])
+    ['a,b', 'c', 'd']
+    """
+    parts = ([text] if text in (whole or []) else text.split(",") for text in given or [])
+    return [part.strip() for texts in parts for part in texts if part.strip()]
+
+
+def pairs(given: list[str] | None) -> dict[str, str]:
+    """Read `COL=ROLE,COL=ROLE`, where a column's name may itself hold commas.
+
+    >>> pairs(["a,b=number,c=category"])
+    {'a,b': 'number', 'c': 'category'}
+    """
+    found = {}
+    for text in given or []:
+        pending: list[str] = []
+        for part in text.split(","):
+            pending.append(part)
+            if "=" in part:
+                name, _, role = ",".join(pending).rpartition("=")
+                found[name.strip()], pending = role.strip(), []
+        if pending:
+            raise OptionError(f"Give roles as COLUMN=ROLE, such as zip=category, not {quote(text)}.")
+    return found
+
+
+def seal_share(given: str | None) -> float | bool | None:
+    """Read `0.3`, `30%`, `true` or `false`."""
+    words = {"true": True, "yes": True, "false": False, "no": False, "none": False, "auto": None}
+    if given is None or given.lower() in words:
+        return words.get((given or "").lower())
+    try:
+        return float(given.removesuffix("%")) / (100 if given.endswith("%") else 1)
+    except ValueError:
+        raise OptionError(f"The seal should be a share such as 0.3, or false, not {quote(given)}.") from None

@@ -1,0 +1,39 @@
+"""The rows of a table that can teach or test a model."""
+
+import numpy as np
+
+from hanka.errors import ColumnError, count, some
+from hanka.features.repeats import original_rows
+from hanka.model.assessment import Notice
+from hanka.model.schema import Design
+from hanka.table.raw import RawTable
+from hanka.table.splits import Structure
+from hanka.table.target import labelled
+
+
+def examples(
+    table: RawTable, targets: list[str], design: Design, words: bool = False
+) -> tuple[RawTable, Structure, list[Notice]]:
+    """Keep the rows that have a label and a weight above zero, and undo any copying of the table.
+
+    `words` says that labels such as `n/a` are known to be classes.
+    """
+    notices = [Notice("reading", note) for note in table.notes]
+    rows = np.flatnonzero(labelled(table, targets, words))
+    if not len(rows):
+        raise ColumnError(f"No row of {table.origin} has a label in {some(targets)}. Fill some in.")
+    if blanks := len(table) - len(rows):
+        table = table.take(rows)
+        message = f"Left out {count(blanks, 'row')} with no label. The bound covers rows like the labelled ones."
+        notices.append(Notice("labels", message))
+
+    structure = design.read(table)
+    if structure.weights is not None and not structure.weights.all():
+        rows = np.flatnonzero(structure.weights)
+        table, structure = table.take(rows), structure.take(rows)
+
+    rows, copies = original_rows(table.frame)
+    if copies > 1:
+        table, structure = table.take(rows), structure.take(rows)
+        notices.append(Notice("repeats", f"Every row occurs {copies} times over; the copies were left out."))
+    return table, structure, notices

@@ -1,0 +1,94 @@
+"""How a model reads a table: which columns it needs, and what each one means."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hanka.archive import stored
+from hanka.arrays import Array
+from hanka.errors import ColumnError, quote
+from hanka.table import levels, roles
+from hanka.table.columns import Column, DateColumn, LeftOut, NumberColumn
+from hanka.table.raw import RawTable
+from hanka.table.splits import Structure, hash_texts
+from hanka.table.target import Target
+
+
+@stored("schema.design")
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    """The columns that say how rows were gathered."""
+
+    group: str | None = None
+    time: NumberColumn | DateColumn | None = None
+    weight: NumberColumn | None = None
+
+    @classmethod
+    def infer(cls, table: RawTable, group: str | None, time: str | None, weight: str | None) -> "Design":
+        """Find the columns that the user named."""
+        return cls(
+            group=None if group is None else table.column(group).name,
+            time=None if time is None else _ordered(table, time),
+            weight=None if weight is None else NumberColumn(table.column(weight).name),
+        )
+
+    @property
+    def names(self) -> list[str]:
+        """The columns' names."""
+        named = [self.group, *(column.name for column in (self.time, self.weight) if column)]
+        return [name for name in named if name is not None]
+
+    def read(self, table: RawTable) -> Structure:
+        """Read each row's group, time and weight. None may be blank."""
+        table.require(self.names)
+        groups = times = weights = None
+        if self.group is not None:
+            codes, keys = levels.numbered(table.column(self.group))
+            _require(table, self.group, (codes > 0) | (keys[0] != ""), "a group")
+            groups = hash_texts(keys)[codes]
+        if self.time:
+            times = self.time.parse(table.column(self.time.name), table).values
+            _require(table, self.time.name, ~np.isnan(times), "a time")
+        if self.weight:
+            weights = self.weight.parse(table.column(self.weight.name), table).values
+            _require(table, self.weight.name, weights >= 0, "a weight of zero or more")
+            if not weights.any():
+                raise ColumnError(f"Every weight in {quote(self.weight.name)} is zero.")
+            weights = weights / weights.max()
+        return Structure(groups=groups, times=times, weights=weights)
+
+
+@stored("schema")
+@dataclass(frozen=True, kw_only=True)
+class Schema:
+    """The meaning of every column of the training table."""
+
+    target: Target
+    columns: tuple[Column, ...]
+    left_out: tuple[LeftOut, ...]
+    design: Design
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that a new table must have."""
+        return [column.name for column in self.columns]
+
+
+def _ordered(table: RawTable, name: str) -> NumberColumn | DateColumn:
+    found = roles.guess(cells := table.column(name), table)
+    if found.parsed is None:
+        raise ColumnError(
+            f"The time column {quote(cells.name)} should hold dates or numbers, but it holds "
+            f"values such as {quote(cells[0])}. Write dates as 2020-04-01."
+        )
+    return (DateColumn if found.role == "date" else NumberColumn)(cells.name, found.parsed.convention)
+
+
+def _require(table: RawTable, name: str, valid: Array, what: str) -> None:
+    if not valid.all():
+        row = int(valid.argmin())
+        cell = table.column(name)[row]
+        raise ColumnError(
+            f"Column {quote(name)} should give each labelled row {what}, but {table.where(row)} "
+            f"{'is blank' if cell is None else f'holds {quote(cell)}'}. Correct or remove that row."
+        )

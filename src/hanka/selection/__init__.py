@@ -1,0 +1,1 @@
+"""Choose among families and their settings by cross-validation, and blend what is left."""

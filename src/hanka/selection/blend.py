@@ -1,0 +1,46 @@
+"""A weighted sum of learners' scores. Fitting the weights on held-out rows also calibrates it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hanka.archive import stored
+from hanka.arrays import Array
+from hanka.features.inputs import Inputs
+from hanka.learners.family import Predictor
+from hanka.losses import Loss
+
+
+@stored("blend.member")
+@dataclass(frozen=True, kw_only=True)
+class Member:
+    """One family's part in a blend."""
+
+    name: str
+    setting: str
+    """The setting that was chosen, for people."""
+    share: float
+    """Its part of the spread in the blend's scores."""
+    weight: float
+    predictors: tuple[Predictor, ...]
+    """Their scores are averaged."""
+
+
+@stored("blend")
+@dataclass(frozen=True, kw_only=True)
+class Blend:
+    """offset + the sum of each member's weight times its scores."""
+
+    loss: Loss
+    offset: Array
+    members: tuple[Member, ...]
+
+    def predict(self, inputs: Inputs) -> Array:
+        """Predict numbers or class probabilities, one row for each row."""
+        z = np.tile(self.offset, (len(inputs), 1))
+        for start in range(0, len(inputs), 20_000):
+            rows = slice(start, start + 20_000)
+            for member in self.members:
+                for predictor in member.predictors:
+                    z[rows] += member.weight / len(member.predictors) * predictor.scores(inputs.take(rows))
+        return self.loss.predict(z)

@@ -1,0 +1,29 @@
+"""Which families a search tries. The plan depends on the table's shape, never on the clock."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hanka.learners import FAMILIES
+from hanka.learners.boosting import Boosting
+from hanka.learners.family import Dataset, Family
+
+EFFORTS = ("fast", "standard")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Families by the name that each has in the blend, and the number of folds."""
+
+    families: dict[str, Family]
+    folds: int
+
+
+def portfolio(data: Dataset, learners: Sequence[str], effort: str) -> Plan:
+    """Plan a search over `learners`, or over the default portfolio if there are none."""
+    folds = 3 if effort == "fast" else 5
+    if learners:
+        return Plan({name: FAMILIES[name] for name in learners}, folds)
+    if effort == "fast":
+        return Plan({"splines": FAMILIES["splines"], "boosting": Boosting(pace=2)}, folds)
+    families = {name: FAMILIES[name] for name in ("splines", "boosting", "kernel", "forest")}
+    return Plan(families | {"smooth boosting": Boosting(random_cuts=True)}, folds)

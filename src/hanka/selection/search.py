@@ -1,0 +1,172 @@
+"""Run a plan's families over the folds, drop those that add nothing, and blend the rest."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from hanka.arrays import Array, Rows, Split
+from hanka.errors import HankaError
+from hanka.learners.family import Dataset, Family, OutOfTimeError, Path, Predictor
+from hanka.runner.threads import Runner
+from hanka.selection.blend import Blend, Member
+from hanka.selection.portfolio import Plan
+from hanka.selection.stack import Entry, Stack
+
+Progress: TypeAlias = Callable[[float], None]
+
+TRIAL_FROM = 1_500
+"""With this many rows in a fold, one fold is enough to choose settings and to drop families."""
+LEAST_GAIN = 0.002
+"""The share of the loss that a family must remove in that trial to go on."""
+LEAST_SHARE = 0.02
+"""The part of the blend for which a family is worth its space in the model."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """The outcome of a search."""
+
+    blend: Blend
+    tested: Rows
+    predicted: Array
+    """For the `tested` rows, by learners, settings and weights that were all chosen without them."""
+    unused: dict[str, str]
+    stopped: str
+    """Why the search ended early and what it skipped, if it did."""
+
+
+def search(
+    data: Dataset, folds: list[Split], plan: Plan, runner: Runner, progress: Progress | None, refit: bool
+) -> Selection:
+    """Find the best blend. With `refit`, no model of one fold stands in for one of all the rows."""
+    centre, scale = np.zeros(data.y.shape[1]), 1.0
+    if not data.loss.for_classes:  # Learners that work in single precision need a modest target.
+        centre = data.y.mean(axis=0)
+        scale = float((data.y - centre).std()) or 1.0
+        data = replace(data, y=(data.y - centre) / scale)
+    run = _Search(data, runner, progress or (lambda _: None), 2 * len(plan.families) + 1)
+    families = run.willing(plan.families)
+    if len(folds) > 1 and len(folds[-1][1]) >= TRIAL_FROM:
+        stack = run.after_trial(families, folds)
+    else:
+        stack = Stack(data, folds, run.entries(families, folds))
+    run.explain_if_empty(stack, plan)
+
+    predicted = data.loss.predict(stack.cross_fitted()) * scale + centre
+    stack = run.without_slight(stack)
+    members = runner.together(lambda i: run.member(stack, i, refit), range(len(stack.entries)))
+    blend = Blend(
+        loss=data.loss,
+        offset=stack.offset * scale + centre,
+        members=tuple(sorted((replace(m, weight=m.weight * scale) for m in members), key=lambda m: -m.share)),
+    )
+    return Selection(blend=blend, tested=stack.rows, predicted=predicted, unused=run.unused, stopped=run.stopped)
+
+
+@dataclass
+class _Search:
+    """The steps of a search, and a record of the families that fell out of it."""
+
+    data: Dataset
+    runner: Runner
+    progress: Progress
+    steps: int
+    done: int = 0
+    unused: dict[str, str] = field(default_factory=dict)
+    failures: list[tuple[str, Exception]] = field(default_factory=list)
+    stopped: str = ""
+
+    def willing(self, families: dict[str, Family]) -> dict[str, Family]:
+        """Ask each family whether it can learn from this table."""
+        for name, family in families.items():
+            if reason := family.declines(self.data) if self.data.inputs.values.size else "no column varies":
+                self.unused[name] = reason
+        return {name: family for name, family in families.items() if name not in self.unused}
+
+    def entries(
+        self, families: dict[str, Family], folds: Sequence[Split], settings: dict[str, float] | None = None
+    ) -> list[Entry]:
+        """Run the families side by side. One that fails or runs out of time does not stop the rest."""
+
+        def attempt(name: str) -> Path | Exception:
+            try:
+                path = families[name].path(self.data, folds, self.runner, [settings[name]] if settings else ())
+                if not all(np.isfinite(scores).all() for scores in path.scores):
+                    raise FloatingPointError("its predictions were not finite")
+            except Exception as error:
+                return error
+            finally:
+                self.done += 1
+                self.progress(self.done / self.steps)
+            return path
+
+        entries, late = [], []
+        for name, found in zip(families, self.runner.together(attempt, families), strict=True):
+            if isinstance(found, Path):
+                entries.append(Entry(name, families[name], found))
+            elif isinstance(found, OutOfTimeError):
+                late.append(name)
+            else:
+                self.failures.append((name, found))
+                self.unused[name] = f"it failed: {type(found).__name__}: {found}"
+        if self.runner.expired:
+            cause = "Ctrl-C" if self.runner.interrupted else "the time limit"
+            skipped = ["the other folds"] if settings else late
+            self.unused |= {} if settings else dict.fromkeys(late, f"stopped by {cause}")
+            self.stopped = f"Stopped by {cause}, with the best model so far." + f" Skipped {', '.join(skipped)}." * bool(skipped)
+        return entries
+
+    def after_trial(self, families: dict[str, Family], folds: list[Split]) -> Stack:
+        """Try every family on the last fold, and run only those that help on the others."""
+        trial = Stack(self.data, folds[-1:], self.entries(families, folds[-1:]))
+        while len(trial.entries) > 1:
+            fewer = min((trial.without(i) for i in range(len(trial.entries))), key=lambda s: s.risk)
+            if fewer.risk > trial.risk * (1 + LEAST_GAIN):
+                break
+            [dropped] = {e.name for e in trial.entries} - {e.name for e in fewer.entries}
+            self.unused[dropped], trial = "it added nothing on the first fold", fewer
+        if self.runner.expired:
+            return trial
+        self.done += len(families) - len(trial.entries)
+        chosen = {entry.name: setting for entry, setting in zip(trial.entries, trial.settings, strict=True)}
+        rest = self.entries({entry.name: entry.family for entry in trial.entries}, folds[:-1], chosen)
+        if self.runner.expired:
+            return trial
+        first = {entry.name: entry.path for entry in trial.entries}
+        return Stack(self.data, folds, [replace(e, path=e.path.followed_by(first[e.name])) for e in rest])
+
+    def explain_if_empty(self, stack: Stack, plan: Plan) -> None:
+        """Raise the first real cause if no family could run."""
+        if stack.entries or self.stopped:
+            return
+        if self.failures:
+            name, error = self.failures[0]
+            raise HankaError(f"No learner could be fitted. {name} failed: {type(error).__name__}: {error}") from error
+        if reasons := [f"{n} cannot be used: {why}" for n, why in self.unused.items() if why != "no column varies"]:
+            raise HankaError(f"The learner {reasons[0]}. Choose others with --learners.")
+
+    def without_slight(self, stack: Stack) -> Stack:
+        """Drop the members that the blend hardly uses."""
+        while stack.entries and stack.shares.min() < LEAST_SHARE:
+            least = int(stack.shares.argmin())
+            self.unused[stack.entries[least].name], stack = "it added nothing to the blend", stack.without(least)
+        return stack
+
+    def member(self, stack: Stack, i: int, refit: bool) -> Member:
+        """Make the final model of one entry."""
+        entry, setting = stack.entries[i], stack.settings[i]
+        predictors: list[Predictor]
+        if entry.path.fitted and not (refit and not self.runner.expired):
+            predictors = entry.path.fitted(setting)
+        else:
+            rows = np.arange(len(self.data))
+            predictors = [entry.family.fit(self.data, rows, setting, self.runner.unhurried())]
+        return Member(
+            name=entry.name,
+            setting=f"{entry.family.setting} {setting:.4g}",
+            share=float(stack.shares[i]),
+            weight=float(stack.weights[i]),
+            predictors=tuple(predictors),
+        )

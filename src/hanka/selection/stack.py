@@ -1,0 +1,143 @@
+"""Choose each family's setting and weight from its held-out scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from hanka.arrays import Array, Rows, Split
+from hanka.learners.family import Dataset, Family, Path
+from hanka.losses import Loss, Squared
+from hanka.selection.weights import fit_weights
+
+_CELLS = 200_000  # Scores of one member that are ample for fitting a handful of weights.
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A family that ran, and its held-out scores."""
+
+    name: str
+    family: Family
+    path: Path
+
+    def loss(self, data: Dataset) -> Loss:
+        """Find the loss by which its own scores can be judged."""
+        return Squared() if data.loss.for_classes and not self.family.gives_odds else data.loss
+
+
+@dataclass(frozen=True)
+class Stack:
+    """The blend of some entries: the constant guess, plus weighted departures from it.
+
+    With no weight on anything it is the constant guess, so noise is shrunk towards that.
+    """
+
+    data: Dataset
+    folds: Sequence[Split]
+    entries: list[Entry]
+    start: Array | None = field(default=None, repr=False)
+    """Weights from which to search."""
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The rows that were held out, fold by fold."""
+        return np.concatenate([test for _, test in self.folds])
+
+    @property
+    def settings(self) -> list[float]:
+        """Each entry's best setting."""
+        return [entry.path.settings[i] for entry, i in zip(self.entries, self._solution[0], strict=True)]
+
+    @property
+    def weights(self) -> Array:
+        """Each entry's weight."""
+        return self._solution[1][: len(self.entries)]
+
+    @property
+    def offset(self) -> Array:
+        """What to add to the weighted sum of the entries' own scores."""
+        shift = self._solution[1][len(self.entries) :].sum() * self._constant
+        return np.asarray(self._constant + shift - self.weights @ self._centres)
+
+    @cached_property
+    def shares(self) -> Array:
+        """Each entry's part of the spread in the blend's scores."""
+        Z = self._departures(self._solution[0], self._sample(range(len(self.folds))))
+        spread = self.weights * Z[: len(self.entries)].std(axis=1).mean(axis=1)
+        return np.asarray(spread / (spread.sum() or 1))
+
+    @cached_property
+    def risk(self) -> float:
+        """The blend's mean held-out loss, a little flattered by its own selection."""
+        return float(self.data.risk(self.rows, self._scores(*self._solution, np.arange(len(self.rows)))))
+
+    def without(self, i: int) -> "Stack":
+        """Leave one entry out."""
+        return replace(self, entries=self.entries[:i] + self.entries[i + 1 :], start=np.delete(self._solution[1], i))
+
+    def cross_fitted(self) -> Array:
+        """Score each fold with settings and weights chosen on the others, so that none is flattered."""
+        folds = range(len(self.folds))
+        if len(folds) == 1:  # Its two halves stand in for folds.
+            train, test = self.folds[0]
+            if len(test) < 2:
+                return np.tile(self._constant, (len(test), 1))
+            halves = [(train, half) for half in np.array_split(test, 2)]
+            cut = (replace(e.path, scores=np.array_split(e.path.scores[0], 2, axis=1)) for e in self.entries)
+            entries = [replace(e, path=path) for e, path in zip(self.entries, cut, strict=True)]
+            return Stack(self.data, halves, entries).cross_fitted()
+        solutions = (self._solve([g for g in folds if g != f], self._solution[1]) for f in folds)
+        return np.concatenate([self._scores(*found, np.flatnonzero(self._fold == f)) for f, found in enumerate(solutions)])
+
+    @cached_property
+    def _solution(self) -> tuple[list[int], Array]:
+        return self._solve(range(len(self.folds)), self.start)
+
+    def _solve(self, folds: Sequence[int], start: Array | None) -> tuple[list[int], Array]:
+        picks = [int(totals[folds].sum(axis=0).argmin()) for totals in self._totals]
+        if not picks:
+            return picks, np.zeros(0)
+        data, at = self.data, self._sample(folds)
+        y, weights = data.y[self.rows[at]], data.weights[self.rows[at]]
+        Z = self._departures(picks, at)
+        return picks, fit_weights(Z, y, weights, data.loss, self._constant, len(Z) - len(picks), start)
+
+    def _scores(self, picks: list[int], weights: Array, at: Rows) -> Array:
+        return np.asarray(self._constant + np.tensordot(weights, self._departures(picks, at), 1))
+
+    def _departures(self, picks: list[int], at: Rows) -> Array:
+        """Stack each entry's scores less its centre; for classes, then the log prior itself."""
+        chosen = zip(self.entries, picks, self._centres, strict=True)
+        parts = [np.concatenate([z[i] for z in e.path.scores])[at] - centre for e, i, centre in chosen]
+        if parts and self.data.loss.for_classes:
+            parts.append(np.broadcast_to(self._constant, parts[0].shape))
+        return np.array(parts, np.float32).reshape(len(parts), len(at), len(self._constant))
+
+    def _sample(self, folds: Sequence[int]) -> Rows:
+        at = np.flatnonzero(np.isin(self._fold, folds))
+        most = max(_CELLS // len(self._constant), 4_000)
+        return at if len(at) <= most else np.sort(np.random.default_rng(0).permutation(at)[:most])
+
+    @cached_property
+    def _fold(self) -> Array:
+        return np.repeat(np.arange(len(self.folds)), [len(test) for _, test in self.folds])
+
+    @cached_property
+    def _constant(self) -> Array:
+        return self.data.loss.constant(self.data.y, self.data.weights)
+
+    @cached_property
+    def _centres(self) -> Array:
+        centres = [entry.loss(self.data).constant(self.data.y, self.data.weights) for entry in self.entries]
+        return np.reshape(centres, (len(centres), len(self._constant)))
+
+    @cached_property
+    def _totals(self) -> list[Array]:
+        """Each entry's total loss, in shape (folds, settings)."""
+        y, weights = self.data.y, self.data.weights
+        return [
+            np.array([e.loss(self.data).value(y[test], z) @ weights[test] for (_, test), z in zip(self.folds, e.path.scores, strict=True)])
+            for e in self.entries
+        ]

@@ -1,0 +1,1 @@
+"""Whole jobs, each of which reads from top to bottom."""

@@ -1,0 +1,163 @@
+"""`fit` as scikit-learn estimators, for pipelines and model selection."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from hanka.arrays import Array
+from hanka.table.frames import to_frame
+from hanka.table.raw import distinct_names
+from hanka.workflows.fit import fit
+
+
+class _Estimator(BaseEstimator):  # type: ignore[misc]
+    _task: ClassVar[str]
+
+    def __init__(
+        self,
+        *,
+        learners: str | Sequence[str] | None = None,
+        metric: str | None = None,
+        roles: dict[str, str] | None = None,
+        effort: str = "standard",
+        time_limit: float | None = None,
+        seal: float | bool | None = None,
+        confidence: float = 0.95,
+        seed: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.learners = learners
+        self.metric = metric
+        self.roles = roles
+        self.effort = effort
+        self.time_limit = time_limit
+        self.seal = seal
+        self.confidence = confidence
+        self.seed = seed
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _frame(self, X: Any, reset: bool) -> pl.DataFrame:
+        """Take a frame with its own types, and anything else as a matrix of numbers."""
+        if hasattr(X, "columns"):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        else:
+            least = 3 if reset else 1
+            X = validate_data(self, X, reset=reset, ensure_all_finite="allow-nan", ensure_min_samples=least)
+            X = X.astype(np.float64)
+        frame = to_frame(X)
+        if reset:
+            self._names = frame.columns
+        frame.columns = self._names
+        return frame
+
+    def _fit(self, X: Any, y: Array, sample_weight: Any, groups: Any) -> Self:
+        frame = self._frame(X, reset=True)
+        check_consistent_length(frame, y, sample_weight, groups)
+        extra = {"y": y} if y.ndim == 1 else {f"y{j}": column for j, column in enumerate(y.T)}
+        targets = list(extra)
+        if sample_weight is not None:
+            extra["weight"] = column_or_1d(sample_weight, dtype=np.float64)
+        if groups is not None:
+            extra["group"] = np.asarray(groups)
+        names = dict(zip(extra, distinct_names([*frame.columns, *extra])[frame.width :], strict=True))
+        options = self.get_params()
+        if not hasattr(X, "columns"):
+            options["roles"] = dict.fromkeys(frame.columns, "number") | (self.roles or {})
+        self.model_ = fit(
+            frame.hstack(to_frame({names[key]: values for key, values in extra.items()})),
+            [names[target] for target in targets],
+            task=self._task,
+            weight=names.get("weight"),
+            group=names.get("group"),
+            **options,
+        )
+        self.bound_ = self.model_.bound
+        return self
+
+    def _rows(self, X: Any) -> pl.DataFrame:
+        check_is_fitted(self, "model_")
+        return self._frame(X, reset=False)
+
+
+class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+    """hanka's blend as a scikit-learn classifier. The parameters are those of `hanka.fit`.
+
+    Attributes
+    ----------
+    model_ : Model
+    bound_ : Bound
+    classes_ : ndarray
+
+    Examples
+    --------
+    >>> X, y = [[0.1], [0.4], [0.5], [2.2], [2.3], [2.9]], ["a", "a", "a", "b", "b", "b"]
+    >>> Classifier(learners=["logistic"]).fit(X, y).predict([[0.0], [3.0]]).tolist()
+    ['a', 'b']
+    """
+
+    _task = "classification"
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn the classes `y`. Rows with the same value in `groups` are never split."""
+        y = column_or_1d(_given(y), warn=True)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        # Labels that hanka would merge or read as blanks are distinct to scikit-learn.
+        return self._fit(X, codes, sample_weight, groups)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Give each row's probability of each of `classes_`."""
+        rows = self._rows(X)
+        probabilities = np.zeros((len(rows), len(self.classes_)))
+        probabilities[:, self.model_.classes_] = self.model_.predict_proba(rows)
+        return probabilities
+
+    def predict(self, X: Any) -> Array:
+        """Give each row's most probable class."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+
+class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    """hanka's blend as a scikit-learn regressor. The parameters are those of `hanka.fit`.
+
+    Attributes
+    ----------
+    model_ : Model
+    bound_ : Bound
+    """
+
+    _task = "regression"
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn one column of numbers `y`, or several. Rows of one of `groups` are never split."""
+        y = check_array(_given(y), ensure_2d=False, dtype=np.float64, input_name="y")
+        self._shape = (-1, *y.shape[1:])
+        return self._fit(X, y, sample_weight, groups)
+
+    def predict(self, X: Any) -> Array:
+        """Predict each row's numbers."""
+        rows = self._rows(X)
+        return self.model_.predict(rows).reshape(self._shape)
+
+
+def _given(y: Any) -> Any:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    return y

@@ -1,0 +1,66 @@
+"""The options of `fit`, checked once before any work is done."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+
+from hanka.errors import OptionError, check_choice, quote
+from hanka.learners import FAMILIES
+from hanka.model.bound import check_confidence
+from hanka.model.metrics import find_metric
+from hanka.selection.portfolio import EFFORTS
+from hanka.table.target import TASKS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What a user may ask of `fit`, which describes each option."""
+
+    targets: list[str]
+    task: str | None
+    group: str | None
+    time: str | None
+    weight: str | None
+    metric: str | None
+    learners: list[str]
+    effort: str
+    time_limit: float | None
+    seal: float | bool | None
+    confidence: float
+    seed: int
+    n_jobs: int | None
+    roles: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not self.targets:
+            raise OptionError("Name the column to predict, with target.")
+        if self.task is not None:
+            check_choice("task", self.task, TASKS)
+        if self.metric is not None:
+            find_metric(self.metric)
+        for learner in self.learners:
+            check_choice("learner", learner, FAMILIES)
+        check_choice("effort", self.effort, EFFORTS)
+        check_confidence(self.confidence)
+        seal, limit, seed, jobs = self.seal, self.time_limit, self.seed, self.n_jobs
+        _check("seal", seal, seal is None or seal is True or _within(seal, 0, 0.9), "a share from 0 to 0.9, such as 0.3")
+        _check("time limit", limit, limit is None or _within(limit, 1e-9, math.inf), "a number of seconds above 0")
+        _check("seed", seed, isinstance(seed, Integral) and _within(seed, 0, 2**32 - 1), "a whole number from 0 to 4294967295")
+        _check("number of jobs", jobs, jobs is None or (isinstance(jobs, Integral) and jobs != 0), "1 or more, or -1 for every core")
+
+
+def as_names(given: str | Sequence[str] | None) -> list[str]:
+    """Take one name, or several, or none."""
+    if given is None:
+        return []
+    return [str(given)] if isinstance(given, str | Integral) else list(dict.fromkeys(map(str, given)))
+
+
+def _within(value: object, low: float, high: float) -> bool:
+    return isinstance(value, Real) and low <= float(value) <= high
+
+
+def _check(option: str, value: object, holds: bool, should_be: str) -> None:
+    if not holds:
+        raise OptionError(f"The {option} should be {should_be}, not {quote(value)}.")
