@@ -1,0 +1,116 @@
+import errno
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from tables import shop_for
+
+import hanka
+from hanka.errors import FileError, ModelFileError
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+@pytest.fixture(scope="module")
+def saved(classifier, tmp_path_factory):
+    path = tmp_path_factory.mktemp("saved") / "model.hanka"
+    classifier.save(path)
+    return path
+
+
+def rewritten(source, path, edit=lambda manifest: None, **options):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(path, "w", **options) as new:
+        edit(manifest := json.loads(old.read("manifest.json")))
+        new.writestr("manifest.json", json.dumps(manifest))
+        new.writestr("arrays.safetensors", old.read("arrays.safetensors"))
+    return path
+
+
+@pytest.mark.parametrize("target", ["tier", "spend"])
+def test_a_file_of_format_1_opens_whole(target):
+    model = hanka.load(FIXTURES / f"format-1-{target}.hanka")
+    expected = json.loads((FIXTURES / f"format-1-{target}.json").read_text("utf-8"))
+    predict = model.predict_proba if target == "tier" else model.predict
+    assert predict(expected["rows"]) == pytest.approx(np.array(expected["predicted"]), abs=1e-6)
+    assert model.bound.upper == expected["upper"]
+    assert {member.name for member in model.blend.members} == set(expected["members"])
+
+
+def test_a_new_process_predicts_the_same_without_the_training_libraries(classifier, saved, tmp_path):
+    rows = shop_for("buys", 50, seed=1)
+    rows.write_csv(tmp_path / "rows.csv")
+    program = (
+        "import hanka, sys; print(hanka.load(sys.argv[1]).predict_proba('rows.csv').tolist());"
+        "assert not {'sklearn', 'lightgbm', 'pandas'} & set(sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program, saved], cwd=tmp_path)
+    assert json.loads(printed) == classifier.predict_proba(rows).tolist()
+
+
+def test_loading_and_saving_again_gives_the_same_bytes(classifier, saved, tmp_path):
+    (loaded := hanka.load(saved)).save(tmp_path / "again.hanka")
+    assert (tmp_path / "again.hanka").read_bytes() == saved.read_bytes()
+    assert loaded.assessment == classifier.assessment
+
+
+@given(st.floats(0, 0.999), st.booleans())
+def test_a_cut_or_a_flipped_byte_gives_one_line_or_the_same_model(classifier, saved, where, cut):
+    data = bytearray(saved.read_bytes())
+    data[int(where * len(data))] ^= 0xFF
+    (damaged := saved.with_name("damaged")).write_bytes(data[: int(where * len(data))] if cut else data)
+    try:
+        outcome = hanka.load(damaged).bound == classifier.bound
+    except ModelFileError as error:
+        outcome = "not a hanka model, or it is damaged" in str(error)
+    assert outcome
+
+
+def test_a_table_is_not_a_model(tmp_path):
+    pl.DataFrame({"a": [1]}).write_excel(tmp_path / "table.xlsx")
+    with pytest.raises(ModelFileError, match="not a hanka model"):
+        hanka.load(tmp_path / "table.xlsx")
+    with pytest.raises(ModelFileError, match="no model file"):
+        hanka.load(tmp_path / "absent.hanka")
+
+
+@pytest.mark.parametrize(
+    ("edit", "said"),
+    [
+        (lambda m: m.update(hanka=2), "format 2.*Upgrade"),
+        (lambda m: m["content"].update(tag="os.system"), "does not know"),
+        (lambda m: m["content"]["fields"].update(blend="text"), "damaged"),
+        (lambda m: m["content"]["fields"]["schema"]["fields"]["columns"].clear(), "damaged"),
+    ],
+)
+def test_a_manifest_that_cannot_be_followed_is_refused(saved, tmp_path, edit, said):
+    with pytest.raises(ModelFileError, match=said):
+        hanka.load(rewritten(saved, tmp_path / "edited", edit))
+
+
+def test_a_file_that_unpacks_to_far_more_than_its_size_is_refused(saved, tmp_path):
+    padded = rewritten(saved, tmp_path / "padded", lambda m: m.update(pad=" " * 10**8), compression=zipfile.ZIP_DEFLATED)
+    with pytest.raises(ModelFileError, match="damaged"):
+        hanka.load(padded)
+
+
+@pytest.mark.parametrize(
+    ("failure", "raised"),
+    [(OSError(errno.ENOSPC, "No space left on device"), FileError), (KeyboardInterrupt(), KeyboardInterrupt)],
+)
+def test_a_failure_while_writing_leaves_the_old_file(classifier, tmp_path, monkeypatch, failure, raised):
+    def fail(_):
+        raise failure
+
+    (path := tmp_path / "model.hanka").write_text("old")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(raised):
+        classifier.save(path)
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])

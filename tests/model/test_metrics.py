@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from sklearn import metrics as peer
+
+from hanka.losses import softmax
+from hanka.model.assessment import assess
+from hanka.model.bound import HeldOut, bound
+from hanka.model.metrics import METRICS
+from hanka.table.splits import Structure
+
+RNG = np.random.default_rng(0)
+WEIGHTS = RNG.uniform(0.1, 3, 200)
+
+
+def measured(metric, truth, predicted):
+    held_out = HeldOut(truth, predicted, Structure(weights=WEIGHTS), "new")
+    return assess(METRICS[metric], held_out, np.average(predicted if metric == "error" else truth, 0, WEIGHTS), 0.95).metrics
+
+
+def test_metrics_for_classes_agree_with_scikit_learn_under_weights_and_ties():
+    truth, p = RNG.integers(2, size=200), softmax(RNG.normal(size=(200, 2)).round())
+    assert measured("error", truth, p) == pytest.approx(
+        {
+            "error": peer.zero_one_loss(truth, p.argmax(axis=1), sample_weight=WEIGHTS),
+            "log_loss": peer.log_loss(truth, p, sample_weight=WEIGHTS),
+            "brier": peer.brier_score_loss(truth, p[:, 1], sample_weight=WEIGHTS),
+            "auc": peer.roc_auc_score(truth, p[:, 1], sample_weight=WEIGHTS),
+        }
+    )
+
+
+def test_metrics_for_numbers_agree_with_scikit_learn():
+    truth, z = RNG.normal(size=(2, 200, 1))
+    assert measured("rmse", truth, z) == pytest.approx(
+        {
+            "rmse": peer.root_mean_squared_error(truth, z, sample_weight=WEIGHTS),
+            "mae": peer.mean_absolute_error(truth, z, sample_weight=WEIGHTS),
+            "r2": peer.r2_score(truth, z, sample_weight=WEIGHTS),
+        }
+    )
+
+
+@pytest.mark.parametrize("metric", ["error", "log_loss", "brier", "1-auc"])
+@pytest.mark.parametrize("tie", ["plain", "weights", "groups", "times"])
+def test_bounds_cover_the_loss_of_a_known_model(metric, tie):
+    rng = np.random.default_rng(1)
+
+    def draw(units):
+        size = 3 if tie in ("groups", "times") else 1  # Rows come in runs of three that err alike.
+        truth = rng.integers(2, size=units).repeat(size)
+        z = 2 * truth - 1 + 1.2 * rng.normal(size=units).repeat(size)
+        ties = {"weights": rng.exponential(size=len(z)), "groups": np.arange(len(z)) // 3, "times": np.arange(len(z))}
+        structure = Structure(**{tie: ties[tie]} if tie in ties else {})
+        return HeldOut(truth, softmax(np.column_stack([0 * z, z])), structure, "new")
+
+    truth = draw(200_000).estimate(METRICS[metric])
+    assert np.mean([bound(METRICS[metric], draw(100), 0.95).upper >= truth for _ in range(200)]) >= 0.92

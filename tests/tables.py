@@ -1,0 +1,54 @@
+"""Small tables with a known truth, for the tests."""
+
+import numpy as np
+import polars as pl
+
+from hanka import losses
+from hanka.features.inputs import Inputs
+from hanka.learners.family import Dataset
+
+
+def shop(n=200, seed=0):
+    """Numbers with blanks, a category and a date; `spend`, `buys` and `tier` follow from them."""
+    rng = np.random.default_rng(seed)
+    age, income = rng.integers(18, 80, n), rng.lognormal(size=n).round(3)
+    city = rng.choice(["Kyoto", "Osaka", "東京"], n)
+    signal = (age - 49) / 18 + np.log(income + 0.01) + 1.5 * (city == "Osaka")
+    spend = signal + rng.normal(0, 0.3, n)
+    return pl.DataFrame(
+        {
+            "age": age,
+            "income": pl.Series(np.where(rng.random(n) < 0.05, np.nan, income), nan_to_null=True),
+            "city": city,
+            "joined": np.datetime64("2020-01-01") + rng.integers(0, 900, n),
+            "spend": spend.round(3),
+            "buys": np.where(spend > 0.5, "yes", "no"),
+            "tier": np.array(["low", "mid", "top"])[np.digitize(spend, [-0.3, 1.2])],
+        }
+    )
+
+
+def shop_for(target, n=200, seed=0):
+    return shop(n, seed).drop({"spend", "buys", "tier"} - {target})
+
+
+def dataset(kind, n=150, seed=0, weighted=False):
+    """Three numbers, one with blanks, and a category, with a target of the given kind."""
+    rng = np.random.default_rng(seed)
+    values = np.column_stack([rng.normal(size=(n, 3)), rng.integers(2, 9, n)])
+    signal = values[:, 0] - 0.5 * values[:, 1] + (values[:, 3] > 5) + rng.normal(0, 0.3, n)
+    values[rng.random(n) < 0.1, 2] = np.nan
+    if kind == "numbers":
+        loss, y = losses.Squared(), signal[:, None]
+    elif kind == "vectors":
+        loss, y = losses.Squared(), np.column_stack([signal, values[:, 1]])
+    else:
+        cuts = [0.4] if kind == "binary" else [-0.2, 1]
+        loss, y = losses.for_classes(np.digitize(signal, cuts), len(cuts) + 1)
+    weights = rng.uniform(0.5, 2, n) if weighted else np.ones(n)
+    return Dataset(Inputs(values, np.array([0, 0, 0, 9])), y, weights, loss, seed)
+
+
+def messages(result, kind):
+    assessment = getattr(result, "assessment", result)
+    return " ".join(notice.message for notice in assessment.notices if notice.kind == kind)
