@@ -35,7 +35,10 @@ def test_bend_equals_finite_differences(name):
 def test_no_nearby_constant_is_better(name):
     loss, y, _, v = case(name, n=2000)
     best = loss.constant(y, np.ones(len(y)))
-    assert all(loss.value(y, best).mean() <= loss.value(y, best + 0.2 * d).mean() for d in v[:20] / abs(v[:20]))
+    assert all(
+        loss.value(y, best).mean() <= loss.value(y, best + 0.2 * d).mean()
+        for d in v[:20] / abs(v[:20])
+    )
 
 
 @pytest.mark.parametrize("name", ["logistic", "softmax"])

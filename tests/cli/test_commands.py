@@ -23,23 +23,43 @@ def test_the_main_job_fits_one_screen(command):
     status, out, err = command("fit", CREDIT, "--target", "status")
     assert (status, err) == (0, "")
     assert len(out.splitlines()) <= 20
-    for said in ("4,454 labelled rows", "classification, since", "constant guess", "(guaranteed)", "credit_data.hanka"):
+    for said in (
+        "4,454 labelled rows",
+        "classification, since",
+        "constant guess",
+        "(guaranteed)",
+        "credit_data.hanka",
+    ):
         assert said in out
     assert hanka.load("credit_data.hanka").bound.upper < 0.27
 
 
 def test_every_command_gives_json_with_the_bound(command):
     shop_for("buys", seed=1).write_csv("new.csv")
-    runs = [FIT, ("show", "shop.hanka"), ("predict", "shop.hanka", "new.csv"), ("evaluate", "shop.hanka", "new.csv")]
+    runs = [
+        FIT,
+        ("show", "shop.hanka"),
+        ("predict", "shop.hanka", "new.csv"),
+        ("evaluate", "shop.hanka", "new.csv"),
+    ]
     fitted, shown, predicted, evaluated = (json.loads(command(*run, "--json")[1]) for run in runs)
     assert fitted["bound"] == shown["bound"] == predicted["bound"]
-    assert fitted["columns"] == {"age": "number", "income": "number", "city": "category", "joined": "date"}
-    assert [row["buys"] for row in predicted["predictions"]] == hanka.load("shop.hanka").predict("new.csv").tolist()
+    assert fitted["columns"] == {
+        "age": "number",
+        "income": "number",
+        "city": "category",
+        "joined": "date",
+    }
+    assert [row["buys"] for row in predicted["predictions"]] == hanka.load("shop.hanka").predict(
+        "new.csv"
+    ).tolist()
     assert (evaluated["bound"]["kind"], evaluated["bound"]["n"]) == ("guaranteed", 200)
 
 
 def test_the_command_and_the_function_write_the_same_file(command):
-    command(*FIT, "--ignore", "joined,income", "--roles", "age=category", "--seal", "30%", "--seed", "3")
+    command(
+        *FIT, "--ignore", "joined,income", "--roles", "age=category", "--seal", "30%", "--seed", "3"
+    )
     options = {"ignore": ["joined", "income"], "roles": {"age": "category"}, "seal": 0.3, "seed": 3}
     hanka.fit("shop.csv", "buys", effort="fast", **options).save("api.hanka")
     assert Path("api.hanka").read_bytes() == Path("shop.hanka").read_bytes()
@@ -110,7 +130,12 @@ def test_a_mistake_gives_one_line_and_status_2_and_loses_nothing(command, argume
 
 
 def test_help_imports_no_numerical_library():
-    run = subprocess.run([sys.executable, "-X", "importtime", "-m", "hanka", "--help"], capture_output=True, text=True, check=True)
+    run = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "hanka", "--help"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
     assert "predict" in run.stdout
     assert "numpy" not in run.stderr
     assert "polars" not in run.stderr

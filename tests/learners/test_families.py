@@ -12,7 +12,9 @@ from hanka.learners.family import Budget, Predictor
 from hanka.table.splits import Structure, folds
 
 KINDS = ["numbers", "vectors", "binary", "classes"]
-CASES = [(name, kind) for name, f in FAMILIES.items() for kind in KINDS if not f.declines(dataset(kind))]
+CASES = [
+    (name, kind) for name, f in FAMILIES.items() for kind in KINDS if not f.declines(dataset(kind))
+]
 every_family = pytest.mark.parametrize(("name", "kind"), CASES)
 
 
@@ -42,7 +44,10 @@ def test_test_rows_labels_are_never_seen(name, kind):
     family, [(train, test), *_], path = run(name, data)
     y = data.y.copy()
     y[test] = y[np.roll(test, 1)]
-    scores = [family.path(d, [(train, test)], Budget(), [middle(path)]).scores[0] for d in (data, replace(data, y=y))]
+    scores = [
+        family.path(d, [(train, test)], Budget(), [middle(path)]).scores[0]
+        for d in (data, replace(data, y=y))
+    ]
     assert scores[0] == pytest.approx(scores[1], abs=1e-4)
 
 
@@ -61,7 +66,12 @@ def test_heavy_rows_count_for_more(name, kind):
     family, _, path = run(name, data)
     high = data.y[:, -1] > data.y[:, -1].mean()
     means = [
-        family.fit(replace(data, weights=np.where(rows, 2, 0.02)), np.arange(len(data)), path.settings[0], Budget())
+        family.fit(
+            replace(data, weights=np.where(rows, 2, 0.02)),
+            np.arange(len(data)),
+            path.settings[0],
+            Budget(),
+        )
         .scores(dataset(kind, seed=1).inputs)[:, -1]
         .mean()
         for rows in (high, ~high)

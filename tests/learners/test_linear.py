@@ -16,8 +16,13 @@ from hanka.learners.linear import ridge
 def test_ridge_agrees_with_scikit_learn_far_from_the_origin(n, p):
     rng = np.random.default_rng(0)
     X, y, w = rng.normal(1e6, 1, (n, p)), rng.normal(size=(n, 2)), rng.uniform(0.5, 2, n)
-    trains, penalties = [np.arange(n - 3), np.arange(2, n), rng.integers(n, size=n)], np.array([0.1, 10])
-    found = ridge(X, Dataset(Inputs.of_numbers(X), y, w, losses.Squared()), trains, penalties, Budget())
+    trains, penalties = (
+        [np.arange(n - 3), np.arange(2, n), rng.integers(n, size=n)],
+        np.array([0.1, 10]),
+    )
+    found = ridge(
+        X, Dataset(Inputs.of_numbers(X), y, w, losses.Squared()), trains, penalties, Budget()
+    )
     for rows, by_penalty in zip(trains, found, strict=True):
         for penalty, W in zip(penalties, by_penalty, strict=True):
             peer = Ridge(penalty, solver="svd").fit(X[rows], y[rows], w[rows])
@@ -42,5 +47,7 @@ def test_descent_agrees_with_scikit_learn_in_every_fold(classes):
     for penalty in (10, 0.1):
         descent.solve(penalty, 1e-13, 500, Budget())
         for z, w in zip(descent.z, weights, strict=True):
-            peer = LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=1e-12).fit(X, codes, w)
+            peer = LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=1e-12).fit(
+                X, codes, w
+            )
             assert loss.predict(z) == pytest.approx(peer.predict_proba(X), abs=1e-5)

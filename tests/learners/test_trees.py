@@ -9,7 +9,9 @@ from hanka.learners import boosting, forest
 
 
 def mixed(n, rng):
-    X = np.column_stack([rng.normal(size=(n, 3)), rng.integers(90, size=n), rng.integers(3, size=n)])
+    X = np.column_stack(
+        [rng.normal(size=(n, 3)), rng.integers(90, size=n), rng.integers(3, size=n)]
+    )
     X[rng.random(n) < 0.2, 0] = np.nan
     return X
 
@@ -19,7 +21,12 @@ def boosted(request):
     rng, k = np.random.default_rng(0), request.param
     X = mixed(3000, rng)
     y = (np.isnan(X[:, 0]) + (X[:, 1] > 0) + X[:, 3] % 7 + X[:, 4]) % 3
-    parameters = {"objective": "l2" if k == 1 else "multiclass", "num_class": k, "verbosity": -1, "num_threads": 1}
+    parameters = {
+        "objective": "l2" if k == 1 else "multiclass",
+        "num_class": k,
+        "verbosity": -1,
+        "num_threads": 1,
+    }
     booster = lightgbm.train(parameters, lightgbm.Dataset(X, y, categorical_feature=[3, 4]), 15)
     return booster, boosting._parse([booster.model_to_string()], k)
 

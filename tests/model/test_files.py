@@ -44,7 +44,9 @@ def test_a_file_of_format_1_opens_whole(target):
     assert {member.name for member in model.blend.members} == set(expected["members"])
 
 
-def test_a_new_process_predicts_the_same_without_the_training_libraries(classifier, saved, tmp_path):
+def test_a_new_process_predicts_the_same_without_the_training_libraries(
+    classifier, saved, tmp_path
+):
     rows = shop_for("buys", 50, seed=1)
     rows.write_csv(tmp_path / "rows.csv")
     program = (
@@ -65,7 +67,9 @@ def test_loading_and_saving_again_gives_the_same_bytes(classifier, saved, tmp_pa
 def test_a_cut_or_a_flipped_byte_gives_one_line_or_the_same_model(classifier, saved, where, cut):
     data = bytearray(saved.read_bytes())
     data[int(where * len(data))] ^= 0xFF
-    (damaged := saved.with_name("damaged")).write_bytes(data[: int(where * len(data))] if cut else data)
+    (damaged := saved.with_name("damaged")).write_bytes(
+        data[: int(where * len(data))] if cut else data
+    )
     try:
         outcome = hanka.load(damaged).bound == classifier.bound
     except ModelFileError as error:
@@ -96,16 +100,26 @@ def test_a_manifest_that_cannot_be_followed_is_refused(saved, tmp_path, edit, sa
 
 
 def test_a_file_that_unpacks_to_far_more_than_its_size_is_refused(saved, tmp_path):
-    padded = rewritten(saved, tmp_path / "padded", lambda m: m.update(pad=" " * 10**8), compression=zipfile.ZIP_DEFLATED)
+    padded = rewritten(
+        saved,
+        tmp_path / "padded",
+        lambda m: m.update(pad=" " * 10**8),
+        compression=zipfile.ZIP_DEFLATED,
+    )
     with pytest.raises(ModelFileError, match="damaged"):
         hanka.load(padded)
 
 
 @pytest.mark.parametrize(
     ("failure", "raised"),
-    [(OSError(errno.ENOSPC, "No space left on device"), FileError), (KeyboardInterrupt(), KeyboardInterrupt)],
+    [
+        (OSError(errno.ENOSPC, "No space left on device"), FileError),
+        (KeyboardInterrupt(), KeyboardInterrupt),
+    ],
 )
-def test_a_failure_while_writing_leaves_the_old_file(classifier, tmp_path, monkeypatch, failure, raised):
+def test_a_failure_while_writing_leaves_the_old_file(
+    classifier, tmp_path, monkeypatch, failure, raised
+):
     def fail(_):
         raise failure
 

@@ -14,7 +14,12 @@ WEIGHTS = RNG.uniform(0.1, 3, 200)
 
 def measured(metric, truth, predicted):
     held_out = HeldOut(truth, predicted, Structure(weights=WEIGHTS), "new")
-    return assess(METRICS[metric], held_out, np.average(predicted if metric == "error" else truth, 0, WEIGHTS), 0.95).metrics
+    return assess(
+        METRICS[metric],
+        held_out,
+        np.average(predicted if metric == "error" else truth, 0, WEIGHTS),
+        0.95,
+    ).metrics
 
 
 def test_metrics_for_classes_agree_with_scikit_learn_under_weights_and_ties():
@@ -49,9 +54,16 @@ def test_bounds_cover_the_loss_of_a_known_model(metric, tie):
         size = 3 if tie in ("groups", "times") else 1  # Rows come in runs of three that err alike.
         truth = rng.integers(2, size=units).repeat(size)
         z = 2 * truth - 1 + 1.2 * rng.normal(size=units).repeat(size)
-        ties = {"weights": rng.exponential(size=len(z)), "groups": np.arange(len(z)) // 3, "times": np.arange(len(z))}
+        ties = {
+            "weights": rng.exponential(size=len(z)),
+            "groups": np.arange(len(z)) // 3,
+            "times": np.arange(len(z)),
+        }
         structure = Structure(**{tie: ties[tie]} if tie in ties else {})
         return HeldOut(truth, softmax(np.column_stack([0 * z, z])), structure, "new")
 
     truth = draw(200_000).estimate(METRICS[metric])
-    assert np.mean([bound(METRICS[metric], draw(100), 0.95).upper >= truth for _ in range(200)]) >= 0.92
+    assert (
+        np.mean([bound(METRICS[metric], draw(100), 0.95).upper >= truth for _ in range(200)])
+        >= 0.92
+    )

@@ -41,7 +41,9 @@ def test_a_row_predicts_the_same_alone_or_in_any_batch(classifier):
     osaka = (ROWS["city"] == "Osaka").to_numpy()
     assert alone == pytest.approx(batch, abs=1e-12)
     assert classifier.predict_proba(ROWS.filter(osaka)) == pytest.approx(batch[osaka], abs=1e-12)
-    assert classifier.predict_proba(ROWS.to_pandas().iloc[3]) == pytest.approx(batch[[3]], abs=1e-12)
+    assert classifier.predict_proba(ROWS.to_pandas().iloc[3]) == pytest.approx(
+        batch[[3]], abs=1e-12
+    )
 
 
 def test_unseen_values_are_counted_aloud_and_no_row_is_dropped(classifier):
@@ -62,7 +64,14 @@ def test_a_column_of_numbers_that_has_become_words_is_refused(classifier):
 
 
 def test_blank_infinite_and_huge_values_give_finite_predictions(regressor):
-    rows = pd.DataFrame({"age": [None, np.inf, 1e308], "income": [None, -np.inf, -1e308], "city": None, "joined": None})
+    rows = pd.DataFrame(
+        {
+            "age": [None, np.inf, 1e308],
+            "income": [None, -np.inf, -1e308],
+            "city": None,
+            "joined": None,
+        }
+    )
     assert np.isfinite(regressor.predict(rows)).all()
 
 

@@ -31,28 +31,44 @@ def troubled(monkeypatch):
 @pytest.mark.parametrize("kind", ["numbers", "binary", "classes"])
 def test_blend_weights_agree_with_a_general_optimiser(kind):
     data, rng = dataset(kind, n=2000, weighted=True), np.random.default_rng(1)
-    Z = np.array([sign * (data.y - data.y.mean()) + rng.normal(size=data.y.shape) for sign in (1, 0.5, -1)])
+    Z = np.array(
+        [sign * (data.y - data.y.mean()) + rng.normal(size=data.y.shape) for sign in (1, 0.5, -1)]
+    )
     base, rows = data.loss.constant(data.y, data.weights), np.arange(2000)
-    peer = scipy.optimize.minimize(lambda v: data.risk(rows, base + np.tensordot(v, Z, 1)), np.ones(3), bounds=[(0, None)] * 3)
+    peer = scipy.optimize.minimize(
+        lambda v: data.risk(rows, base + np.tensordot(v, Z, 1)), np.ones(3), bounds=[(0, None)] * 3
+    )
     assert fit_weights(Z, data.y, data.weights, data.loss, base) == pytest.approx(peer.x, abs=3e-3)
 
 
 def test_probabilities_from_a_regressor_are_calibrated():
-    model, rows = hanka.fit(shop_for("buys", 1500), "buys", learners="ridge"), shop_for("buys", 5000, seed=1)
+    model, rows = (
+        hanka.fit(shop_for("buys", 1500), "buys", learners="ridge"),
+        shop_for("buys", 5000, seed=1),
+    )
     p = model.predict_proba(rows)
-    assert p.max(axis=1).mean() == pytest.approx(np.mean(model.predict(rows) == rows["buys"].to_numpy()), abs=0.03)
+    assert p.max(axis=1).mean() == pytest.approx(
+        np.mean(model.predict(rows) == rows["buys"].to_numpy()), abs=0.03
+    )
 
 
 def test_the_blend_is_about_as_good_as_its_best_family_or_better(regressor):
     rows = shop_for("spend", 2000, seed=1)
-    alone = [hanka.fit(shop_for("spend", 300), "spend", learners=name) for name in ("splines", "kernel", "forest", "boosting")]
-    assert regressor.evaluate(rows).bound.estimate < 1.03 * min(m.evaluate(rows).bound.estimate for m in alone)
+    alone = [
+        hanka.fit(shop_for("spend", 300), "spend", learners=name)
+        for name in ("splines", "kernel", "forest", "boosting")
+    ]
+    assert regressor.evaluate(rows).bound.estimate < 1.03 * min(
+        m.evaluate(rows).bound.estimate for m in alone
+    )
 
 
 def test_a_family_that_cannot_help_is_dropped_after_one_fold(monkeypatch):
     monkeypatch.setattr(search, "TRIAL_FROM", 100)
     x = np.random.default_rng(0).normal(size=(3, 1000))
-    model = hanka.fit({"a": x[0], "b": x[1], "y": x[0] * x[1] + 0.1 * x[2]}, "y", learners=["ridge", "boosting"])
+    model = hanka.fit(
+        {"a": x[0], "b": x[1], "y": x[0] * x[1] + 0.1 * x[2]}, "y", learners=["ridge", "boosting"]
+    )
     assert model.training.unused == {"ridge": "it added nothing on the first fold"}
     assert (model.bound.n, len(model.blend.members[0].predictors)) == (1000, 5)
 
@@ -69,9 +85,14 @@ def test_a_learner_that_raises_is_named_and_the_rest_go_on(troubled):
 
 def test_ctrl_c_keeps_the_best_model_so_far(troubled):
     troubled(lambda _: signal.raise_signal(signal.SIGINT))
-    model = hanka.fit(shop_for("spend"), "spend", learners=["ridge", "troubled", "forest"], n_jobs=1)
+    model = hanka.fit(
+        shop_for("spend"), "spend", learners=["ridge", "troubled", "forest"], n_jobs=1
+    )
     assert [member.name for member in model.blend.members] == ["ridge"]
-    assert messages(model, "time") == "Stopped by Ctrl-C, with the best model so far. Skipped troubled, forest."
+    assert (
+        messages(model, "time")
+        == "Stopped by Ctrl-C, with the best model so far. Skipped troubled, forest."
+    )
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 

@@ -5,12 +5,23 @@ from hypothesis import strategies as st
 
 from hanka.table.splits import Structure, folds, hash_texts, mix, seal
 
-ties = st.lists(st.integers(0, 25), min_size=4, max_size=120).filter(lambda v: len(set(v)) > 2).map(np.array)
+ties = (
+    st.lists(st.integers(0, 25), min_size=4, max_size=120)
+    .filter(lambda v: len(set(v)) > 2)
+    .map(np.array)
+)
 
 
 @pytest.mark.parametrize(
     ("n", "share", "sealed"),
-    [(1999, None, 0), (2000, None, 300), (100_000, None, 10_000), (5000, False, 0), (100, 0.3, 30), (100, True, 15)],
+    [
+        (1999, None, 0),
+        (2000, None, 300),
+        (100_000, None, 10_000),
+        (5000, False, 0),
+        (100, 0.3, 30),
+        (100, True, 15),
+    ],
 )
 def test_how_many_rows_are_sealed(n, share, sealed):
     train, test = seal(n, Structure(), share)
@@ -24,7 +35,9 @@ def test_the_seal_is_spread_over_a_sorted_file():
 
 
 def test_hashes_never_change():
-    assert mix(np.zeros(1, np.uint64))[0] == 0xE220A8397B1DCDAF  # SplitMix64's published first output.
+    assert (
+        mix(np.zeros(1, np.uint64))[0] == 0xE220A8397B1DCDAF
+    )  # SplitMix64's published first output.
     assert hash_texts(["a"]).tobytes().hex() == "40f89e395b66422f"
 
 

@@ -69,7 +69,11 @@ def test_only_a_bounded_loss_on_independent_sealed_rows_is_guaranteed(target, op
 
 @pytest.mark.parametrize("kind", ["wide", "levels"])
 def test_random_labels_are_reported_as_chance(kind):
-    rows = noise(100, 2000) if kind == "wide" else noise(200, 1).with_columns(column_0=pl.format("v{}", pl.int_range(200) % 31))
+    rows = (
+        noise(100, 2000)
+        if kind == "wide"
+        else noise(200, 1).with_columns(column_0=pl.format("v{}", pl.int_range(200) % 31))
+    )
     model = hanka.fit(rows, "y")
     assert model.bound.estimate > 0.38
     assert model.bound.upper > 0.5
@@ -114,7 +118,12 @@ def test_without_its_group_the_column_is_named_and_the_claim_is_narrowed():
 
 
 def test_an_id_is_left_out_and_a_leak_is_named():
-    rows = shop_for("buys").sort("buys").with_row_index("n").with_columns(receipt=pl.col("buys") == "yes")
+    rows = (
+        shop_for("buys")
+        .sort("buys")
+        .with_row_index("n")
+        .with_columns(receipt=pl.col("buys") == "yes")
+    )
     model = hanka.fit(rows, "buys", effort="fast")
     assert [(c.name, c.reason) for c in model.schema.left_out] == [("n", "row number")]
     assert "'receipt'" in messages(model, "leak")
@@ -126,7 +135,9 @@ def test_an_ordinary_table_raises_no_suspicion(classifier, regressor):
 
 def test_time_seals_the_latest_rows_and_so_sees_a_change():
     rows = noise(400).with_columns(t=pl.int_range(400) * 1.5)
-    rows = rows.with_columns(y=(pl.col("column_0") > 0) ^ (pl.col("t") >= 480)).sample(400, shuffle=True, seed=0)
+    rows = rows.with_columns(y=(pl.col("column_0") > 0) ^ (pl.col("t") >= 480)).sample(
+        400, shuffle=True, seed=0
+    )
     assert hanka.fit(rows, "y", time="t", seal=0.2, effort="fast").bound.estimate > 0.9
 
 

@@ -30,7 +30,12 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")] = False,
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
 ) -> None:
     pass
 
@@ -38,21 +43,60 @@ def _options(
 @app.command()
 def fit(
     file: p.File,
-    target: Annotated[list[str], typer.Option(metavar="COL", help="The column to predict. Repeat it for several numbers.")],
-    out: Annotated[Path | None, typer.Option(metavar="MODEL", help="Where to write the model. By default, FILE's name with .hanka, in this folder.")] = None,
+    target: Annotated[
+        list[str],
+        typer.Option(metavar="COL", help="The column to predict. Repeat it for several numbers."),
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="MODEL",
+            help="Where to write the model. By default, FILE's name with .hanka, in this folder.",
+        ),
+    ] = None,
     as_json: p.Json = False,
-    task: Annotated[str | None, option("Data", "TASK", "classification or regression. Guessed by default.")] = None,
-    group: Annotated[str | None, option("Data", "COL", "Rows of one customer, patient or site stay together, and the bound is for a new one.")] = None,
-    time: Annotated[str | None, option("Data", "COL", "Test on later rows than those that train.")] = None,
+    task: Annotated[
+        str | None, option("Data", "TASK", "classification or regression. Guessed by default.")
+    ] = None,
+    group: Annotated[
+        str | None,
+        option(
+            "Data",
+            "COL",
+            "Rows of one customer, patient or site stay together, and the bound is for a new one.",
+        ),
+    ] = None,
+    time: Annotated[
+        str | None, option("Data", "COL", "Test on later rows than those that train.")
+    ] = None,
     weight: Annotated[str | None, option("Data", "COL", "How much each row counts.")] = None,
     ignore: Annotated[list[str] | None, option("Data", "COL,...", "Columns to leave out.")] = None,
-    roles: Annotated[list[str] | None, option("Data", "COL=ROLE,...", "number, date, category, text or ignore.")] = None,
-    metric: Annotated[str | None, option("Bound", "NAME", "error (default), log_loss, brier or auc; rmse (default) or mae.")] = None,
-    seal: Annotated[str | None, option("Bound", "SHARE", "Rows kept for the bound, such as 0.3, or false. By default 15% of 2,000 rows or more.")] = None,
-    confidence: Annotated[float, option("Bound", "P", "How sure the bound is. By default 0.95.")] = 0.95,
-    learners: Annotated[list[str] | None, option("Search", "NAME,...", "Families to try in place of the default portfolio.")] = None,
+    roles: Annotated[
+        list[str] | None, option("Data", "COL=ROLE,...", "number, date, category, text or ignore.")
+    ] = None,
+    metric: Annotated[
+        str | None,
+        option("Bound", "NAME", "error (default), log_loss, brier or auc; rmse (default) or mae."),
+    ] = None,
+    seal: Annotated[
+        str | None,
+        option(
+            "Bound",
+            "SHARE",
+            "Rows kept for the bound, such as 0.3, or false. By default 15% of 2,000 rows or more.",
+        ),
+    ] = None,
+    confidence: Annotated[
+        float, option("Bound", "P", "How sure the bound is. By default 0.95.")
+    ] = 0.95,
+    learners: Annotated[
+        list[str] | None,
+        option("Search", "NAME,...", "Families to try in place of the default portfolio."),
+    ] = None,
     effort: Annotated[str, option("Search", "LEVEL", "standard (default) or fast.")] = "standard",
-    time_limit: Annotated[float | None, option("Search", "SECONDS", "Stop by then, with the best model so far.")] = None,
+    time_limit: Annotated[
+        float | None, option("Search", "SECONDS", "Stop by then, with the best model so far.")
+    ] = None,
     seed: Annotated[int, option("Search", "N", "The same seed gives the same model.")] = 0,
     n_jobs: Annotated[int | None, option("Search", "N", "The most cores to use.")] = None,
     encoding: p.Encoding = None,
@@ -89,7 +133,13 @@ def fit(
 def predict(
     model: p.ModelFile,
     file: p.File,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .csv, .tsv, .xlsx, .parquet or .jsonl file to write. By default, CSV is printed.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="A .csv, .tsv, .xlsx, .parquet or .jsonl file to write. By default, CSV is printed.",
+        ),
+    ] = None,
     as_json: p.Json = False,
     encoding: p.Encoding = None,
     sheet: p.Sheet = None,
@@ -121,7 +171,10 @@ def predict(
 def evaluate(
     model: p.ModelFile,
     file: p.File,
-    confidence: Annotated[float | None, typer.Option(metavar="P", help="How sure the bound is. By default, as in training.")] = None,
+    confidence: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="How sure the bound is. By default, as in training."),
+    ] = None,
     as_json: p.Json = False,
     encoding: p.Encoding = None,
     sheet: p.Sheet = None,
@@ -156,9 +209,13 @@ def main(arguments: list[str] | None = None) -> None:
     except HankaError as error:
         status = _refuse(str(error))
     except typer.TyperException as error:
-        status = _refuse(f"{error.format_message().rstrip('.')}. See hanka --help.".replace("?.", "?"))
+        status = _refuse(
+            f"{error.format_message().rstrip('.')}. See hanka --help.".replace("?.", "?")
+        )
     except MemoryError:
-        status = _refuse("There is not enough memory for this table. Try --effort fast, or fewer rows.")
+        status = _refuse(
+            "There is not enough memory for this table. Try --effort fast, or fewer rows."
+        )
     sys.exit(status or 0)
 
 

@@ -52,6 +52,8 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None] | None]:
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
     columns = (title, BarColumn(), TimeElapsedColumn(), "[dim]Ctrl-C keeps the best so far")
-    with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, refresh_per_second=4
+    ) as bar:
         task = bar.add_task(title, total=1)
         yield lambda done: bar.update(task, completed=done)

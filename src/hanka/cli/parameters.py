@@ -24,9 +24,21 @@ Decimal = Annotated[str | None, option("Reading", "MARK", "Decimal mark: '.' or 
 Dates = Annotated[str | None, option("Reading", "ORDER", "How to read 01/02/20: dmy, mdy or ymd.")]
 
 
-def reading(encoding: str | None, sheet: str | None, header_row: int | None, decimal: str | None, dates: str | None) -> Any:
+def reading(
+    encoding: str | None,
+    sheet: str | None,
+    header_row: int | None,
+    decimal: str | None,
+    dates: str | None,
+) -> Any:
     """Gather the options that settle how a file is read."""
-    return {"encoding": encoding, "sheet": sheet, "header_row": header_row, "decimal": decimal, "dates": dates}
+    return {
+        "encoding": encoding,
+        "sheet": sheet,
+        "header_row": header_row,
+        "decimal": decimal,
+        "dates": dates,
+    }
 
 
 def split(given: list[str] | None, whole: list[str] | None = None) -> list[str]:
@@ -54,7 +66,9 @@ def pairs(given: list[str] | None) -> dict[str, str]:
                 name, _, role = ",".join(pending).rpartition("=")
                 found[name.strip()], pending = role.strip(), []
         if pending:
-            raise OptionError(f"Give roles as COLUMN=ROLE, such as zip=category, not {quote(text)}.")
+            raise OptionError(
+                f"Give roles as COLUMN=ROLE, such as zip=category, not {quote(text)}."
+            )
     return found
 
 
@@ -66,4 +80,6 @@ def seal_share(given: str | None) -> float | bool | None:
     try:
         return float(given.removesuffix("%")) / (100 if given.endswith("%") else 1)
     except ValueError:
-        raise OptionError(f"The seal should be a share such as 0.3, or false, not {quote(given)}.") from None
+        raise OptionError(
+            f"The seal should be a share such as 0.3, or false, not {quote(given)}."
+        ) from None

@@ -122,7 +122,9 @@ class Splines(Encoding):
         for j, values, quantiles in zip(*_quantiles(inputs, shares), strict=True):
             values, knots = values[~np.isnan(values)], np.unique(quantiles)
             span = knots[-1] - knots[0]
-            ramps.append((j, knots[0], span, span / values.std(), 1.0, (values.mean() - knots[0]) / span))
+            ramps.append(
+                (j, knots[0], span, span / values.std(), 1.0, (values.mean() - knots[0]) / span)
+            )
             if len(knots) > 2:
                 height = 2 / np.sqrt(len(knots) - 1)
                 for start, width in zip(knots, np.diff(knots), strict=False):

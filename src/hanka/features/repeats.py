@@ -21,7 +21,9 @@ def hash_rows(values: Array) -> Array:
 
 def original_rows(frame: pl.DataFrame) -> tuple[Rows, int]:
     """Undo a copying of the whole table: find the rows to keep, and the number of copies."""
-    _, row, counts = np.unique(frame.hash_rows().to_numpy(), return_inverse=True, return_counts=True)
+    _, row, counts = np.unique(
+        frame.hash_rows().to_numpy(), return_inverse=True, return_counts=True
+    )
     copies = int(np.gcd.reduce(counts))
     if copies == 1 or len(counts) < 8:
         return np.arange(len(frame)), 1

@@ -77,7 +77,9 @@ class Boosting(Family):
 
         categories = np.flatnonzero(data.inputs.levels).tolist()
         values = data.inputs.values
-        bins = lightgbm.Dataset(values, categorical_feature=categories, params=self._parameters(data))
+        bins = lightgbm.Dataset(
+            values, categorical_feature=categories, params=self._parameters(data)
+        )
         return bins.construct()
 
     def _parameters(self, data: Dataset) -> dict[str, Any]:
@@ -127,7 +129,9 @@ class _Run:
     def grow(self, rounds: int, budget: Budget) -> Array:
         """Add trees up to `rounds`, and return the test scores."""
         _silence()
-        for booster, scores in zip(self.boosters, np.hsplit(self.scores, len(self.boosters)), strict=True):
+        for booster, scores in zip(
+            self.boosters, np.hsplit(self.scores, len(self.boosters)), strict=True
+        ):
             start = booster.current_iteration() if self.rounds else 0
             for _ in range(self.rounds, rounds):
                 booster.update()

@@ -99,7 +99,9 @@ class Descent:
         if isinstance(X, np.ndarray) and X.shape[1] <= min(_WIDEST_HESSIAN, 2 * n):
             gram = np.zeros((X.shape[1], X.shape[1]))
             for start in range(0, n, 2048):
-                rows = (X[start : start + 2048] - mean.astype(X.dtype)) * np.sqrt(D[start : start + 2048, None])
+                rows = (X[start : start + 2048] - mean.astype(X.dtype)) * np.sqrt(
+                    D[start : start + 2048, None]
+                )
                 gram += rows.T @ rows
             values, vectors = np.linalg.eigh(gram)
         else:

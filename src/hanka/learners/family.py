@@ -33,7 +33,9 @@ class Dataset:
 
     def take(self, rows: Rows) -> "Dataset":
         """Select rows."""
-        return replace(self, inputs=self.inputs.take(rows), y=self.y[rows], weights=self.weights[rows])
+        return replace(
+            self, inputs=self.inputs.take(rows), y=self.y[rows], weights=self.weights[rows]
+        )
 
     def risk(self, rows: Rows, scores: Array) -> Array:
         """Average the loss of scores of shape (..., rows, k) over `rows`."""
@@ -89,7 +91,11 @@ class Path:
 
     def followed_by(self, other: "Path") -> "Path":
         """Add the splits of a path that has at least these settings."""
-        ours, theirs, at = self.fitted, other.fitted, [other.settings.index(s) for s in self.settings]
+        ours, theirs, at = (
+            self.fitted,
+            other.fitted,
+            [other.settings.index(s) for s in self.settings],
+        )
         fitted = (lambda setting: ours(setting) + theirs(setting)) if ours and theirs else None
         return Path(self.settings, self.scores + [scores[at] for scores in other.scores], fitted)
 

@@ -47,7 +47,9 @@ class Forest(Family):
     ) -> Path:
         encoding, X = data.scaled
         # Leaves grow with the table, so that the model stays a few tens of megabytes.
-        settings = tuple(settings) or (max(TUNE.get("leaf", 1), len(data) * (4 + data.y.shape[1]) // 30_000),)
+        settings = tuple(settings) or (
+            max(TUNE.get("leaf", 1), len(data) * (4 + data.y.shape[1]) // 30_000),
+        )
 
         def run(split: Split) -> tuple[list[Trees], Array]:
             forests = [self._grow(data, split[0], leaf, budget) for leaf in settings]
@@ -69,19 +71,25 @@ class Forest(Family):
         from sklearn.tree import ExtraTreeRegressor
 
         X, y = np.asfortranarray(data.scaled[1][rows]), data.y[rows]
-        share = TUNE.get("share", lambda d, c: max(d**-0.5, 0.3 if c else 0.5))(X.shape[1], data.loss.for_classes)
+        share = TUNE.get("share", lambda d, c: max(d**-0.5, 0.3 if c else 0.5))(
+            X.shape[1], data.loss.for_classes
+        )
         state = np.random.RandomState([data.seed, int(rows.sum()) % 2**32])
         grown = []
         with config_context(skip_parameter_validation=True):
             for _ in range(self.trees):
                 budget.check()
-                tree = ExtraTreeRegressor(min_samples_leaf=int(leaf), max_features=share, random_state=state)
+                tree = ExtraTreeRegressor(
+                    min_samples_leaf=int(leaf), max_features=share, random_state=state
+                )
                 grown.append(tree.fit(X, y, data.weights[rows], check_input=False).tree_)
         return _flatten(grown)
 
 
 def _scores(loss: Loss, means: Array) -> Array:
-    return loss.scores(means, floor=TUNE.get("floor", 0.01)) if isinstance(loss, ClassLoss) else means
+    return (
+        loss.scores(means, floor=TUNE.get("floor", 0.01)) if isinstance(loss, ClassLoss) else means
+    )
 
 
 def _flatten(grown: list[Any]) -> Trees:

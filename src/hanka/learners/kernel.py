@@ -18,7 +18,19 @@ from hanka.features.dense import Scaled
 from hanka.features.inputs import Inputs
 from hanka.learners.family import Budget, Dataset, Family, Path, Predictor
 
-TUNE: dict[str, Any] = dict(rounds=2, sample=1000, exact=2000, cell=1200, core=500, width=2.0, full=0.0, power=0.5, floor=0.01, mpen=0.03, pens=(0.3, 0.03, 0.003))
+TUNE: dict[str, Any] = dict(
+    rounds=2,
+    sample=1000,
+    exact=2000,
+    cell=1200,
+    core=500,
+    width=2.0,
+    full=0.5,
+    power=0.5,
+    floor=0.01,
+    mpen=0.03,
+    pens=(0.3, 0.03, 0.003),
+)
 _SOFTENING = 1e-4  # Added to squared distances, so that rounding near zero does not matter.
 
 
@@ -87,7 +99,9 @@ class Kernel(Family):
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
         return self._solve(data, rows, [setting], budget)
 
-    def _solve(self, data: Dataset, rows: Rows, penalties: Sequence[float], budget: Budget) -> Neighbourhoods:
+    def _solve(
+        self, data: Dataset, rows: Rows, penalties: Sequence[float], budget: Budget
+    ) -> Neighbourhoods:
         """Fit one model whose outputs are those of each penalty in turn."""
         encoding, X = data.scaled
         rows = np.random.default_rng(data.seed).permutation(rows)
@@ -102,7 +116,9 @@ class Kernel(Family):
         def expert(members: Rows) -> Expert:
             budget.check()
             K = laplace(distances(Z[members], Z[members]))
-            return Expert(members.astype(np.int32), solve(K, y[members], weights[members], penalties))
+            return Expert(
+                members.astype(np.int32), solve(K, y[members], weights[members], penalties)
+            )
 
         experts = tuple(budget.map(expert, neighbourhoods))
         offset = np.tile(mean, len(penalties))
@@ -113,7 +129,9 @@ def distances(A: Array, B: Array) -> Array:
     """Measure from each row of A to each row of B with one product, in the precision of A."""
     origin = B.mean(axis=0, dtype=A.dtype)
     A, B = A - origin, B - origin
-    left = np.column_stack([-2 * A, np.square(A).sum(axis=1) + _SOFTENING, np.ones(len(A), A.dtype)])
+    left = np.column_stack(
+        [-2 * A, np.square(A).sum(axis=1) + _SOFTENING, np.ones(len(A), A.dtype)]
+    )
     squares = left @ np.column_stack([B, np.ones(len(B), B.dtype), np.square(B).sum(axis=1)]).T
     return np.sqrt(np.abs(squares, out=squares), out=squares)
 
@@ -130,7 +148,9 @@ def solve(K: Array, y: Array, weights: Array, penalties: Sequence[float]) -> Arr
         for jitter in (0, 1e-3, 1e-1):  # In single precision, K may be a little indefinite.
             A = K.copy()
             A.flat[:: len(A) + 1] += penalty / weights + jitter
-            factor, failed = scipy.linalg.lapack.spotrf(A.T, lower=True, overwrite_a=True, clean=False)
+            factor, failed = scipy.linalg.lapack.spotrf(
+                A.T, lower=True, overwrite_a=True, clean=False
+            )
             if not failed:
                 break
         answers.append(scipy.linalg.cho_solve((factor, True), y, check_finite=False))
@@ -160,7 +180,10 @@ def learn_stretch(X: Array, y: Array, weights: Array, budget: Budget) -> Array:
         M /= M.trace() / p
         M = TUNE["full"] * M + (1 - TUNE["full"]) * np.diag(M.diagonal())
         values, vectors = np.linalg.eigh(M)
-        stretch = _to_width((vectors * (np.maximum(values, 0) + TUNE["floor"]) ** TUNE["power"]).astype(np.float32), X)
+        stretch = _to_width(
+            (vectors * (np.maximum(values, 0) + TUNE["floor"]) ** TUNE["power"]).astype(np.float32),
+            X,
+        )
     return stretch
 
 

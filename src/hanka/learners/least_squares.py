@@ -25,10 +25,14 @@ def blocks(n: int, sets: Sequence[Rows]) -> tuple[list[Rows], Array]:
             return list(sets), np.eye(len(sets))
     found = [np.flatnonzero(block == i) for i in range(block.max() + 1)]
     sizes = [len(rows) for rows in found]
-    return found, np.array([np.bincount(block[rows], minlength=len(found)) for rows in sets]) / sizes
+    return found, np.array(
+        [np.bincount(block[rows], minlength=len(found)) for rows in sets]
+    ) / sizes
 
 
-def moments(X: Array, y: Array, weights: Array, sets: Sequence[Rows], budget: Budget) -> tuple[Array, Array]:
+def moments(
+    X: Array, y: Array, weights: Array, sets: Sequence[Rows], budget: Budget
+) -> tuple[Array, Array]:
     """Sum w a a' over each set of rows, where a = (x, y, 1) - shift. Returns the sums and the shift.
 
     Shapes: X (n, p), y (n, k) -> (sets, p + k + 1, p + k + 1). Cost: O(n p²), once for all sets.

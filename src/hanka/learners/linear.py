@@ -51,7 +51,9 @@ class _Penalised(Family):
         [(_, W)] = self._solve(encoding(data.inputs), data, [(rows, rows[:0])], Budget(), [setting])
         return Linear(encoding, W[0])
 
-    def _path(self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float]) -> Path:
+    def _path(
+        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float]
+    ) -> Path:
         budget.check()
         X = self._encoding(data)(data.inputs)
         penalties, weights = zip(*self._solve(X, data, splits, budget, settings), strict=True)
@@ -69,7 +71,12 @@ class _Penalised(Family):
         return not (data.loss.for_classes and self.gives_odds)
 
     def _solve(
-        self, X: Array, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float]
+        self,
+        X: Array,
+        data: Dataset,
+        splits: Sequence[Split],
+        budget: Budget,
+        settings: Sequence[float],
     ) -> list[tuple[float, Array]]:
         """Pair each penalty with weights of shape (splits, p + 1, k)."""
         if self._is_least_squares(data):
@@ -116,14 +123,18 @@ class Additive(_Penalised):
     most_steps = 25
 
 
-def ridge(X: Array, data: Dataset, trains: Sequence[Rows], penalties: Array, budget: Budget) -> Array:
+def ridge(
+    X: Array, data: Dataset, trains: Sequence[Rows], penalties: Array, budget: Budget
+) -> Array:
     """Solve every training set at every penalty, in shape (sets, penalties, p + 1, k)."""
     p = X.shape[1]
     if p > max(map(len, trains)):
         problems = [(X[rows], data.y[rows], data.weights[rows]) for rows in trains]
         return np.array([least_squares.ridge_of_wide(*problem, penalties) for problem in problems])
     sums, shift = least_squares.moments(X, data.y, data.weights, trains, budget)
-    return np.array(budget.map(lambda s: least_squares.ridge_from_moments(s, shift, p, penalties), sums))
+    return np.array(
+        budget.map(lambda s: least_squares.ridge_from_moments(s, shift, p, penalties), sums)
+    )
 
 
 def _scores(X: Array, W: Array) -> Array:

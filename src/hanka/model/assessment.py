@@ -107,12 +107,26 @@ def assess_with_twins(
     said = f"Of {count(len(twins), held_out.source + ' row')}, {twins.sum():,} have the same inputs as a training row"
     if copies := len(twins) - twins.sum() - len(free):
         said += f" and {copies:,} repeat one another"
-    if len(free) >= min(ENOUGH_TWIN_FREE, len(twins) / 2) or (len(free) >= 30 and held_out.source == "new"):
-        rival, basis = assess(metric, held_out.take(free), constant, confidence), f"the other {len(free):,}"
+    if len(free) >= min(ENOUGH_TWIN_FREE, len(twins) / 2) or (
+        len(free) >= 30 and held_out.source == "new"
+    ):
+        rival, basis = (
+            assess(metric, held_out.take(free), constant, confidence),
+            f"the other {len(free):,}",
+        )
     elif repeats.natural:
         return everything.noting(Notice("repeats", f"{said}, as new rows will."))
     else:
-        rival, basis = replace(fallback, notices=(), other_bounds=()), "distinct rows held out in training"
+        rival, basis = (
+            replace(fallback, notices=(), other_bounds=()),
+            "distinct rows held out in training",
+        )
     worse, better = sorted([everything, rival], key=lambda found: -found.bound.upper)
-    outcome = f"The bound is that of {basis}, which is larger." if worse is rival else f"The bound also covers {basis}."
-    return replace(worse, other_bounds=(better.bound,)).noting(Notice("repeats", f"{said}. {outcome}"))
+    outcome = (
+        f"The bound is that of {basis}, which is larger."
+        if worse is rival
+        else f"The bound also covers {basis}."
+    )
+    return replace(worse, other_bounds=(better.bound,)).noting(
+        Notice("repeats", f"{said}. {outcome}")
+    )

@@ -71,7 +71,9 @@ class HeldOut:
 
     def take(self, rows: Array) -> "HeldOut":
         """Select rows."""
-        return HeldOut(self.truth[rows], self.predicted[rows], self.structure.take(rows), self.source)
+        return HeldOut(
+            self.truth[rows], self.predicted[rows], self.structure.take(rows), self.source
+        )
 
     def losses(self, metric: Metric) -> tuple[Array, Array]:
         """Find the loss and the weight of each independent unit: a row, or a group."""
@@ -82,7 +84,9 @@ class HeldOut:
         _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
         weights = weights / sizes[group]
         totals = np.bincount(group, weights)
-        return np.bincount(group, weights * metric.losses(self.truth, self.predicted, weights)) / totals, totals
+        return np.bincount(
+            group, weights * metric.losses(self.truth, self.predicted, weights)
+        ) / totals, totals
 
     def estimate(self, metric: Metric) -> float:
         """Measure the metric."""
@@ -93,7 +97,9 @@ class HeldOut:
 def check_confidence(confidence: float) -> None:
     """Refuse a confidence that is not a probability that anyone would want."""
     if not (isinstance(confidence, Real) and 0.5 <= confidence < 1):
-        raise OptionError(f"The confidence should be from 0.5 to below 1, such as 0.95, not {confidence}.")
+        raise OptionError(
+            f"The confidence should be from 0.5 to below 1, such as 0.95, not {confidence}."
+        )
 
 
 def kind_of(metric: Metric, held_out: HeldOut) -> Kind:
@@ -124,18 +130,23 @@ def bound(metric: Metric, held_out: HeldOut, confidence: float) -> Bound:
         confidence=confidence,
         n=len(losses),
         unit=unit,
-        assumes=f"new {unit} drawn like these" + ("" if times is None else ", if time changes nothing more"),
+        assumes=f"new {unit} drawn like these"
+        + ("" if times is None else ", if time changes nothing more"),
         kind=kind,
         source=held_out.source,
     )
 
 
-def _approximate(metric: Metric, held_out: HeldOut, losses: Array, weights: Array, delta: float) -> float:
+def _approximate(
+    metric: Metric, held_out: HeldOut, losses: Array, weights: Array, delta: float
+) -> float:
     """Take the largest of the bounds that apply, since each has a case that it misses."""
     # Folds share their training rows, so their losses count as half as many independent ones.
     inflation = 2 if held_out.source == "cross-validated" else 1
     n = bounds.effective_size(weights) / inflation
-    found = [bounds.bootstrap_t(losses, weights, delta, inflation)] if metric.name != "error" else []
+    found = (
+        [bounds.bootstrap_t(losses, weights, delta, inflation)] if metric.name != "error" else []
+    )
     if metric.name == "error":
         found.append(bounds.clopper_pearson(np.average(losses, weights=weights) * n, n, delta))
         if held_out.structure.weights is not None:

@@ -35,5 +35,7 @@ def examples(
     rows, copies = original_rows(table.frame)
     if copies > 1:
         table, structure = table.take(rows), structure.take(rows)
-        notices.append(Notice("repeats", f"Every row occurs {copies} times over; the copies were left out."))
+        notices.append(
+            Notice("repeats", f"Every row occurs {copies} times over; the copies were left out.")
+        )
     return table, structure, notices

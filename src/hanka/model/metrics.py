@@ -66,8 +66,16 @@ METRICS = {
         Metric("log_loss", "log loss", "classification", _log_losses),
         Metric("brier", "Brier score", "classification", _brier_scores, ceiling=1),
         Metric("1-auc", "1 - AUC", "classification", _misranked),
-        Metric("rmse", "RMSE", "regression", lambda y, z, _: np.square(z - y).sum(axis=1), finish=math.sqrt),
-        Metric("mae", "mean absolute error", "regression", lambda y, z, _: np.abs(z - y).sum(axis=1)),
+        Metric(
+            "rmse",
+            "RMSE",
+            "regression",
+            lambda y, z, _: np.square(z - y).sum(axis=1),
+            finish=math.sqrt,
+        ),
+        Metric(
+            "mae", "mean absolute error", "regression", lambda y, z, _: np.abs(z - y).sum(axis=1)
+        ),
     )
 }
 _ALIASES = {"auc": "1-auc", "roc_auc": "1-auc", "accuracy": "error", "logloss": "log_loss"}

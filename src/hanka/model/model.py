@@ -130,10 +130,14 @@ class Model:
             structure = replace(structure, times=np.arange(len(table)))
         if structure.groups is not None:
             table, structure = self._new_groups(table, structure, notices)
-        found = self.judge(table, structure, "new", self.bound.confidence if confidence is None else confidence)
+        found = self.judge(
+            table, structure, "new", self.bound.confidence if confidence is None else confidence
+        )
         return replace(found, notices=(*notices, *found.notices))
 
-    def judge(self, table: RawTable, structure: Structure, source: Source, confidence: float) -> Assessment:
+    def judge(
+        self, table: RawTable, structure: Structure, source: Source, confidence: float
+    ) -> Assessment:
         """Assess the model on every row of a labelled table, through the path that `predict` takes."""
         inputs, notes = read_inputs(self.schema.columns, table)
         if source == "new":
@@ -179,13 +183,19 @@ class Model:
             warnings.warn(note, HankaWarning, stacklevel=3)
         return self.blend.predict(inputs)
 
-    def _new_groups(self, table: RawTable, structure: Structure, notices: list[Notice]) -> tuple[RawTable, Structure]:
+    def _new_groups(
+        self, table: RawTable, structure: Structure, notices: list[Notice]
+    ) -> tuple[RawTable, Structure]:
         """Leave out the groups that trained, since the claim is about new ones."""
         new = np.flatnonzero(~np.isin(structure.groups, self.training.groups))
         if not len(new):
-            raise HankaError("Every group in this table was in training. The bound is about new groups: give some.")
+            raise HankaError(
+                "Every group in this table was in training. The bound is about new groups: give some."
+            )
         if old := len(table) - len(new):
-            notices.append(Notice("repeats", f"Left out {count(old, 'row')} of groups that were in training."))
+            notices.append(
+                Notice("repeats", f"Left out {count(old, 'row')} of groups that were in training.")
+            )
         return table.take(new), structure.take(new)
 
 
@@ -203,8 +213,15 @@ def load(path: FilePath) -> Model:
 def _check(model: Model) -> None:
     """Predict one row, so that parts that do not fit together fail now, as a damaged file."""
     columns = model.schema.columns
-    table = RawTable(frame=pl.DataFrame({c.name: [None] for c in columns} or {"": [None]}), reading={}, origin="")
+    table = RawTable(
+        frame=pl.DataFrame({c.name: [None] for c in columns} or {"": [None]}), reading={}, origin=""
+    )
     inputs: Inputs = read_inputs(columns, table)[0]
-    outputs = len(model.classes_) if model.task == "classification" else len(model.schema.target.names)
-    if model.blend.predict(inputs).shape != (1, outputs) or METRICS[model.bound.metric].task != model.task:
+    outputs = (
+        len(model.classes_) if model.task == "classification" else len(model.schema.target.names)
+    )
+    if (
+        model.blend.predict(inputs).shape != (1, outputs)
+        or METRICS[model.bound.metric].task != model.task
+    ):
         raise ValueError("the model's parts disagree")

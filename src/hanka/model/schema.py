@@ -24,7 +24,9 @@ class Design:
     weight: NumberColumn | None = None
 
     @classmethod
-    def infer(cls, table: RawTable, group: str | None, time: str | None, weight: str | None) -> "Design":
+    def infer(
+        cls, table: RawTable, group: str | None, time: str | None, weight: str | None
+    ) -> "Design":
         """Find the columns that the user named."""
         return cls(
             group=None if group is None else table.column(group).name,
@@ -81,7 +83,9 @@ def _ordered(table: RawTable, name: str) -> NumberColumn | DateColumn:
             f"The time column {quote(cells.name)} should hold dates or numbers, but it holds "
             f"values such as {quote(cells[0])}. Write dates as 2020-04-01."
         )
-    return (DateColumn if found.role == "date" else NumberColumn)(cells.name, found.parsed.convention)
+    return (DateColumn if found.role == "date" else NumberColumn)(
+        cells.name, found.parsed.convention
+    )
 
 
 def _require(table: RawTable, name: str, valid: Array, what: str) -> None:

@@ -12,7 +12,9 @@ from hanka.model.assessment import Notice
 _CELLS = 2_000_000  # Of the sample that is searched.
 
 
-def find_leaks(inputs: Inputs, y: Array, names: Sequence[str], groups: Sequence[str]) -> list[Notice]:
+def find_leaks(
+    inputs: Inputs, y: Array, names: Sequence[str], groups: Sequence[str]
+) -> list[Notice]:
     """Name the columns, other than `groups`, that alone all but give the target.
 
     Such a column is one for which neighbours in its order, or rows of one level, share a target.
@@ -24,7 +26,11 @@ def find_leaks(inputs: Inputs, y: Array, names: Sequence[str], groups: Sequence[
     found = []
     for j, name in enumerate(names):
         first, second = _neighbours(values[:, j], equal=inputs.levels[j] > 0)
-        if name not in groups and len(first) >= len(rows) / 2 and _agreement(y, first, second) > 0.97:
+        if (
+            name not in groups
+            and len(first) >= len(rows) / 2
+            and _agreement(y, first, second) > 0.97
+        ):
             found.append(name)
     message = "Column {} alone all but gives the target. If it is not known when you predict, --ignore it."
     return [Notice("leak", message.format(quote(name))) for name in found[:3]]
@@ -44,7 +50,11 @@ def find_groups(inputs: Inputs, y: Array, names: Sequence[str]) -> list[str]:
         distinct = len(np.unique(column[first]))
         if distinct < max(20, len(rows) / 500) or len(first) < 0.45 * len(rows):
             continue
-        others = [_agreement(c[:, None], first, second) for c in np.nan_to_num(varied.T) if (c != column).any()]
+        others = [
+            _agreement(c[:, None], first, second)
+            for c in np.nan_to_num(varied.T)
+            if (c != column).any()
+        ]
         alike, labelled_alike = np.median(others or [0]), _agreement(y, first, second)
         # An ordered quantity makes its rows alike too, but then so are the rows of the next value.
         steps = np.flatnonzero(np.diff(column[order := np.argsort(column, kind="stable")]) > 0)

@@ -30,12 +30,16 @@ def of_model(model: Model) -> dict[str, Any]:
         "classes": model.classes_.tolist() if model.task == "classification" else None,
         "columns": {column.name: column.role for column in schema.columns},
         "left_out": {column.name: column.reason for column in schema.left_out},
-        "blend": [{"learner": m.name, "setting": m.setting, "share": m.share} for m in model.blend.members],
+        "blend": [
+            {"learner": m.name, "setting": m.setting, "share": m.share} for m in model.blend.members
+        ],
         "unused": training.unused,
     }
 
 
-def of_predictions(model: Model, table: pl.DataFrame, notes: list[str], out: Path | None) -> dict[str, Any]:
+def of_predictions(
+    model: Model, table: pl.DataFrame, notes: list[str], out: Path | None
+) -> dict[str, Any]:
     """Describe predictions, and include them unless they went to the file `out`."""
     where = {"out": str(out)} if out else {"predictions": table.to_dicts()}
     return {"bound": asdict(model.bound), "rows": len(table), "notes": notes} | where

@@ -56,8 +56,16 @@ def of_model(model: Model, brief: bool) -> list[Line]:
     ]
     if model.bound.source != "cross-validated":
         validated = model.cross_validation.bound
-        lines.append(("Metrics", f"cross-validated {_LABELS[validated.metric]} {figure(validated.metric, validated.estimate)}, to compare runs by"))
-    members = [f"{m.name} {m.share:.0%}" + ("" if brief else f" ({m.setting})") for m in model.blend.members]
+        lines.append(
+            (
+                "Metrics",
+                f"cross-validated {_LABELS[validated.metric]} {figure(validated.metric, validated.estimate)}, to compare runs by",
+            )
+        )
+    members = [
+        f"{m.name} {m.share:.0%}" + ("" if brief else f" ({m.setting})")
+        for m in model.blend.members
+    ]
     lines.append(("Blend", ", ".join(members) or "the constant guess"))
     if not brief:
         lines += [("Unused", f"{name}: {why}") for name, why in training.unused.items()]
@@ -68,7 +76,9 @@ def of_assessment(assessment: Assessment) -> list[Line]:
     """Describe results on held-out rows, with what casts doubt on them first."""
     bound, name = assessment.bound, assessment.bound.metric
     label = _LABELS[name][0].upper() + _LABELS[name][1:]
-    others = (f"{_LABELS[m]} {figure(m, value)}" for m, value in assessment.metrics.items() if m != name)
+    others = (
+        f"{_LABELS[m]} {figure(m, value)}" for m, value in assessment.metrics.items() if m != name
+    )
     return [
         *(("Note", n.message) for n in assessment.notices if n.kind not in _WARNINGS),
         *(("Warning", n.message) for n in assessment.notices if n.kind in _WARNINGS),
@@ -110,7 +120,12 @@ def _columns(model: Model, most: int) -> list[Line]:
     lines = []
     for role, plural in _PLURALS.items():
         if names := [column.name for column in model.schema.columns if column.role == role]:
-            lines.append(("Columns", f"{len(names):,} {plural if len(names) > 1 else role}: {_listed(names, most)}"))
+            lines.append(
+                (
+                    "Columns",
+                    f"{len(names):,} {plural if len(names) > 1 else role}: {_listed(names, most)}",
+                )
+            )
     if left_out := [f"{quote(c.name)[1:-1]} ({c.reason})" for c in model.schema.left_out]:
         lines.append(("Columns", f"{len(left_out):,} left out: {_listed(left_out, most)}"))
     return lines
@@ -119,4 +134,6 @@ def _columns(model: Model, most: int) -> list[Line]:
 def _listed(names: Sequence[str], most: int) -> str:
     if len(names) <= 2 * most and sum(map(len, names)) < 24 * most:
         return ", ".join(names)
-    return ", ".join(name[:80] for name in names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    return ", ".join(name[:80] for name in names[:most]) + (
+        f" and {len(names) - most:,} more" if len(names) > most else ""
+    )

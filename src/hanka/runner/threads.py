@@ -26,7 +26,9 @@ class Runner(Budget):
         self.workers, self.deadline = workers, deadline
         self.interrupted = False
         self._local = threading.local()
-        self._pool = ThreadPoolExecutor(workers, initializer=setattr, initargs=(self._local, "busy", True))
+        self._pool = ThreadPoolExecutor(
+            workers, initializer=setattr, initargs=(self._local, "busy", True)
+        )
 
     @property
     def expired(self) -> bool:

@@ -42,5 +42,7 @@ class Blend:
             rows = slice(start, start + 20_000)
             for member in self.members:
                 for predictor in member.predictors:
-                    z[rows] += member.weight / len(member.predictors) * predictor.scores(inputs.take(rows))
+                    z[rows] += (
+                        member.weight / len(member.predictors) * predictor.scores(inputs.take(rows))
+                    )
         return self.loss.predict(z)

@@ -38,7 +38,12 @@ class Selection:
 
 
 def search(
-    data: Dataset, folds: list[Split], plan: Plan, runner: Runner, progress: Progress | None, refit: bool
+    data: Dataset,
+    folds: list[Split],
+    plan: Plan,
+    runner: Runner,
+    progress: Progress | None,
+    refit: bool,
 ) -> Selection:
     """Find the best blend. With `refit`, no model of one fold stands in for one of all the rows."""
     centre, scale = np.zeros(data.y.shape[1]), 1.0
@@ -60,9 +65,13 @@ def search(
     blend = Blend(
         loss=data.loss,
         offset=stack.offset * scale + centre,
-        members=tuple(sorted((replace(m, weight=m.weight * scale) for m in members), key=lambda m: -m.share)),
+        members=tuple(
+            sorted((replace(m, weight=m.weight * scale) for m in members), key=lambda m: -m.share)
+        ),
     )
-    return Selection(blend=blend, tested=stack.rows, predicted=predicted, unused=run.unused, stopped=run.stopped)
+    return Selection(
+        blend=blend, tested=stack.rows, predicted=predicted, unused=run.unused, stopped=run.stopped
+    )
 
 
 @dataclass
@@ -81,18 +90,27 @@ class _Search:
     def willing(self, families: dict[str, Family]) -> dict[str, Family]:
         """Ask each family whether it can learn from this table."""
         for name, family in families.items():
-            if reason := family.declines(self.data) if self.data.inputs.values.size else "no column varies":
+            if (
+                reason := family.declines(self.data)
+                if self.data.inputs.values.size
+                else "no column varies"
+            ):
                 self.unused[name] = reason
         return {name: family for name, family in families.items() if name not in self.unused}
 
     def entries(
-        self, families: dict[str, Family], folds: Sequence[Split], settings: dict[str, float] | None = None
+        self,
+        families: dict[str, Family],
+        folds: Sequence[Split],
+        settings: dict[str, float] | None = None,
     ) -> list[Entry]:
         """Run the families side by side. One that fails or runs out of time does not stop the rest."""
 
         def attempt(name: str) -> Path | Exception:
             try:
-                path = families[name].path(self.data, folds, self.runner, [settings[name]] if settings else ())
+                path = families[name].path(
+                    self.data, folds, self.runner, [settings[name]] if settings else ()
+                )
                 if not all(np.isfinite(scores).all() for scores in path.scores):
                     raise FloatingPointError("its predictions were not finite")
             except Exception as error:
@@ -115,7 +133,10 @@ class _Search:
             cause = "Ctrl-C" if self.runner.interrupted else "the time limit"
             skipped = ["the other folds"] if settings else late
             self.unused |= {} if settings else dict.fromkeys(late, f"stopped by {cause}")
-            self.stopped = f"Stopped by {cause}, with the best model so far." + f" Skipped {', '.join(skipped)}." * bool(skipped)
+            self.stopped = (
+                f"Stopped by {cause}, with the best model so far."
+                + f" Skipped {', '.join(skipped)}." * bool(skipped)
+            )
         return entries
 
     def after_trial(self, families: dict[str, Family], folds: list[Split]) -> Stack:
@@ -130,12 +151,19 @@ class _Search:
         if self.runner.expired:
             return trial
         self.done += len(families) - len(trial.entries)
-        chosen = {entry.name: setting for entry, setting in zip(trial.entries, trial.settings, strict=True)}
-        rest = self.entries({entry.name: entry.family for entry in trial.entries}, folds[:-1], chosen)
+        chosen = {
+            entry.name: setting
+            for entry, setting in zip(trial.entries, trial.settings, strict=True)
+        }
+        rest = self.entries(
+            {entry.name: entry.family for entry in trial.entries}, folds[:-1], chosen
+        )
         if self.runner.expired:
             return trial
         first = {entry.name: entry.path for entry in trial.entries}
-        return Stack(self.data, folds, [replace(e, path=e.path.followed_by(first[e.name])) for e in rest])
+        return Stack(
+            self.data, folds, [replace(e, path=e.path.followed_by(first[e.name])) for e in rest]
+        )
 
     def explain_if_empty(self, stack: Stack, plan: Plan) -> None:
         """Raise the first real cause if no family could run."""
@@ -143,15 +171,24 @@ class _Search:
             return
         if self.failures:
             name, error = self.failures[0]
-            raise HankaError(f"No learner could be fitted. {name} failed: {type(error).__name__}: {error}") from error
-        if reasons := [f"{n} cannot be used: {why}" for n, why in self.unused.items() if why != "no column varies"]:
+            raise HankaError(
+                f"No learner could be fitted. {name} failed: {type(error).__name__}: {error}"
+            ) from error
+        if reasons := [
+            f"{n} cannot be used: {why}"
+            for n, why in self.unused.items()
+            if why != "no column varies"
+        ]:
             raise HankaError(f"The learner {reasons[0]}. Choose others with --learners.")
 
     def without_slight(self, stack: Stack) -> Stack:
         """Drop the members that the blend hardly uses."""
         while stack.entries and stack.shares.min() < LEAST_SHARE:
             least = int(stack.shares.argmin())
-            self.unused[stack.entries[least].name], stack = "it added nothing to the blend", stack.without(least)
+            self.unused[stack.entries[least].name], stack = (
+                "it added nothing to the blend",
+                stack.without(least),
+            )
         return stack
 
     def member(self, stack: Stack, i: int, refit: bool) -> Member:

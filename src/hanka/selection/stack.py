@@ -48,7 +48,9 @@ class Stack:
     @property
     def settings(self) -> list[float]:
         """Each entry's best setting."""
-        return [entry.path.settings[i] for entry, i in zip(self.entries, self._solution[0], strict=True)]
+        return [
+            entry.path.settings[i] for entry, i in zip(self.entries, self._solution[0], strict=True)
+        ]
 
     @property
     def weights(self) -> Array:
@@ -71,11 +73,17 @@ class Stack:
     @cached_property
     def risk(self) -> float:
         """The blend's mean held-out loss, a little flattered by its own selection."""
-        return float(self.data.risk(self.rows, self._scores(*self._solution, np.arange(len(self.rows)))))
+        return float(
+            self.data.risk(self.rows, self._scores(*self._solution, np.arange(len(self.rows))))
+        )
 
     def without(self, i: int) -> "Stack":
         """Leave one entry out."""
-        return replace(self, entries=self.entries[:i] + self.entries[i + 1 :], start=np.delete(self._solution[1], i))
+        return replace(
+            self,
+            entries=self.entries[:i] + self.entries[i + 1 :],
+            start=np.delete(self._solution[1], i),
+        )
 
     def cross_fitted(self) -> Array:
         """Score each fold with settings and weights chosen on the others, so that none is flattered."""
@@ -85,11 +93,19 @@ class Stack:
             if len(test) < 2:
                 return np.tile(self._constant, (len(test), 1))
             halves = [(train, half) for half in np.array_split(test, 2)]
-            cut = (replace(e.path, scores=np.array_split(e.path.scores[0], 2, axis=1)) for e in self.entries)
+            cut = (
+                replace(e.path, scores=np.array_split(e.path.scores[0], 2, axis=1))
+                for e in self.entries
+            )
             entries = [replace(e, path=path) for e, path in zip(self.entries, cut, strict=True)]
             return Stack(self.data, halves, entries).cross_fitted()
         solutions = (self._solve([g for g in folds if g != f], self._solution[1]) for f in folds)
-        return np.concatenate([self._scores(*found, np.flatnonzero(self._fold == f)) for f, found in enumerate(solutions)])
+        return np.concatenate(
+            [
+                self._scores(*found, np.flatnonzero(self._fold == f))
+                for f, found in enumerate(solutions)
+            ]
+        )
 
     @cached_property
     def _solution(self) -> tuple[list[int], Array]:
@@ -102,7 +118,9 @@ class Stack:
         data, at = self.data, self._sample(folds)
         y, weights = data.y[self.rows[at]], data.weights[self.rows[at]]
         Z = self._departures(picks, at)
-        return picks, fit_weights(Z, y, weights, data.loss, self._constant, len(Z) - len(picks), start)
+        return picks, fit_weights(
+            Z, y, weights, data.loss, self._constant, len(Z) - len(picks), start
+        )
 
     def _scores(self, picks: list[int], weights: Array, at: Rows) -> Array:
         return np.asarray(self._constant + np.tensordot(weights, self._departures(picks, at), 1))
@@ -110,7 +128,9 @@ class Stack:
     def _departures(self, picks: list[int], at: Rows) -> Array:
         """Stack each entry's scores less its centre; for classes, then the log prior itself."""
         chosen = zip(self.entries, picks, self._centres, strict=True)
-        parts = [np.concatenate([z[i] for z in e.path.scores])[at] - centre for e, i, centre in chosen]
+        parts = [
+            np.concatenate([z[i] for z in e.path.scores])[at] - centre for e, i, centre in chosen
+        ]
         if parts and self.data.loss.for_classes:
             parts.append(np.broadcast_to(self._constant, parts[0].shape))
         return np.array(parts, np.float32).reshape(len(parts), len(at), len(self._constant))
@@ -130,7 +150,9 @@ class Stack:
 
     @cached_property
     def _centres(self) -> Array:
-        centres = [entry.loss(self.data).constant(self.data.y, self.data.weights) for entry in self.entries]
+        centres = [
+            entry.loss(self.data).constant(self.data.y, self.data.weights) for entry in self.entries
+        ]
         return np.reshape(centres, (len(centres), len(self._constant)))
 
     @cached_property
@@ -138,6 +160,11 @@ class Stack:
         """Each entry's total loss, in shape (folds, settings)."""
         y, weights = self.data.y, self.data.weights
         return [
-            np.array([e.loss(self.data).value(y[test], z) @ weights[test] for (_, test), z in zip(self.folds, e.path.scores, strict=True)])
+            np.array(
+                [
+                    e.loss(self.data).value(y[test], z) @ weights[test]
+                    for (_, test), z in zip(self.folds, e.path.scores, strict=True)
+                ]
+            )
             for e in self.entries
         ]

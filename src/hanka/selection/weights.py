@@ -8,7 +8,13 @@ from hanka.losses import Loss
 
 
 def fit_weights(
-    Z: Array, y: Array, weights: Array, loss: Loss, base: Array, free: int = 0, start: Array | None = None
+    Z: Array,
+    y: Array,
+    weights: Array,
+    loss: Loss,
+    base: Array,
+    free: int = 0,
+    start: Array | None = None,
 ) -> Array:
     """Find the v >= 0 for which the scores base + v·Z have the least loss.
 
@@ -21,7 +27,10 @@ def fit_weights(
     weights = (weights / weights.mean()).astype(Z.dtype)[:, None]
     y, base = y.astype(Z.dtype), base.astype(Z.dtype)
     # As if a few rows had shown that no member matters: this keeps separable data finite.
-    ridge = np.square(flat).mean(axis=1, dtype=np.float64) * (0.01 if loss.for_classes else 1e-6) + 1e-12
+    ridge = (
+        np.square(flat).mean(axis=1, dtype=np.float64) * (0.01 if loss.for_classes else 1e-6)
+        + 1e-12
+    )
 
     def objective(v: Array) -> tuple[float, Array]:
         z = base + (v.astype(Z.dtype) @ flat).reshape(y.shape)
@@ -48,4 +57,6 @@ def _bounded_minimum(H: Array, b: Array, free: int) -> Array:
     roots = np.sqrt(np.maximum(values, 1e-7))
     lower = np.where(np.arange(len(b)) < len(b) - free, 0, -np.inf)
     A, target = roots[:, None] * vectors.T, vectors.T @ (b / scale) / roots
-    return np.asarray(np.maximum(scipy.optimize.lsq_linear(A, target, (lower, np.inf), "bvls").x, lower) / scale)
+    return np.asarray(
+        np.maximum(scipy.optimize.lsq_linear(A, target, (lower, np.inf), "bvls").x, lower) / scale
+    )

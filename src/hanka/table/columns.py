@@ -70,7 +70,9 @@ class CategoryColumn:
 
     @cached_property
     def _codes(self) -> dict[str, int]:
-        return levels.codebook({"": self.BLANK} | {k: code for code, k in enumerate(self.levels, 2)})
+        return levels.codebook(
+            {"": self.BLANK} | {k: code for code, k in enumerate(self.levels, 2)}
+        )
 
 
 @stored("column.left_out")

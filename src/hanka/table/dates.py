@@ -72,7 +72,9 @@ def _seconds(clock: re.Match[str]) -> float:
     hour, minute, second, half, sign, zone_hours, zone_minutes = clock.groups()
     hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
     zone = timedelta(hours=int(zone_hours or 0), minutes=int(zone_minutes or 0))
-    local = timedelta(hours=hours, minutes=int(minute), seconds=float((second or "0").replace(",", ".")))
+    local = timedelta(
+        hours=hours, minutes=int(minute), seconds=float((second or "0").replace(",", "."))
+    )
     return (local + zone if sign == "-" else local - zone).total_seconds()
 
 
@@ -80,7 +82,9 @@ def _days(text: str) -> dict[str | None, tuple[int, int, int]]:
     """List the (year, month, day) that `text` could mean, by order."""
     if numbers := _THREE_NUMBERS.fullmatch(text):
         first, by, second, last = numbers.groups()
-        days: dict[str | None, tuple[int, int, int]] = {"dmy": (_year(last), int(second), int(first))}
+        days: dict[str | None, tuple[int, int, int]] = {
+            "dmy": (_year(last), int(second), int(first))
+        }
         if by != ".":  # Nobody who writes dates with points puts the month first.
             days["mdy"] = (_year(last), int(first), int(second))
         if len(first) == len(second) == len(last) == 2:
@@ -130,7 +134,9 @@ def parse_dates(cells: pl.Series, table: RawTable, saved: str | None = None) -> 
     return with_cells(np.full(len(cells), np.nan), rows, [found[text] for text in texts], order)
 
 
-def _order(options: dict[str, dict[str | None, float]], saved: str | None, column: str) -> str | None:
+def _order(
+    options: dict[str, dict[str | None, float]], saved: str | None, column: str
+) -> str | None:
     """Choose the order that fits the most cells, if only one does."""
     votes = Counter(order for moments in options.values() for order in moments if order)
     best = [order for order, n in votes.items() if n == max(votes.values())]

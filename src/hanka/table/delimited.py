@@ -29,13 +29,17 @@ def decode(path: Path, encoding: str | None) -> tuple[str, str]:
     if encoding is None:
         found = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=max(len(data), 1))
         if (encoding := found["encoding"]) is None:
-            raise FileError(f"{path} is not a table. hanka reads CSV, xlsx, Parquet and JSON Lines.")
+            raise FileError(
+                f"{path} is not a table. hanka reads CSV, xlsx, Parquet and JSON Lines."
+            )
     try:
         return data.decode(encoding).removeprefix("\ufeff"), encoding.lower()
     except LookupError:
         raise OptionError(f"Unknown encoding {quote(encoding)}. Try utf-8 or cp932.") from None
     except UnicodeError:
-        raise FileError(f"{path} is not {encoding} text. Name its encoding with --encoding.") from None
+        raise FileError(
+            f"{path} is not {encoding} text. Name its encoding with --encoding."
+        ) from None
 
 
 def read_delimited(path: Path, reading: Reading, expected: Collection[str]) -> RawTable:

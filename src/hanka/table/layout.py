@@ -15,7 +15,9 @@ from hanka.table.raw import RawTable, Reading, distinct_names, fold
 Row: TypeAlias = Sequence[str | None]
 
 _TOP = 60  # Rows in which the header is looked for, and from which column types are judged.
-_FOOTNOTE = re.compile(r"(?:notes?|sources?|copyright|generated|exported)\b|[*#※©†]|\(?(?:注|出典|資料|備考)")
+_FOOTNOTE = re.compile(
+    r"(?:notes?|sources?|copyright|generated|exported)\b|[*#※©†]|\(?(?:注|出典|資料|備考)"
+)
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|合 ?計|総 ?計|計):?")
 
 
@@ -36,7 +38,11 @@ def strip(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def find_table(
-    grid: pl.DataFrame, origin: str, reading: Reading, expected: Collection[str], decimal: str | None
+    grid: pl.DataFrame,
+    origin: str,
+    reading: Reading,
+    expected: Collection[str],
+    decimal: str | None,
 ) -> RawTable:
     """Cut the table out of `grid`. `expected` names help to tell the header from a title.
 
@@ -73,7 +79,9 @@ def find_table(
     }
     notes = [f"Skipped {count(n, 'row')} {where}." for where, n in skipped.items() if n]
     if names is None:
-        notes.append("There is no header, so columns are numbered from 0; --header-row 1 overrides.")
+        notes.append(
+            "There is no header, so columns are numbered from 0; --header-row 1 overrides."
+        )
     frame = _named(frame, names, body, origin)
     return RawTable(
         frame=frame,
@@ -92,7 +100,9 @@ def header_score(rows: Sequence[Row], expected: Collection[str]) -> list[int]:
     return [len(wanted & {fold(cell) for cell in row if cell}) if wanted else 0 for row in rows]
 
 
-def _find_header(rows: list[tuple[str | None, ...]], expected: Collection[str]) -> tuple[int | None, int]:
+def _find_header(
+    rows: list[tuple[str | None, ...]], expected: Collection[str]
+) -> tuple[int | None, int]:
     """Find the row of names, if there is one, and the first row of data."""
     filled = [sum(cell is not None for cell in row) for row in rows]
     usual = sorted(filled)[len(filled) * 3 // 4]
@@ -103,7 +113,11 @@ def _find_header(rows: list[tuple[str | None, ...]], expected: Collection[str]) 
     ]
     top = wide.index(True)
     below = rows[top + 1 :]
-    typed = [j for j in range(len(rows[0])) if _holds_values([row[j] for row in below[len(below) // 3 :]])]
+    typed = [
+        j
+        for j in range(len(rows[0]))
+        if _holds_values([row[j] for row in below[len(below) // 3 :]])
+    ]
 
     def words(i: int) -> list[str]:
         cells = (rows[i][j] for j in typed)
@@ -117,7 +131,9 @@ def _find_header(rows: list[tuple[str | None, ...]], expected: Collection[str]) 
     if named[best] and wide[best]:
         top = best
     else:  # Pass over lines such as "Exported, 2020-04-01" to a fuller row of words.
-        fuller = (i for i in range(top, len(rows) // 2 + 1) if is_heading(i) and filled[i] > filled[top])
+        fuller = (
+            i for i in range(top, len(rows) // 2 + 1) if is_heading(i) and filled[i] > filled[top]
+        )
         top = next(fuller, top)
         if typed and not words(top) and not _are_numeric_names([rows[top][j] for j in typed]):
             return None, top
@@ -207,7 +223,9 @@ def _rows_equal_to(names: Row, grid: pl.DataFrame, body: Array) -> Array:
 def _named(frame: pl.DataFrame, header: Row | None, body: Array, origin: str) -> pl.DataFrame:
     """Name the columns, dropping those with neither name nor content."""
     names = header or [None] * frame.width
-    kept = [(c, name) for c, name in zip(frame, names, strict=True) if name or c.null_count() < len(c)]
+    kept = [
+        (c, name) for c, name in zip(frame, names, strict=True) if name or c.null_count() < len(c)
+    ]
     if header is None:
         return pl.DataFrame([cells.alias(str(j)) for j, (cells, _) in enumerate(kept)])
     cells, name = kept[-1]

@@ -47,7 +47,9 @@ def readings(text: str) -> dict[str, float]:
     """
     if len(text) > 60 or not (parts := _WRITTEN.fullmatch(fold(text))):
         return {}
-    negative = any(parts[sign] not in (None, "+") for sign in ("open", "sign", "late_sign", "last_sign"))
+    negative = any(
+        parts[sign] not in (None, "+") for sign in ("open", "sign", "late_sign", "last_sign")
+    )
     exponent = int((parts["exponent"] or "e0")[1:]) - (2 if parts["percent"] else 0)
     values = {}
     for mark, pattern in _DIGITS.items():
@@ -113,10 +115,14 @@ def parse_numbers(cells: pl.Series, table: RawTable, saved: str | None = None) -
     rows = np.flatnonzero((plain.is_null() & cells.is_not_null()).to_numpy())
     texts = cells.gather(rows).to_list()
     found = {text: _value(text, mark, cells.name) for text in dict.fromkeys(texts)}
-    return with_cells(_finite(plain), rows, [found[text] for text in texts], mark.strip("?") or None)
+    return with_cells(
+        _finite(plain), rows, [found[text] for text in texts], mark.strip("?") or None
+    )
 
 
-def with_cells(values: Array, rows: Rows, found: list[float | None], convention: str | None) -> Parsed:
+def with_cells(
+    values: Array, rows: Rows, found: list[float | None], convention: str | None
+) -> Parsed:
     """Put what was `found` into `rows`; None marks a cell that could not be read."""
     values[rows] = np.array(found, dtype=float)
     return Parsed(values, rows[np.array([v is None for v in found], dtype=bool)], convention)

@@ -16,7 +16,9 @@ from hanka.table.raw import RawTable, fold
 ROLES = ("number", "date", "category", "text", "ignore")
 MOST_LEVELS = 1_000  # Rarer levels share one code.
 
-_ID_NAME = re.compile(r"(?:^|[ _.-])(?:id|no|index|idx|key|uuid|row|rownames)\.?$|^unnamed|番号$|^#$")
+_ID_NAME = re.compile(
+    r"(?:^|[ _.-])(?:id|no|index|idx|key|uuid|row|rownames)\.?$|^unnamed|番号$|^#$"
+)
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,9 @@ def guess(cells: pl.Series, table: RawTable, role: str | None = None) -> Guess:
 
 def _are_codes(cells: pl.Series) -> bool:
     """Look for leading zeros in a column of whole numbers."""
-    return bool(cells.str.contains(numbers.CODE).any() and not cells.str.contains(r"[0-9][.,][0-9]").any())
+    return bool(
+        cells.str.contains(numbers.CODE).any() and not cells.str.contains(r"[0-9][.,][0-9]").any()
+    )
 
 
 def _few_strays(parsed: Parsed, cells: pl.Series) -> bool:
@@ -104,13 +108,17 @@ def infer_columns(
     columns = [_describe(table.column(name), table, roles.get(name), notes) for name in names]
     if not any(isinstance(column, Column) for column in columns):
         # With nothing else to learn from, 1, 2, 3 is a quantity: a year or a dose, not an id.
-        counters = {c.name: "number" for c in columns if isinstance(c, LeftOut) and c.reason == "row number"}
+        counters = {
+            c.name: "number" for c in columns if isinstance(c, LeftOut) and c.reason == "row number"
+        }
         if counters:
             return infer_columns(table, names, {**roles, **counters})
     return columns, notes
 
 
-def _describe(cells: pl.Series, table: RawTable, role: str | None, notes: list[str]) -> Column | LeftOut:
+def _describe(
+    cells: pl.Series, table: RawTable, role: str | None, notes: list[str]
+) -> Column | LeftOut:
     name = cells.name
     if role == "ignore":
         return LeftOut(name, "ignored")

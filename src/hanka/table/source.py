@@ -28,7 +28,9 @@ def open_table(source: Source, reading: Reading, expected: Collection[str] = ())
     except FileNotFoundError:
         beside = sorted(os.listdir(path.parent)) if path.parent.is_dir() else []
         hint = suggestion(path.name, beside)
-        raise FileError(f"There is no file {path}. {hint if '?' in hint[-1] else ''}".strip()) from None
+        raise FileError(
+            f"There is no file {path}. {hint if '?' in hint[-1] else ''}".strip()
+        ) from None
     except OSError as error:
         raise FileError(f"Cannot read {path}: {error.strerror or error}.") from None
     for cells in table.frame:

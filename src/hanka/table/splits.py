@@ -51,7 +51,9 @@ def seal(n: int, structure: Structure, share: float | bool | None) -> Split:
     units = _units(n, structure, mix(np.arange(n, dtype=np.uint64)))
     total = int(units.max()) + 1
     if share is None:
-        share = n >= SEAL_FROM and (total >= SEAL_FROM_GROUPS or (structure.times is not None and total > 2))
+        share = n >= SEAL_FROM and (
+            total >= SEAL_FROM_GROUPS or (structure.times is not None and total > 2)
+        )
     if not share:
         return np.arange(n), np.arange(0)
     share = min(SEAL_SHARE, SEAL_MOST / n) if share is True else share

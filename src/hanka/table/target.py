@@ -43,7 +43,9 @@ class Classes:
 
     @cached_property
     def _codes(self) -> dict[str, int]:
-        keys = (levels.key(label, self.keep_case and isinstance(label, str)) for label in self.labels)
+        keys = (
+            levels.key(label, self.keep_case and isinstance(label, str)) for label in self.labels
+        )
         return levels.codebook({key: code for code, key in enumerate(keys)})
 
 
@@ -66,7 +68,9 @@ class Quantities:
         values = []
         for column in self.columns:
             parsed = column.parse(cells := table.column(column.name), table)
-            if len(bad := np.append(parsed.strays, np.flatnonzero(abs(parsed.values) > LARGEST_TARGET))):
+            if len(
+                bad := np.append(parsed.strays, np.flatnonzero(abs(parsed.values) > LARGEST_TARGET))
+            ):
                 raise ColumnError(
                     f"The target {quote(column.name)} holds numbers, but {table.where(bad[0])} holds "
                     f"{quote(cells[int(bad[0])])}. Correct it, or leave it blank to skip that row."
@@ -97,11 +101,15 @@ def labelled(table: RawTable, names: Sequence[str], words: bool = False) -> Arra
     return present
 
 
-def infer_target(table: RawTable, names: Sequence[str], task: str | None) -> tuple[Target, list[str]]:
+def infer_target(
+    table: RawTable, names: Sequence[str], task: str | None
+) -> tuple[Target, list[str]]:
     """Describe the target from labelled rows, with notes on classes that are merged or rare."""
     if len(names) > 1:
         if task == "classification":
-            raise OptionError("Several targets must all be numbers. Fit one model for each set of classes.")
+            raise OptionError(
+                "Several targets must all be numbers. Fit one model for each set of classes."
+            )
         return _quantities(table, names, "there are several targets"), []
     cells = table.column(names[0])
     task, reason = (task, "as asked") if task else _guess_task(cells, table)
@@ -132,15 +140,23 @@ def _guess_task(cells: pl.Series, table: RawTable) -> tuple[str, str]:
     if (values != np.round(values)).any():
         return "regression", "the values are numbers with fractions"
     if len(values) <= min(10, len(cells) / 2) and np.ptp(values) <= 2 * len(values):
-        return "classification", f"there are only {len(values)} whole numbers; --task regression overrides"
-    return "regression", f"there are {len(values):,} different whole numbers; --task classification overrides"
+        return (
+            "classification",
+            f"there are only {len(values)} whole numbers; --task regression overrides",
+        )
+    return (
+        "regression",
+        f"there are {len(values):,} different whole numbers; --task classification overrides",
+    )
 
 
 def _quantities(table: RawTable, names: Sequence[str], reason: str) -> Quantities:
     marks = (numbers.parse_numbers(table.column(name), table).convention for name in names)
     target = Quantities(tuple(map(NumberColumn, names, marks)), reason)
     if not np.ptp(values := target.parse(table), axis=0).any():
-        raise ColumnError(f"The target {quote(names[0])} is always {values[0, 0]:g}: there is nothing to learn.")
+        raise ColumnError(
+            f"The target {quote(names[0])} is always {values[0, 0]:g}: there is nothing to learn."
+        )
     return target
 
 
@@ -159,7 +175,9 @@ def _classes(cells: pl.Series, table: RawTable, reason: str) -> tuple[Classes, l
         for key, found in tally.spellings.items()
         if len(found) > 1
     ][:3]
-    if rare := [f"{quote(labels[key])} ({count(n, 'row')})" for key, n in tally.counts().items() if n < 5]:
+    if rare := [
+        f"{quote(labels[key])} ({count(n, 'row')})" for key, n in tally.counts().items() if n < 5
+    ]:
         more = f" and {len(rare) - 4} more" if len(rare) > 4 else ""
         notes.append(f"Too rare to learn well: {', '.join(rare[:4])}{more}.")
     return Classes(cells.name, tuple(sorted(labels.values())), tally.keep_case, reason), notes

@@ -18,7 +18,9 @@ _NUMBER = r"^[-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?$|^[-+]$"
 def check_suffix(path: FilePath) -> str:
     """Find the format that a file's name asks for."""
     if (suffix := Path(path).suffix.lower()) not in SUFFIXES:
-        raise FileError(f"Cannot tell which format {path} should have. End it with {', '.join(SUFFIXES)}.")
+        raise FileError(
+            f"Cannot tell which format {path} should have. End it with {', '.join(SUFFIXES)}."
+        )
     return suffix
 
 
@@ -33,7 +35,9 @@ def write_table(frame: pl.DataFrame, path: FilePath) -> None:
         elif suffix == ".jsonl":
             frame.write_ndjson(stream)
         else:  # Without the byte-order mark, Excel would garble Japanese.
-            defused(frame).write_csv(stream, separator="," if suffix == ".csv" else "\t", include_bom=True)
+            defused(frame).write_csv(
+                stream, separator="," if suffix == ".csv" else "\t", include_bom=True
+            )
 
 
 def defused(frame: pl.DataFrame) -> pl.DataFrame:
@@ -46,7 +50,9 @@ def defused(frame: pl.DataFrame) -> pl.DataFrame:
         return ("'" + cells).zip_with(runs.fill_null(False), cells)
 
     names = defuse(pl.Series(frame.columns, dtype=pl.String))
-    return pl.DataFrame([defuse(cells).alias(name) for cells, name in zip(frame, names, strict=True)])
+    return pl.DataFrame(
+        [defuse(cells).alias(name) for cells, name in zip(frame, names, strict=True)]
+    )
 
 
 def _write_workbook(frame: pl.DataFrame, stream: BinaryIO) -> None:
@@ -55,12 +61,16 @@ def _write_workbook(frame: pl.DataFrame, stream: BinaryIO) -> None:
     from xlsxwriter import Workbook
 
     if frame.height > SHEET_ROWS or frame.width > SHEET_COLUMNS:
-        raise FileError(f"A sheet holds {SHEET_ROWS:,} rows at most. Write a .csv or .parquet file.")
+        raise FileError(
+            f"A sheet holds {SHEET_ROWS:,} rows at most. Write a .csv or .parquet file."
+        )
     with Workbook(packed := io.BytesIO(), {"in_memory": True, "nan_inf_to_errors": True}) as book:
         sheet = book.add_worksheet()
         for i, row in enumerate([frame.columns, *frame.iter_rows()]):
             for j, cell in enumerate(row):
                 if isinstance(cell, str) and len(cell) > SHEET_CHARACTERS:
-                    raise FileError("A cell is too long for a sheet. Write a .csv or .parquet file.")
+                    raise FileError(
+                        "A cell is too long for a sheet. Write a .csv or .parquet file."
+                    )
                 (sheet.write_string if isinstance(cell, str) else sheet.write)(i, j, cell)
     stream.write(packed.getvalue())

@@ -131,7 +131,9 @@ def fit(
         found = model.judge(table.take(sealed), structure.take(sealed), "sealed", confidence)
         found = replace(found, notices=model.assessment.notices + found.notices)
     if not found.beats_baseline:
-        found = found.noting(Notice("chance", "Nothing beat the constant guess by more than chance could."))
+        found = found.noting(
+            Notice("chance", "Nothing beat the constant guess by more than chance could.")
+        )
     return replace(model, assessment=replace(found, notices=(*notices, *notes, *found.notices)))
 
 
@@ -148,26 +150,43 @@ def _infer_schema(
 ) -> tuple[Schema, list[Notice]]:
     roles = given_roles(table, options.roles)
     if clash := [name for name in targets if name in design.names or name in roles]:
-        raise ColumnError(f"{some(clash)} is the target, so it can have no other role. Use --task to set its type.")
+        raise ColumnError(
+            f"{some(clash)} is the target, so it can have no other role. Use --task to set its type."
+        )
     task = options.task or (options.metric and find_metric(options.metric).task)
     target, label_notes = infer_target(table, targets, task)
 
     # A time is also an input. A group or a weight is one only if it is given a role.
     reserved = {design.group: "group", design.weight and design.weight.name: "weight"}
-    reserved = {name: why for name, why in reserved.items() if name is not None and name not in roles}
+    reserved = {
+        name: why for name, why in reserved.items() if name is not None and name not in roles
+    }
     names = [name for name in table.frame.columns if name not in targets and name not in reserved]
     found, notes = infer_columns(table, names, roles)
-    left_out = [c for c in found if isinstance(c, LeftOut)] + [LeftOut(str(n), why) for n, why in reserved.items()]
+    left_out = [c for c in found if isinstance(c, LeftOut)] + [
+        LeftOut(str(n), why) for n, why in reserved.items()
+    ]
     columns = tuple(column for column in found if not isinstance(column, LeftOut))
     if not columns and not any(column.reason == "constant" for column in left_out):
-        reasons = "; ".join(f"{quote(column.name)} is left out ({column.reason})" for column in left_out[:4])
-        raise ColumnError(f"There is no column to learn from: {reasons or 'the table has only the target'}.")
-    notices = [Notice("labels", note) for note in label_notes] + [Notice("reading", note) for note in notes]
+        reasons = "; ".join(
+            f"{quote(column.name)} is left out ({column.reason})" for column in left_out[:4]
+        )
+        raise ColumnError(
+            f"There is no column to learn from: {reasons or 'the table has only the target'}."
+        )
+    notices = [Notice("labels", note) for note in label_notes] + [
+        Notice("reading", note) for note in notes
+    ]
     return Schema(target=target, columns=columns, left_out=tuple(left_out), design=design), notices
 
 
 def _learn(
-    table: RawTable, structure: Structure, schema: Schema, options: Options, deadline: float, progress: Progress | None
+    table: RawTable,
+    structure: Structure,
+    schema: Schema,
+    options: Options,
+    deadline: float,
+    progress: Progress | None,
 ) -> Model:
     """Fit a model on all of `table`, and assess it by cross-validation."""
     inputs, truth = read_inputs(schema.columns, table)[0], schema.target.parse(table)
@@ -189,10 +208,17 @@ def _learn(
         selection = search(data, folds, plan, runner, progress, refit=structure.times is not None)
 
     constant = loss.predict(loss.constant(data.y, data.weights))
-    validated = _validate(metric, selection, truth[rows], structure.take(rows), weights, constant, options.confidence)
+    validated = _validate(
+        metric, selection, truth[rows], structure.take(rows), weights, constant, options.confidence
+    )
     notices, caveat = _suspicions(data, schema)
     if copies := len(table) - len(rows):
-        notices.append(Notice("repeats", f"Training has {count(copies, 'row')} that repeat another; no fold parts them."))
+        notices.append(
+            Notice(
+                "repeats",
+                f"Training has {count(copies, 'row')} that repeat another; no fold parts them.",
+            )
+        )
     if selection.stopped:
         notices.append(Notice("time", selection.stopped))
     training = Training(
@@ -227,13 +253,24 @@ def _without_copies(repeats: Repeats, structure: Structure) -> tuple[Rows, Array
 
 
 def _validate(
-    metric: Metric, selection: Selection, truth: Array, structure: Structure, weights: Array, constant: Array, confidence: float
+    metric: Metric,
+    selection: Selection,
+    truth: Array,
+    structure: Structure,
+    weights: Array,
+    constant: Array,
+    confidence: float,
 ) -> Assessment:
     """Assess the held-out predictions, with copies counted and uncounted, and take the worse."""
     readings = [structure] + ([replace(structure, weights=weights)] if np.ptp(weights) else [])
     rows = selection.tested
     found = (
-        assess(metric, HeldOut(truth[rows], selection.predicted, s.take(rows), "cross-validated"), constant, confidence)
+        assess(
+            metric,
+            HeldOut(truth[rows], selection.predicted, s.take(rows), "cross-validated"),
+            constant,
+            confidence,
+        )
         for s in readings
     )
     return max(found, key=lambda assessment: assessment.bound.upper)
@@ -242,7 +279,9 @@ def _validate(
 def _suspicions(data: Dataset, schema: Schema) -> tuple[list[Notice], str]:
     """Look for leaks and undeclared groups, and say what the bound then fails to cover."""
     names = feature_names(schema.columns)
-    groups = suspicion.find_groups(data.inputs, data.y, names) if schema.design.group is None else []
+    groups = (
+        suspicion.find_groups(data.inputs, data.y, names) if schema.design.group is None else []
+    )
     notices = suspicion.find_leaks(data.inputs, data.y, names, groups)
     if not (groups := [name for name in groups if name in schema.names]):
         return notices, ""

@@ -44,17 +44,39 @@ class Options:
         check_choice("effort", self.effort, EFFORTS)
         check_confidence(self.confidence)
         seal, limit, seed, jobs = self.seal, self.time_limit, self.seed, self.n_jobs
-        _check("seal", seal, seal is None or seal is True or _within(seal, 0, 0.9), "a share from 0 to 0.9, such as 0.3")
-        _check("time limit", limit, limit is None or _within(limit, 1e-9, math.inf), "a number of seconds above 0")
-        _check("seed", seed, isinstance(seed, Integral) and _within(seed, 0, 2**32 - 1), "a whole number from 0 to 4294967295")
-        _check("number of jobs", jobs, jobs is None or (isinstance(jobs, Integral) and jobs != 0), "1 or more, or -1 for every core")
+        _check(
+            "seal",
+            seal,
+            seal is None or seal is True or _within(seal, 0, 0.9),
+            "a share from 0 to 0.9, such as 0.3",
+        )
+        _check(
+            "time limit",
+            limit,
+            limit is None or _within(limit, 1e-9, math.inf),
+            "a number of seconds above 0",
+        )
+        _check(
+            "seed",
+            seed,
+            isinstance(seed, Integral) and _within(seed, 0, 2**32 - 1),
+            "a whole number from 0 to 4294967295",
+        )
+        _check(
+            "number of jobs",
+            jobs,
+            jobs is None or (isinstance(jobs, Integral) and jobs != 0),
+            "1 or more, or -1 for every core",
+        )
 
 
 def as_names(given: str | Sequence[str] | None) -> list[str]:
     """Take one name, or several, or none."""
     if given is None:
         return []
-    return [str(given)] if isinstance(given, str | Integral) else list(dict.fromkeys(map(str, given)))
+    return (
+        [str(given)] if isinstance(given, str | Integral) else list(dict.fromkeys(map(str, given)))
+    )
 
 
 def _within(value: object, low: float, high: float) -> bool:

@@ -10,7 +10,9 @@ from hanka.table.roles import typed_frame
 from hanka.table.source import Source, open_table
 
 
-def read(data: Source, *, roles: Mapping[str, str] | None = None, **reading: Unpack[Reading]) -> pl.DataFrame:
+def read(
+    data: Source, *, roles: Mapping[str, str] | None = None, **reading: Unpack[Reading]
+) -> pl.DataFrame:
     """Read a file or a frame into the typed Polars table that `fit` would see.
 
     Parameters
