@@ -9,7 +9,7 @@ import scipy
 
 from hanka.archive import stored
 from hanka.arrays import Array
-from hanka.features.inputs import Inputs
+from hanka.features.inputs import LARGEST, Inputs
 
 SAMPLE = 20_000  # Rows from which quantiles are taken.
 
@@ -123,7 +123,14 @@ class Splines(Encoding):
             values, knots = values[~np.isnan(values)], np.unique(quantiles)
             span = knots[-1] - knots[0]
             ramps.append(
-                (j, knots[0], span, span / values.std(), 1.0, (values.mean() - knots[0]) / span)
+                (
+                    j,
+                    knots[0],
+                    span,
+                    span / values.std(),
+                    1.0 if pieces else LARGEST,
+                    (values.mean() - knots[0]) / span,
+                )
             )
             if len(knots) > 2:
                 height = 2 / np.sqrt(len(knots) - 1)

@@ -11,12 +11,15 @@ import numpy as np
 from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.features.inputs import Inputs
+from hanka.imports import late
 from hanka.learners.family import Budget, Dataset, Family, Path, Predictor, pooled_risk
 from hanka.learners.trees import Trees
 from hanka.losses import Absolute, Logistic, Softmax, Squared
 
 _OBJECTIVES = {Squared: "l2", Absolute: "l1", Logistic: "binary", Softmax: "multiclass"}
-TUNE: dict[str, Any] = {}
+_RATE = 0.08
+_MOST_ROUNDS = 1_200  # At that rate.
+_FEW_OUTPUTS = 4  # Each output needs its own trees, so more than these get fewer, larger steps.
 
 
 @stored("predictor.boosted")
@@ -48,7 +51,7 @@ class Boosting(Family):
         runs = budget.map(lambda split: _Run(bins, data, *split), splits)
         rounds: list[int] = []
         risks: list[float] = []
-        for goal in sorted({int(s) for s in settings}) or self._checkpoints():
+        for goal in sorted({int(s) for s in settings}) or self._checkpoints(data):
             scores = budget.map(lambda run, goal=goal: run.grow(goal, budget), runs)  # type: ignore[misc]
             if rounds and budget.expired:
                 break
@@ -68,31 +71,35 @@ class Boosting(Family):
         run.grow(int(setting), Budget())
         return run.predictor(int(setting))
 
-    def _checkpoints(self) -> Iterator[int]:
-        most = TUNE.get("most", 1500) / self.pace
+    def _pace(self, data: Dataset) -> float:
+        return float(np.clip(data.y.shape[1] / _FEW_OUTPUTS, self.pace, 2.5))
+
+    def _checkpoints(self, data: Dataset) -> Iterator[int]:
+        most = max(_MOST_ROUNDS / self._pace(data) / max(data.y.shape[1] / _FEW_OUTPUTS, 1), 30)
         return takewhile(lambda rounds: rounds < most, (round(4 * 1.3**i) for i in range(99)))
 
     def _bin(self, data: Dataset) -> Any:
-        import lightgbm
-
         categories = np.flatnonzero(data.inputs.levels).tolist()
         values = data.inputs.values
-        bins = lightgbm.Dataset(
+        bins = late("lightgbm").Dataset(
             values, categorical_feature=categories, params=self._parameters(data)
         )
         return bins.construct()
 
     def _parameters(self, data: Dataset) -> dict[str, Any]:
         n, d = data.inputs.values.shape
+        many = data.y.shape[1] > 2 * _FEW_OUTPUTS
         return {
             "objective": _OBJECTIVES[type(data.loss)],
             "num_class": data.y.shape[1] if isinstance(data.loss, Softmax) else 1,
-            "learning_rate": 0.08 * self.pace,
+            "learning_rate": _RATE * self._pace(data),
             "num_leaves": int(np.clip(np.sqrt(n) / 4, 6, 128)),
             "min_data_in_leaf": int(np.clip(n // 150, 1, 10)),
             "min_data_in_bin": 1 if n < 1000 else 3,
-            "lambda_l2": 1.0,
-            "feature_fraction_bynode": 0.5,
+            "lambda_l2": 0.1 if many else 1.0,
+            "max_delta_step": 2 if many and data.loss.for_classes else 0,
+            "feature_fraction": 1 if self.random_cuts or d < 5 else 0.7,
+            "feature_fraction_bynode": 0.5 if self.random_cuts or many else 0.7,
             "extra_trees": self.random_cuts,
             "feature_pre_filter": False,
             "force_col_wise": True,
@@ -100,27 +107,25 @@ class Boosting(Family):
             "num_threads": 1,
             "metric": "none",
             "verbosity": -1,
-        } | TUNE.get("params", lambda *_: {})(n, d)
+        }
 
 
 def _has_levelled_off(risks: list[float]) -> bool:
     """Stop when the last two stretches, each 30% longer, gained next to nothing."""
-    return len(risks) > 6 and min(risks[-2:]) > (1 - TUNE.get("tol", 0.002)) * min(risks[:-2])
+    return len(risks) > 6 and min(risks[-2:]) > 0.998 * min(risks[:-2])
 
 
 class _Run:
     """The trees of one split, and its test scores at each checkpoint."""
 
     def __init__(self, bins: Any, data: Dataset, train: Rows, test: Rows) -> None:
-        import lightgbm
-
         train = np.sort(train)
         labels = data.y.argmax(axis=1)[:, None] if isinstance(data.loss, Softmax) else data.y
         self.boosters = []
         for column in labels[train].T:  # Several targets get a booster each.
             rows = bins.subset(train).construct().set_label(column).set_weight(data.weights[train])
             seed = (data.seed * 7919 + int(train.sum())) % 2**31
-            self.boosters.append(lightgbm.Booster(bins.params | {"seed": seed}, rows))
+            self.boosters.append(late("lightgbm").Booster(bins.params | {"seed": seed}, rows))
         self.test = data.inputs.values[test]
         self.scores = np.zeros((len(test), data.y.shape[1]))
         self.history: list[Array] = []
@@ -152,9 +157,9 @@ class _Run:
 
 def _silence() -> None:
     """LightGBM keeps a log level for each thread, and sets it only when it reads parameters."""
-    import lightgbm
-
-    lightgbm.Dataset(np.zeros((1, 1)), params={"verbosity": -1, "num_threads": 1}).construct()
+    late("lightgbm").Dataset(
+        np.zeros((1, 1)), params={"verbosity": -1, "num_threads": 1}
+    ).construct()
 
 
 def _parse(texts: list[str], width: int) -> Trees:

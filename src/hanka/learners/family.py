@@ -109,6 +109,9 @@ class Family(ABC):
     gives_odds: ClassVar[bool] = True
     """Whether its scores for classes are log odds. If not, they need a temperature."""
 
+    readable: ClassVar[bool] = False
+    """Whether people can read its model."""
+
     def declines(self, data: Dataset) -> str | None:
         """Say why this family cannot learn from `data`, before anything is allocated."""
         return None

@@ -10,11 +10,12 @@ from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.features.dense import Scaled
 from hanka.features.inputs import Inputs
+from hanka.imports import late
 from hanka.learners.family import Budget, Dataset, Family, Path, Predictor
 from hanka.learners.trees import Trees
 from hanka.losses import ClassLoss, Loss
 
-TUNE: dict[str, Any] = {}
+_FEW_LEVELS = 5  # A category with more is cut by its code: as good as its flags, and quicker.
 
 
 @stored("predictor.forest")
@@ -32,12 +33,14 @@ class Averaged(Predictor):
 
 @dataclass(frozen=True)
 class Forest(Family):
-    """A forest; the setting is the fewest rows in a leaf."""
+    """A forest; the setting is the fewest rows that a node needs in order to be split.
+
+    Trees are grown once, to the smallest setting, and cut back for the others.
+    """
 
     name = "forest"
-    setting = "rows in a leaf"
+    setting = "rows to split"
     trees: int = 40
-    """In each fold. A refit has as many as three folds."""
 
     def declines(self, data: Dataset) -> str | None:
         return None if data.scaled[1].size else "no column varies"
@@ -45,14 +48,13 @@ class Forest(Family):
     def path(
         self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
     ) -> Path:
-        encoding, X = data.scaled
+        encoding, X = _encoded(data)
         # Leaves grow with the table, so that the model stays a few tens of megabytes.
-        settings = tuple(settings) or (
-            max(TUNE.get("leaf", 1), len(data) * (4 + data.y.shape[1]) // 30_000),
-        )
+        least = max(2, len(data) * (4 + data.y.shape[1]) // 20_000)
+        settings = tuple(settings) or (16 * least, 4 * least, least)
 
         def run(split: Split) -> tuple[list[Trees], Array]:
-            forests = [self._grow(data, split[0], leaf, budget) for leaf in settings]
+            forests = self._grow(X, data, split[0], settings, budget)
             return forests, np.array([_scores(data.loss, trees(X[split[1]])) for trees in forests])
 
         runs = budget.map(run, splits)
@@ -64,36 +66,45 @@ class Forest(Family):
         return Path(settings, [scores for _, scores in runs], fitted)
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
-        return Averaged(data.scaled[0], self._grow(data, rows, setting, Budget()), data.loss)
+        encoding, X = _encoded(data)
+        return Averaged(encoding, self._grow(X, data, rows, [setting], Budget())[0], data.loss)
 
-    def _grow(self, data: Dataset, rows: Rows, leaf: float, budget: Budget) -> Trees:
-        from sklearn import config_context
-        from sklearn.tree import ExtraTreeRegressor
+    def _grow(
+        self, X: Array, data: Dataset, rows: Rows, settings: Sequence[float], budget: Budget
+    ) -> list[Trees]:
 
-        X, y = np.asfortranarray(data.scaled[1][rows]), data.y[rows]
-        share = TUNE.get("share", lambda d, c: max(d**-0.5, 0.3 if c else 0.5))(
-            X.shape[1], data.loss.for_classes
-        )
+        X, y = np.asfortranarray(X[rows]), data.y[rows]
         state = np.random.RandomState([data.seed, int(rows.sum()) % 2**32])
+        options = {
+            "min_samples_split": max(int(min(settings)), 2),
+            "max_features": max(X.shape[1] ** -0.5, 0.3 if data.loss.for_classes else 0.5),
+            "random_state": state,
+        }
         grown = []
-        with config_context(skip_parameter_validation=True):
+        with late("sklearn").config_context(skip_parameter_validation=True):
             for _ in range(self.trees):
                 budget.check()
-                tree = ExtraTreeRegressor(
-                    min_samples_leaf=int(leaf), max_features=share, random_state=state
-                )
+                tree = late("sklearn.tree").ExtraTreeRegressor(**options)
                 grown.append(tree.fit(X, y, data.weights[rows], check_input=False).tree_)
-        return _flatten(grown)
+        return [_flatten(grown, least) for least in settings]
+
+
+def _encoded(data: Dataset) -> tuple[Scaled, Array]:
+    values, levels = data.inputs.values, data.inputs.levels
+    encoding = Scaled.fit(Inputs(values, np.where(levels > _FEW_LEVELS, 0, levels)))
+    return encoding, encoding(data.inputs)
 
 
 def _scores(loss: Loss, means: Array) -> Array:
     return (
-        loss.scores(means, floor=TUNE.get("floor", 0.01)) if isinstance(loss, ClassLoss) else means
+        loss.scores(means, floor=0.02 / max(means.shape[1], 2) ** 0.6)
+        if isinstance(loss, ClassLoss)
+        else means
     )
 
 
-def _flatten(grown: list[Any]) -> Trees:
-    """Number scikit-learn's nodes and leaves apart, and divide the leaves to give a mean."""
+def _flatten(grown: list[Any], least: float) -> Trees:
+    """Export the mean of scikit-learn's trees, with no node of fewer than `least` rows split."""
 
     def joined(name: str) -> Array:
         return np.concatenate([getattr(tree, name) for tree in grown])
@@ -101,9 +112,14 @@ def _flatten(grown: list[Any]) -> Trees:
     sizes = np.array([tree.node_count for tree in grown])
     roots = np.cumsum(sizes) - sizes
     children = np.column_stack([joined("children_left"), joined("children_right")])
-    inner = children[:, 0] >= 0
-    references = np.where(inner, np.cumsum(inner) - 1, -np.cumsum(~inner))
-    leaves = np.concatenate([tree.value[tree.children_left < 0, :, 0] for tree in grown])
+    inner = (children[:, 0] >= 0) & (joined("n_node_samples") >= least)
+    children = (children + np.repeat(roots, sizes)[:, None])[inner]
+    leaf = np.zeros(len(inner), bool)
+    leaf[np.append(roots, children)] = True
+    leaf &= ~inner
+    references = np.where(inner, np.cumsum(inner) - 1, -np.cumsum(leaf))
+    by_tree = zip(grown, np.split(leaf, roots[1:]), strict=True)
+    leaves = np.concatenate([tree.value[kept, :, 0] for tree, kept in by_tree])
     return Trees(
         width=leaves.shape[1],
         roots=references[roots],
@@ -111,7 +127,7 @@ def _flatten(grown: list[Any]) -> Trees:
         features=joined("feature")[inner],
         thresholds=joined("threshold")[inner],
         kinds=np.zeros(inner.sum()),
-        children=references[(children + np.repeat(roots, sizes)[:, None])[inner]],
+        children=references[children],
         sets=np.zeros(0),
         leaves=leaves / len(grown),
     )

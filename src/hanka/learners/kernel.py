@@ -7,7 +7,7 @@ table is cut into overlapping neighbourhoods, each solved exactly, so time grows
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+
 
 import numpy as np
 import scipy
@@ -18,19 +18,11 @@ from hanka.features.dense import Scaled
 from hanka.features.inputs import Inputs
 from hanka.learners.family import Budget, Dataset, Family, Path, Predictor
 
-TUNE: dict[str, Any] = dict(
-    rounds=2,
-    sample=1000,
-    exact=2000,
-    cell=1200,
-    core=500,
-    width=2.0,
-    full=0.5,
-    power=0.5,
-    floor=0.01,
-    mpen=0.03,
-    pens=(0.3, 0.03, 0.003),
-)
+_PENALTIES = (0.3, 0.03, 0.003)
+_WIDTH = 3.0  # Of the kernel, in typical distances between rows.
+_ROUNDS, _SAMPLE = 3, 1_500  # Fits from which the distance is learned, and their rows.
+_EXACT = 2_000  # Up to this many rows are one neighbourhood.
+_CELL, _NEIGHBOURHOOD = 500, 1_200  # Rows that a centre answers for, and that it learns from.
 _SOFTENING = 1e-4  # Added to squared distances, so that rounding near zero does not matter.
 
 
@@ -87,7 +79,7 @@ class Kernel(Family):
     def path(
         self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
     ) -> Path:
-        penalties, X = tuple(settings) or TUNE["pens"], data.scaled[1]
+        penalties, X = tuple(settings) or _PENALTIES, data.scaled[1]
 
         def run(split: Split) -> Array:
             model = self._solve(data, split[0], penalties, budget)
@@ -108,7 +100,7 @@ class Kernel(Family):
         X, weights = X[rows], data.weights[rows]
         mean = weights @ data.y[rows] / weights.sum()
         y = (data.y[rows] - mean).astype(np.float32)
-        sample = slice(TUNE["sample"])
+        sample = slice(_SAMPLE)
         stretch = learn_stretch(X[sample], y[sample], weights[sample], budget)
         Z = X @ stretch
         centres, neighbourhoods = _neighbourhoods(Z)
@@ -161,12 +153,12 @@ def learn_stretch(X: Array, y: Array, weights: Array, budget: Budget) -> Array:
     """Find A such that distances between rows of X A follow the gradients of a kernel fit."""
     n, p = X.shape
     stretch = _to_width(np.eye(p, dtype=np.float32), X)
-    for _ in range(TUNE["rounds"]):
+    for _ in range(_ROUNDS):
         budget.check()
         Z = X @ stretch
         D = distances(Z, Z)
         K = laplace(D.copy())
-        a = solve(K, y, weights, [TUNE["mpen"]])
+        a = solve(K, y, weights, [0.03])
         if a.shape[1] > 8:
             a = a @ np.random.default_rng(0).normal(size=(a.shape[1], 8)).astype(np.float32)
         K /= D
@@ -178,10 +170,10 @@ def learn_stretch(X: Array, y: Array, weights: Array, budget: Budget) -> Array:
         if not M.trace() > 0:
             break
         M /= M.trace() / p
-        M = TUNE["full"] * M + (1 - TUNE["full"]) * np.diag(M.diagonal())
+        M = (M + np.diag(M.diagonal())) / 2  # Whole columns are surer than mixtures of them.
         values, vectors = np.linalg.eigh(M)
         stretch = _to_width(
-            (vectors * (np.maximum(values, 0) + TUNE["floor"]) ** TUNE["power"]).astype(np.float32),
+            (vectors * np.sqrt(np.maximum(values, 0) + 0.01)).astype(np.float32),
             X,
         )
     return stretch
@@ -189,18 +181,18 @@ def learn_stretch(X: Array, y: Array, weights: Array, budget: Budget) -> Array:
 
 def _to_width(stretch: Array, X: Array) -> Array:
     spread = np.sqrt(2 * (X @ stretch).var(axis=0).sum())
-    return np.asarray(stretch / (TUNE["width"] * (spread or 1)), np.float32)
+    return np.asarray(stretch / (_WIDTH * (spread or 1)), np.float32)
 
 
 def _neighbourhoods(Z: Array) -> tuple[Array, list[Rows]]:
     """Find centres by k-means, and for each the rows in its cell and just beyond it."""
-    if len(Z) <= TUNE["exact"]:
+    if len(Z) <= _EXACT:
         return Z[:1], [np.arange(len(Z))]
-    centres = Z[: -(-len(Z) // TUNE["core"])].copy()
+    centres = Z[: -(-len(Z) // _CELL)].copy()
     for _ in range(5):
         nearest = distances(Z, centres).argmin(axis=1)
         for cell in np.unique(nearest):
             centres[cell] = Z[nearest == cell].mean(axis=0)
     D = distances(centres, Z)
     beyond = D - 0.9 * D.min(axis=0)
-    return centres, list(np.argpartition(beyond, TUNE["cell"], axis=1)[:, : TUNE["cell"]])
+    return centres, list(np.argpartition(beyond, _NEIGHBOURHOOD, axis=1)[:, :_NEIGHBOURHOOD])

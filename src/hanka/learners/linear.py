@@ -102,6 +102,7 @@ class Ridge(_Penalised):
     """Least squares. Classes are fitted as numbers, one for each."""
 
     name = "ridge"
+    readable = True
     gives_odds = False
 
 
@@ -109,6 +110,7 @@ class LogisticRegression(_Penalised):
     """Log odds that are linear in the columns."""
 
     name = "logistic"
+    readable = True
 
     def declines(self, data: Dataset) -> str | None:
         return super().declines(data) if data.loss.for_classes else "it needs classes"

@@ -6,6 +6,7 @@ import numpy as np
 
 from hanka.archive import stored
 from hanka.arrays import Array
+from hanka.imports import late
 
 _TYPES = {
     "roots": np.int32, "outputs": np.int32, "features": np.int32, "thresholds": np.float64,
@@ -60,7 +61,7 @@ class Trees:
 
     def __call__(self, values: Array) -> Array:
         """Sum the leaves that the rows of `values` reach."""
-        from hanka.learners.walk import add_leaves
+        add_leaves = late("hanka.learners.walk").add_leaves
 
         if values.shape[1] < vars(self)["_columns"]:
             raise ValueError("the trees ask for a column that the rows lack")

@@ -20,7 +20,7 @@ class Notice:
     """Something that the user should know."""
 
     kind: str
-    """A word for programs: `reading`, `labels`, `repeats`, `leak`, `group`, `chance` or `time`."""
+    """For programs: reading, labels, repeats, leak, group, chance, time or learner."""
     message: str
 
 

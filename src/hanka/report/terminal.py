@@ -19,7 +19,7 @@ Line: TypeAlias = tuple[str, str]
 """A heading and a sentence."""
 
 _STYLES = {"Warning": "bold yellow", "Result": "bold", "Bound": "bold green"}
-_WARNINGS = ("leak", "group", "chance", "time")
+_WARNINGS = ("leak", "group", "chance", "time", "learner")
 _PLURALS = {"number": "numbers", "category": "categories", "date": "dates", "text": "texts"}
 _LABELS = {"auc": "AUC", "r2": "R²"} | {name: metric.label for name, metric in METRICS.items()}
 

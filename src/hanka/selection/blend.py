@@ -6,6 +6,7 @@ import numpy as np
 
 from hanka.archive import stored
 from hanka.arrays import Array
+from hanka.features.contrasts import Contrasts
 from hanka.features.inputs import Inputs
 from hanka.learners.family import Predictor
 from hanka.losses import Loss
@@ -32,6 +33,7 @@ class Blend:
     """offset + the sum of each member's weight times its scores."""
 
     loss: Loss
+    contrasts: Contrasts
     offset: Array
     members: tuple[Member, ...]
 
@@ -40,9 +42,8 @@ class Blend:
         z = np.tile(self.offset, (len(inputs), 1))
         for start in range(0, len(inputs), 20_000):
             rows = slice(start, start + 20_000)
+            part = self.contrasts(inputs.take(rows))
             for member in self.members:
                 for predictor in member.predictors:
-                    z[rows] += (
-                        member.weight / len(member.predictors) * predictor.scores(inputs.take(rows))
-                    )
+                    z[rows] += member.weight / len(member.predictors) * predictor.scores(part)
         return self.loss.predict(z)

@@ -8,6 +8,7 @@ from hanka.learners.boosting import Boosting
 from hanka.learners.family import Dataset, Family
 
 EFFORTS = ("fast", "standard")
+SMALL = 5_000  # Rows below which a second, smoother kind of boosting earns its time.
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,11 @@ class Plan:
     families: dict[str, Family]
     folds: int
 
+    @property
+    def contrasts(self) -> bool:
+        """Whether to add columns. A model that is meant to be read keeps to the user's own."""
+        return not any(family.readable for family in self.families.values())
+
 
 def portfolio(data: Dataset, learners: Sequence[str], effort: str) -> Plan:
     """Plan a search over `learners`, or over the default portfolio if there are none."""
@@ -25,5 +31,9 @@ def portfolio(data: Dataset, learners: Sequence[str], effort: str) -> Plan:
         return Plan({name: FAMILIES[name] for name in learners}, folds)
     if effort == "fast":
         return Plan({"splines": FAMILIES["splines"], "boosting": Boosting(pace=2)}, folds)
-    families = {name: FAMILIES[name] for name in ("splines", "boosting", "kernel", "forest")}
-    return Plan(families | {"smooth boosting": Boosting(random_cuts=True)}, folds)
+    families = {name: FAMILIES[name] for name in ("kernel", "splines", "boosting", "forest")}
+    if len(data) >= SMALL:
+        families["boosting"] = Boosting(pace=0.7)
+    elif data.y.shape[1] <= 6:
+        families["smooth boosting"] = Boosting(random_cuts=True, pace=1.5)
+    return Plan(families, folds)

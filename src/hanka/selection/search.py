@@ -8,6 +8,7 @@ import numpy as np
 
 from hanka.arrays import Array, Rows, Split
 from hanka.errors import HankaError
+from hanka.features.contrasts import MOST_CONTRASTS, Contrasts
 from hanka.learners.family import Dataset, Family, OutOfTimeError, Path, Predictor
 from hanka.runner.threads import Runner
 from hanka.selection.blend import Blend, Member
@@ -33,6 +34,7 @@ class Selection:
     predicted: Array
     """For the `tested` rows, by learners, settings and weights that were all chosen without them."""
     unused: dict[str, str]
+    failed: list[str]
     stopped: str
     """Why the search ended early and what it skipped, if it did."""
 
@@ -51,6 +53,8 @@ def search(
         centre = data.y.mean(axis=0)
         scale = float((data.y - centre).std()) or 1.0
         data = replace(data, y=(data.y - centre) / scale)
+    contrasts = Contrasts.fit(data.inputs, MOST_CONTRASTS if plan.contrasts else 0)
+    data = replace(data, inputs=contrasts(data.inputs))
     run = _Search(data, runner, progress or (lambda _: None), 2 * len(plan.families) + 1)
     families = run.willing(plan.families)
     if len(folds) > 1 and len(folds[-1][1]) >= TRIAL_FROM:
@@ -64,13 +68,19 @@ def search(
     members = runner.together(lambda i: run.member(stack, i, refit), range(len(stack.entries)))
     blend = Blend(
         loss=data.loss,
+        contrasts=contrasts,
         offset=stack.offset * scale + centre,
         members=tuple(
             sorted((replace(m, weight=m.weight * scale) for m in members), key=lambda m: -m.share)
         ),
     )
     return Selection(
-        blend=blend, tested=stack.rows, predicted=predicted, unused=run.unused, stopped=run.stopped
+        blend=blend,
+        tested=stack.rows,
+        predicted=predicted,
+        unused=run.unused,
+        stopped=run.stopped,
+        failed=[name for name, _ in run.failures],
     )
 
 

@@ -21,7 +21,10 @@ def read_workbook(path: Path, reading: Reading, expected: Collection[str]) -> Ra
             limits.check(unpacked, limits.UNPACKED_BYTES, "bytes when unpacked")
         with path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
-        sheets = [book.get_sheet_by_name(name) for name in _candidates(book, reading.get("sheet"))]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in _candidates(book, reading.get("sheet"))
+        ]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise FileError(
             f"{path} is not a workbook that hanka can open ({error}). Save it again as xlsx or "

@@ -219,6 +219,8 @@ def _learn(
                 f"Training has {count(copies, 'row')} that repeat another; no fold parts them.",
             )
         )
+    for name in selection.failed:
+        notices.append(Notice("learner", f"Went on without {name}, since {selection.unused[name]}"))
     if selection.stopped:
         notices.append(Notice("time", selection.stopped))
     training = Training(
