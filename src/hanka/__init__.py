@@ -1,7 +1,8 @@
 """Learn from labelled examples, and tell the truth about how the result will do on new ones."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from hanka.imports import late
 
 if TYPE_CHECKING:
     from hanka.errors import HankaError, HankaWarning
@@ -33,7 +34,7 @@ def __getattr__(name: str) -> object:
     """Import each name when it is first used, so that `import hanka` costs nothing."""
     for module, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f"hanka.{module}"), name)
+            return getattr(late(f"hanka.{module}"), name)
     raise AttributeError(f"module 'hanka' has no attribute {name!r}")
 
 

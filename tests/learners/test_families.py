@@ -69,7 +69,7 @@ def test_heavy_rows_count_for_more(name, kind):
         family.fit(
             replace(data, weights=np.where(rows, 2, 0.02)),
             np.arange(len(data)),
-            path.settings[0],
+            max(path.settings) if name == "forest" else path.settings[0],
             Budget(),
         )
         .scores(dataset(kind, seed=1).inputs)[:, -1]

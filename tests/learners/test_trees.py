@@ -41,7 +41,7 @@ def test_exported_boosting_equals_lightgbm_on_blanks_and_unseen_levels(boosted):
 def test_an_exported_forest_equals_scikit_learn():
     X, new = np.random.default_rng(0).normal(size=(2, 200, 4)).astype(np.float32)
     peer = ExtraTreesRegressor(7, random_state=0).fit(X, X[:, :2] ** 2)
-    trees = forest._flatten([tree.tree_ for tree in peer.estimators_])
+    trees = forest._flatten([tree.tree_ for tree in peer.estimators_], 2)
     assert trees(new) == pytest.approx(peer.predict(new), abs=1e-6)
 
 

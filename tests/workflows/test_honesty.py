@@ -92,7 +92,7 @@ def test_uneven_copies_of_noise_with_fresh_ids_stay_at_chance(n):
     rows = noise(500)[np.random.default_rng(0).integers(500, size=n)].with_row_index("id")
     model = hanka.fit(rows, "y")
     assert model.bound.upper > 0.5
-    assert abs(model.predict_proba(rows)[:, 1] - 0.5).mean() < 0.2
+    assert abs(model.predict_proba(noise(2000)[500:])[:, 1] - 0.5).mean() < 0.1
 
 
 @pytest.mark.parametrize("flips", [0, 0.1])

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import sys
 from pathlib import Path
 from time import monotonic
@@ -137,7 +138,7 @@ def predict(
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="A .csv, .tsv, .xlsx, .parquet or .jsonl file to write. By default, CSV is printed.",
+            help="A .csv, .tsv, .xlsx, .parquet or .jsonl file. By default, CSV is printed.",
         ),
     ] = None,
     as_json: p.Json = False,
@@ -203,7 +204,9 @@ def show(model: p.ModelFile, as_json: p.Json = False) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake gives one line and exit status 2."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        gc.set_threshold(100_000)  # A short process spends its time importing, not making garbage.
     try:
         status = app(arguments or ["--help"], prog_name="hanka", standalone_mode=False)
     except HankaError as error:

@@ -120,7 +120,10 @@ class Splines(Encoding):
         shares = np.concatenate([[0], np.linspace(0.01, 0.99, max(pieces - 1, 0)), [1]])
         ramps = []
         for j, values, quantiles in zip(*_quantiles(inputs, shares), strict=True):
-            values, knots = values[~np.isnan(values)], np.unique(quantiles)
+            values, knots = (
+                values[~np.isnan(values)],
+                quantiles[np.diff(quantiles, prepend=-np.inf) > 1e-200],
+            )
             span = knots[-1] - knots[0]
             ramps.append(
                 (

@@ -84,7 +84,10 @@ def _describe_strays(column: Column, parsed: Parsed, table: RawTable) -> str:
     cells = count(len(parsed.strays), "cell")
     if isinstance(column, CategoryColumn):
         return f"Column {quote(column.name)} has {cells} with an unseen value, such as {example}."
-    return f"Column {quote(column.name)} has {cells} read as blank among its {column.role}s, such as {example}."
+    return (
+        f"Column {quote(column.name)} has {cells} read as blank among its {column.role}s, "
+        f"such as {example}."
+    )
 
 
 def check_readable(columns: Sequence[Column], table: RawTable, inputs: Inputs) -> None:

@@ -59,7 +59,7 @@ class Repeats:
 
 
 def _are_natural(values: Array, inputs: Array, rows: Array) -> bool:
-    """Copies agree on their label, and are more alike than their columns' values would make them."""
+    """Copies agree on their label, and are more alike than their columns would make them."""
     _, first, which, counts = np.unique(inputs, True, True, True)
     if counts.max() == 1:
         return False

@@ -49,8 +49,7 @@ class Forest(Family):
         self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
     ) -> Path:
         encoding, X = _encoded(data)
-        # Leaves grow with the table, so that the model stays a few tens of megabytes.
-        least = max(2, len(data) * (4 + data.y.shape[1]) // 20_000)
+        least = _finest(data)
         settings = tuple(settings) or (16 * least, 4 * least, least)
 
         def run(split: Split) -> tuple[list[Trees], Array]:
@@ -76,7 +75,7 @@ class Forest(Family):
         X, y = np.asfortranarray(X[rows]), data.y[rows]
         state = np.random.RandomState([data.seed, int(rows.sum()) % 2**32])
         options = {
-            "min_samples_split": max(int(min(settings)), 2),
+            "min_samples_split": max(int(min(*settings, _finest(data))), 2),
             "max_features": max(X.shape[1] ** -0.5, 0.3 if data.loss.for_classes else 0.5),
             "random_state": state,
         }
@@ -87,6 +86,11 @@ class Forest(Family):
                 tree = late("sklearn.tree").ExtraTreeRegressor(**options)
                 grown.append(tree.fit(X, y, data.weights[rows], check_input=False).tree_)
         return [_flatten(grown, least) for least in settings]
+
+
+def _finest(data: Dataset) -> int:
+    """Let leaves grow with the table, so that the model stays a few tens of megabytes."""
+    return max(2, len(data) * (4 + int(data.y.shape[1])) // 20_000)
 
 
 def _encoded(data: Dataset) -> tuple[Scaled, Array]:

@@ -8,7 +8,6 @@ table is cut into overlapping neighbourhoods, each solved exactly, so time grows
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-
 import numpy as np
 import scipy
 
@@ -18,9 +17,9 @@ from hanka.features.dense import Scaled
 from hanka.features.inputs import Inputs
 from hanka.learners.family import Budget, Dataset, Family, Path, Predictor
 
-_PENALTIES = (0.3, 0.03, 0.003)
+_PENALTIES = (0.3, 0.01)
 _WIDTH = 3.0  # Of the kernel, in typical distances between rows.
-_ROUNDS, _SAMPLE = 3, 1_500  # Fits from which the distance is learned, and their rows.
+_ROUNDS, _SAMPLE = 3, 1_000  # Fits from which the distance is learned, and their rows.
 _EXACT = 2_000  # Up to this many rows are one neighbourhood.
 _CELL, _NEIGHBOURHOOD = 500, 1_200  # Rows that a centre answers for, and that it learns from.
 _SOFTENING = 1e-4  # Added to squared distances, so that rounding near zero does not matter.
@@ -100,7 +99,7 @@ class Kernel(Family):
         X, weights = X[rows], data.weights[rows]
         mean = weights @ data.y[rows] / weights.sum()
         y = (data.y[rows] - mean).astype(np.float32)
-        sample = slice(_SAMPLE)
+        sample = slice(_SAMPLE * (1 if y.shape[1] < 8 else 2))
         stretch = learn_stretch(X[sample], y[sample], weights[sample], budget)
         Z = X @ stretch
         centres, neighbourhoods = _neighbourhoods(Z)
@@ -125,7 +124,7 @@ def distances(A: Array, B: Array) -> Array:
         [-2 * A, np.square(A).sum(axis=1) + _SOFTENING, np.ones(len(A), A.dtype)]
     )
     squares = left @ np.column_stack([B, np.ones(len(B), B.dtype), np.square(B).sum(axis=1)]).T
-    return np.sqrt(np.abs(squares, out=squares), out=squares)
+    return np.asarray(np.sqrt(np.abs(squares, out=squares), out=squares))
 
 
 def laplace(D: Array) -> Array:
@@ -151,7 +150,7 @@ def solve(K: Array, y: Array, weights: Array, penalties: Sequence[float]) -> Arr
 
 def learn_stretch(X: Array, y: Array, weights: Array, budget: Budget) -> Array:
     """Find A such that distances between rows of X A follow the gradients of a kernel fit."""
-    n, p = X.shape
+    p = X.shape[1]
     stretch = _to_width(np.eye(p, dtype=np.float32), X)
     for _ in range(_ROUNDS):
         budget.check()

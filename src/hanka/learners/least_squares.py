@@ -33,7 +33,7 @@ def blocks(n: int, sets: Sequence[Rows]) -> tuple[list[Rows], Array]:
 def moments(
     X: Array, y: Array, weights: Array, sets: Sequence[Rows], budget: Budget
 ) -> tuple[Array, Array]:
-    """Sum w a a' over each set of rows, where a = (x, y, 1) - shift. Returns the sums and the shift.
+    """Sum w a a' over each set of rows, where a = (x, y, 1) - shift. Returns sums and shift.
 
     Shapes: X (n, p), y (n, k) -> (sets, p + k + 1, p + k + 1). Cost: O(n p²), once for all sets.
     """

@@ -39,7 +39,7 @@ class Trees:
     def __post_init__(self) -> None:
         """Check every reference, since the compiled loop does not."""
         for name, dtype in _TYPES.items():
-            object.__setattr__(self, name, np.require(getattr(self, name), dtype, "CW"))
+            object.__setattr__(self, name, np.require(getattr(self, name), dtype, ["C", "W"]))
         nodes = len(self.features)
         references = np.append(self.roots, self.children)
         sets = self.thresholds[self.kinds & 2 > 0]
@@ -66,5 +66,7 @@ class Trees:
         if values.shape[1] < vars(self)["_columns"]:
             raise ValueError("the trees ask for a column that the rows lack")
         out = np.zeros((len(values), self.width))
-        add_leaves(np.require(values, np.float64, "CW"), *(getattr(self, n) for n in _TYPES), out)
+        add_leaves(
+            np.require(values, np.float64, ["C", "W"]), *(getattr(self, n) for n in _TYPES), out
+        )
         return out

@@ -104,7 +104,8 @@ def assess_with_twins(
     if len(free) == len(twins):
         return everything
 
-    said = f"Of {count(len(twins), held_out.source + ' row')}, {twins.sum():,} have the same inputs as a training row"
+    rows = count(len(twins), f"{held_out.source} row")
+    said = f"Of {rows}, {twins.sum():,} have the same inputs as a training row"
     if copies := len(twins) - twins.sum() - len(free):
         said += f" and {copies:,} repeat one another"
     if len(free) >= min(ENOUGH_TWIN_FREE, len(twins) / 2) or (

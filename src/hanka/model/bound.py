@@ -55,8 +55,8 @@ class Bound:
     def __repr__(self) -> str:
         return (
             f"<{METRICS[self.metric].label} {self.estimate:.4g}, at most {self.upper:.4g} with "
-            f"{100 * self.confidence:g}% confidence ({self.kind}; {self.n:,} {self.source} {self.unit}), "
-            f"for {self.assumes}>"
+            f"{100 * self.confidence:g}% confidence "
+            f"({self.kind}; {self.n:,} {self.source} {self.unit}), for {self.assumes}>"
         )
 
 
@@ -156,6 +156,11 @@ def _approximate(
         found.append(bounds.clopper_pearson(0, rarer * n, delta) / 2)
     elif metric.task == "classification":  # Nor has one that missed the rare, costly mistake.
         found.append(bounds.clopper_pearson(0, n, delta))
+
+    if held_out.structure.weights is not None and metric.name != "error":
+        # A sample whose heavy rows happened to be easy looks steadier than it is.
+        as_if_equal = bounds.bootstrap_t(losses, np.ones(len(losses)), delta, len(losses) / n)
+        found.append(as_if_equal - losses.mean() + np.average(losses, weights=weights))
 
     times = held_out.structure.times
     if times is not None and held_out.structure.groups is None and len(losses) >= 2 * _STRETCHES:

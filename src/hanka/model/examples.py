@@ -24,7 +24,10 @@ def examples(
         raise ColumnError(f"No row of {table.origin} has a label in {some(targets)}. Fill some in.")
     if blanks := len(table) - len(rows):
         table = table.take(rows)
-        message = f"Left out {count(blanks, 'row')} with no label. The bound covers rows like the labelled ones."
+        message = (
+            f"Left out {count(blanks, 'row')} with no label. "
+            "The bound covers rows like the labelled ones."
+        )
         notices.append(Notice("labels", message))
 
     structure = design.read(table)

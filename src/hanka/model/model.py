@@ -9,7 +9,7 @@ import polars as pl
 
 from hanka import archive
 from hanka.arrays import Array
-from hanka.errors import HankaError, HankaWarning, count, quote
+from hanka.errors import HankaError, HankaWarning, count, quote, some
 from hanka.features.inputs import Inputs, check_readable, read_inputs
 from hanka.features.repeats import Repeats
 from hanka.files import FilePath
@@ -95,7 +95,7 @@ class Model:
         """
         predicted = self._predict(data, reading)
         if self.task == "classification":
-            return self.classes_[predicted.argmax(axis=1)]
+            return np.asarray(self.classes_[predicted.argmax(axis=1)])
         return predicted[:, 0] if predicted.shape[1] == 1 else predicted
 
     def predict_proba(self, data: Data, **reading: Unpack[Reading]) -> Array:
@@ -138,7 +138,7 @@ class Model:
     def judge(
         self, table: RawTable, structure: Structure, source: Source, confidence: float
     ) -> Assessment:
-        """Assess the model on every row of a labelled table, through the path that `predict` takes."""
+        """Assess the model on every row of a labelled table, by the path of `predict`."""
         inputs, notes = read_inputs(self.schema.columns, table)
         if source == "new":
             check_readable(self.schema.columns, table, inputs)
@@ -157,7 +157,8 @@ class Model:
             found = found.noting(*(Notice("reading", note) for note in notes))
         if self.task == "classification" and (unseen := np.flatnonzero(truth < 0)).size:
             label = quote(table.column(self.schema.target.names[0])[int(unseen[0])])
-            message = f"A class that training never saw, such as {label}, is an error in {count(len(unseen), source + ' row')}."
+            rows = count(len(unseen), f"{source} row")
+            message = f"A class that training never saw, such as {label}, is an error in {rows}."
             found = found.noting(Notice("labels", message))
         return found.unless(self.training.caveat)
 
@@ -166,7 +167,7 @@ class Model:
         archive.write(path, self)
 
     def __repr__(self) -> str:
-        return f"<hanka.Model of {', '.join(map(quote, self.schema.target.names))}: {repr(self.bound)[1:]}"
+        return f"<hanka.Model of {some(self.schema.target.names)}: {repr(self.bound)[1:]}"
 
     @property
     def _labels_are_words(self) -> bool:
@@ -187,10 +188,10 @@ class Model:
         self, table: RawTable, structure: Structure, notices: list[Notice]
     ) -> tuple[RawTable, Structure]:
         """Leave out the groups that trained, since the claim is about new ones."""
-        new = np.flatnonzero(~np.isin(structure.groups, self.training.groups))
+        new = np.flatnonzero(~np.isin(np.asarray(structure.groups), self.training.groups))
         if not len(new):
             raise HankaError(
-                "Every group in this table was in training. The bound is about new groups: give some."
+                "Every group here was in training. The bound is about new groups: give some."
             )
         if old := len(table) - len(new):
             notices.append(

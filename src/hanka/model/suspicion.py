@@ -1,4 +1,4 @@
-"""Columns that make a result look better than it will be: leaks, and groups that were not declared."""
+"""Columns that make a result look better than it will be: leaks, and undeclared groups."""
 
 from collections.abc import Sequence
 
@@ -32,7 +32,10 @@ def find_leaks(
             and _agreement(y, first, second) > 0.97
         ):
             found.append(name)
-    message = "Column {} alone all but gives the target. If it is not known when you predict, --ignore it."
+    message = (
+        "Column {} alone all but gives the target. If it is not known when you predict, "
+        "--ignore it."
+    )
     return [Notice("leak", message.format(quote(name))) for name in found[:3]]
 
 

@@ -56,11 +56,9 @@ def of_model(model: Model, brief: bool) -> list[Line]:
     ]
     if model.bound.source != "cross-validated":
         validated = model.cross_validation.bound
+        value = figure(validated.metric, validated.estimate)
         lines.append(
-            (
-                "Metrics",
-                f"cross-validated {_LABELS[validated.metric]} {figure(validated.metric, validated.estimate)}, to compare runs by",
-            )
+            ("Metrics", f"cross-validated {_LABELS[validated.metric]} {value}, to compare runs by")
         )
     members = [
         f"{m.name} {m.share:.0%}" + ("" if brief else f" ({m.setting})")

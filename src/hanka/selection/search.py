@@ -32,7 +32,7 @@ class Selection:
     blend: Blend
     tested: Rows
     predicted: Array
-    """For the `tested` rows, by learners, settings and weights that were all chosen without them."""
+    """For the `tested` rows, by learners, settings and weights all chosen without them."""
     unused: dict[str, str]
     failed: list[str]
     stopped: str
@@ -114,7 +114,7 @@ class _Search:
         folds: Sequence[Split],
         settings: dict[str, float] | None = None,
     ) -> list[Entry]:
-        """Run the families side by side. One that fails or runs out of time does not stop the rest."""
+        """Run the families side by side. One that fails or is late does not stop the rest."""
 
         def attempt(name: str) -> Path | Exception:
             try:

@@ -86,7 +86,7 @@ class Stack:
         )
 
     def cross_fitted(self) -> Array:
-        """Score each fold with settings and weights chosen on the others, so that none is flattered."""
+        """Score each fold with settings and weights chosen on the others, so none is flattered."""
         folds = range(len(self.folds))
         if len(folds) == 1:  # Its two halves stand in for folds.
             train, test = self.folds[0]

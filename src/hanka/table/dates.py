@@ -26,7 +26,8 @@ _SPELLED = [
     re.compile(pattern, re.ASCII)
     for pattern in (
         r"(?P<y>[12]\d{3})(?P<by>[-/.]) ?(?P<m>\d\d?)(?P=by) ?(?P<d>\d\d?)\.?",
-        rf"(?P<era>{'|'.join(_ERAS)})? ?(?P<y>\d{{1,4}}|元) ?年 ?(?P<m>\d\d?) ?月(?: ?(?P<d>\d\d?) ?日)?",
+        rf"(?P<era>{'|'.join(_ERAS)})? ?(?P<y>\d{{1,4}}|元) ?年 ?"
+        r"(?P<m>\d\d?) ?月(?: ?(?P<d>\d\d?) ?日)?",
         r"(?P<era>[shr])(?P<y>\d\d?)[./](?P<m>\d\d?)[./](?P<d>\d\d?)",
         r"(?P<y>(?:19|20)\d\d)[-/](?P<m>\d\d?)",
         r"(?P<m>\d\d?)/(?P<y>(?:19|20)\d\d)",

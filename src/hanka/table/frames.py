@@ -15,7 +15,7 @@ from hanka.table.raw import distinct_names
 
 
 def to_frame(data: Any) -> pl.DataFrame:
-    """Convert a pandas, Polars or Arrow table, a 2-D array, a dict of columns, or dicts of cells."""
+    """Convert a pandas, Polars or Arrow table, a 2-D array, a dict of columns, or records."""
     named = list(_columns(data))
     limits.check(len(named), limits.COLUMNS, "columns")
     names = distinct_names(str(name) for name, _ in named)
@@ -94,7 +94,8 @@ def _series(name: str, cells: Any) -> pl.Series:
         return _from_objects(name, cells.to_list())
     elif not (dtype.is_integer() or dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.String)):
         cells = cells.cast(pl.String)
-    return cells if cells.name == name else cells.alias(name)
+    typed: pl.Series = cells
+    return typed if typed.name == name else typed.alias(name)
 
 
 def _from_objects(name: str, values: list[Any]) -> pl.Series:

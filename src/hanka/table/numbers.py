@@ -15,7 +15,8 @@ from hanka.table.raw import RawTable, fold
 
 BLANKS = frozenset(
     "? - -- --- . .. ... – — ― ー * ** *** na n/a n.a. <na> nan nat null none nil missing \\n "
-    "#n/a #div/0! #value! #ref! #num! #name? #null! inf +inf -inf infinity -infinity 不明 欠損".split()
+    "#n/a #div/0! #value! #ref! #num! #name? #null! inf +inf -inf infinity -infinity "
+    "不明 欠損".split()
 ) | {""}
 """What a column of numbers or dates holds for "no value". Among words, these are words."""
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -77,7 +78,7 @@ def folds(strata: Array, structure: Structure, k: int, seed: int) -> list[Split]
         edges = np.append(np.unique(np.maximum(starts, 1)), units.max() + 1)
         return [
             (np.flatnonzero(units < start), np.flatnonzero((start <= units) & (units < end)))
-            for start, end in zip(edges, edges[1:], strict=False)
+            for start, end in pairwise(edges)
         ]
     if structure.groups is None:
         fold = np.empty(n, np.intp)

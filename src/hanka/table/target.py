@@ -72,8 +72,8 @@ class Quantities:
                 bad := np.append(parsed.strays, np.flatnonzero(abs(parsed.values) > LARGEST_TARGET))
             ):
                 raise ColumnError(
-                    f"The target {quote(column.name)} holds numbers, but {table.where(bad[0])} holds "
-                    f"{quote(cells[int(bad[0])])}. Correct it, or leave it blank to skip that row."
+                    f"The target {quote(column.name)} holds numbers, but {table.where(bad[0])} "
+                    f"holds {quote(cells[int(bad[0])])}. Correct it, or leave it blank."
                 )
             values.append(parsed.values)
         return np.column_stack(values)
@@ -83,7 +83,7 @@ Target: TypeAlias = Classes | Quantities
 
 
 def labelled(table: RawTable, names: Sequence[str], words: bool = False) -> Array:
-    """Mark the rows that have every label. `n/a` is a blank among numbers, a class among `words`."""
+    """Mark the rows that have every label. `n/a` is a blank, or among `words` a class."""
     present = np.ones(len(table), dtype=bool)
     for name in names:
         cells = table.column(name)

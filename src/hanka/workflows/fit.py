@@ -151,7 +151,7 @@ def _infer_schema(
     roles = given_roles(table, options.roles)
     if clash := [name for name in targets if name in design.names or name in roles]:
         raise ColumnError(
-            f"{some(clash)} is the target, so it can have no other role. Use --task to set its type."
+            f"{some(clash)} is the target, so it can have no other role. --task sets its type."
         )
     task = options.task or (options.metric and find_metric(options.metric).task)
     target, label_notes = infer_target(table, targets, task)
@@ -288,5 +288,8 @@ def _suspicions(data: Dataset, schema: Schema) -> tuple[list[Notice], str]:
     if not (groups := [name for name in groups if name in schema.names]):
         return notices, ""
     name = quote(groups[0])
-    message = f"Column {name} looks like a group: its rows are alike. To predict for a new one, give --group {name}."
+    message = (
+        f"Column {name} looks like a group: its rows are alike. "
+        f"To predict for a new one, give --group {name}."
+    )
     return [*notices, Notice("group", message)], f"but not for a new {name}"
