@@ -4,7 +4,7 @@
     python benchmarks/bounds.py --rows 100 --draws 20
 
 Each draw makes a table from a known rule and fits it. The true loss is the model's expected loss
-under that rule, averaged over 5,000 new rows. With sealed rows the bound does not depend on how
+under that rule, averaged over 5,000 or more new rows. With sealed rows the bound does not depend on how
 the model was found, so those sizes use `effort="fast"`; smaller ones use the default search.
 """
 
@@ -38,7 +38,7 @@ def draw(case, n, rng):
     return pl.DataFrame(X), signal * (case != "random labels"), np.arange(n) // 5
 
 
-def trial(case, task, n, seed):
+def trial(case, task, n, seed, learners):
     """Return the bound's kind, the bound, and the truth."""
     rng = np.random.default_rng([seed, n, CASES.index(case), TASKS.index(task)])
     table, signal, group = draw(case, n, rng)
@@ -51,9 +51,9 @@ def trial(case, task, n, seed):
         table, options["group"] = table.with_columns(group=group), "group"
     if case == "copied":  # Some rows once and some many times, so the copying cannot be undone.
         table = table[rng.integers(n // 3, size=n)]
-    model = hanka.fit(table, "y", task=task, n_jobs=1, **options)
+    model = hanka.fit(table, "y", task=task, n_jobs=1, learners=learners, **options)
 
-    rows, signal, _ = draw(case, 25_000 if case == "grouped" else 5_000, rng)
+    rows, signal, _ = draw(case, max(5_000, 10 * n) * (5 if case == "grouped" else 1), rng)
     with warnings.catch_warnings(action="ignore"):
         predicted = model.predict(rows)
     if task == "classification":
@@ -68,6 +68,8 @@ def main():
     parser.add_argument("--rows", type=int, nargs="+", default=[100, 500, 2_000, 5_000])
     parser.add_argument("--draws", type=int, default=200)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
+    parser.add_argument("--learners", nargs="+", help="a quick one allows many more draws")
     parser.add_argument("--jobs", type=int)
     args = parser.parse_args()
 
@@ -75,10 +77,13 @@ def main():
     print("|---|---|" + "---|" * len(args.rows))
     covered = {"guaranteed": [], "approximate": []}
     with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("spawn")) as pool:
-        for task, case in product(TASKS, args.cases):
+        for task, case in product(args.tasks, args.cases):
             cells = []
             for n in args.rows:
-                jobs = [pool.submit(trial, case, task, n, seed) for seed in range(args.draws)]
+                jobs = [
+                    pool.submit(trial, case, task, n, seed, args.learners)
+                    for seed in range(args.draws)
+                ]
                 kinds, upper, truth = map(np.array, zip(*(j.result() for j in jobs), strict=True))
                 for kind, found in covered.items():
                     found.extend((upper >= truth)[kinds == kind])

@@ -139,7 +139,7 @@ def _find_header(
             return None, top
 
     end = top + 1
-    while end < top + 3 and is_heading(end) and _continues_header(words(end), len(typed)):
+    while end < top + 3 and is_heading(end) and _continues_header(rows[end], words(end), typed):
         end += 1
     if named[top]:
         return top, end
@@ -152,9 +152,16 @@ def _find_header(
     return max(range(top, end), key=plainness), end
 
 
-def _continues_header(words: list[str], typed_columns: int) -> bool:
+def _continues_header(row: Row, words: list[str], typed: list[int]) -> bool:
     """Tell a row of units or second names from a row of data with a stray word."""
-    return len(words) >= max(2, typed_columns / 2) and len(set(words)) > 1
+    others = [c for j, c in enumerate(row) if j not in typed and c and not numbers.is_blank(c)]
+    if (
+        len(typed) > 1
+        and not others
+        and not any(word.isalpha() and len(word) > 4 for word in words)
+    ):
+        return True
+    return len(words) >= max(2, len(typed) / 2) and len(set(words)) > 1
 
 
 def _is_value(cell: str | None) -> bool:
