@@ -6,27 +6,44 @@ from hanka.imports import late
 
 if TYPE_CHECKING:
     from hanka.errors import HankaError, HankaWarning
+    from hanka.learners.rules import Rules
+    from hanka.losses import inverse_softmax, softmax
     from hanka.model.assessment import Assessment
     from hanka.model.bound import Bound
     from hanka.model.model import Model, load
+    from hanka.workflows.batches import fit_batches
+    from hanka.workflows.best_rule import best_rule
     from hanka.workflows.estimators import Classifier, Regressor
     from hanka.workflows.fit import fit
+    from hanka.workflows.one_hot import OneHotClassifier
+    from hanka.workflows.polyfit import polyfit
     from hanka.workflows.read import read
+    from hanka.workflows.separable import separable
+    from hanka.workflows.sweep import sweep
 
 __version__ = "0.1.0"
 __all__ = [
-    "Assessment", "Bound", "Classifier", "HankaError", "HankaWarning", "Model", "Regressor",
-    "fit", "load", "read",
+    "Assessment", "Bound", "Classifier", "HankaError", "HankaWarning", "Model", "OneHotClassifier",
+    "Regressor", "Rules", "best_rule", "fit", "fit_batches", "inverse_softmax", "load", "polyfit",
+    "read", "separable", "softmax", "sweep",
 ]  # fmt: skip
 
 _HOMES = {
     "errors": ["HankaError", "HankaWarning"],
+    "learners.rules": ["Rules"],
+    "losses": ["inverse_softmax", "softmax"],
     "model.assessment": ["Assessment"],
     "model.bound": ["Bound"],
     "model.model": ["Model", "load"],
+    "workflows.batches": ["fit_batches"],
+    "workflows.best_rule": ["best_rule"],
     "workflows.estimators": ["Classifier", "Regressor"],
     "workflows.fit": ["fit"],
+    "workflows.one_hot": ["OneHotClassifier"],
+    "workflows.polyfit": ["polyfit"],
     "workflows.read": ["read"],
+    "workflows.separable": ["separable"],
+    "workflows.sweep": ["sweep"],
 }
 
 

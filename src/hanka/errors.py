@@ -73,7 +73,7 @@ def suggestion(wrong: object, known: Iterable[str]) -> str:
     by_folded = {name.casefold(): name for name in known}
     if near := get_close_matches(str(wrong).casefold(), by_folded, n=1):
         return f"Did you mean {quote(by_folded[near[0]])}?"
-    return f"The choices are {some(by_folded.values(), most=16)}."
+    return f"The choices are {some(by_folded.values(), most=20)}."
 
 
 def check_choice(option: str, value: object, known: Iterable[str]) -> None:

@@ -36,6 +36,10 @@ class Loss(ABC):
     def constant(self, y: Array, weights: Array) -> Array:
         """The best scores that ignore the inputs, of shape (k,)."""
 
+    def value_and_gradient(self, y: Array, z: Array) -> tuple[Array, Array]:
+        """Find both, which may share work."""
+        return self.value(y, z), self.gradient(y, z)
+
     def predict(self, z: Array) -> Array:
         """Turn scores into numbers, or into one probability for each class."""
         return z
@@ -124,7 +128,14 @@ class Softmax(Loss):
         return np.asarray(np.log(_sum(np.exp(z))) - _sum(y * z))
 
     def gradient(self, y: Array, z: Array) -> Array:
-        return np.asarray(softmax(z) - y)
+        return self.value_and_gradient(y, z)[1]
+
+    def value_and_gradient(self, y: Array, z: Array) -> tuple[Array, Array]:
+        z = z - z.max(axis=-1, keepdims=True)
+        total = _sum(odds := np.exp(z))
+        odds /= total[..., None]
+        odds -= y
+        return np.log(total) - _sum(y * z), odds
 
     def bend(self, y: Array, z: Array, v: Array) -> Array:
         p = softmax(z)
@@ -141,6 +152,25 @@ class Softmax(Loss):
         """Invert softmax, with scores that sum to zero; `floor` keeps them finite."""
         logs = np.log(means + floor)
         return np.asarray(logs - logs.mean(axis=-1, keepdims=True))
+
+
+@dataclass(frozen=True)
+class SquaredHinge(Loss):
+    """The sum over classes of max(0, 1 - s z)², where s is 1 for the row's class and else -1."""
+
+    name = "squared hinge"
+
+    def value(self, y: Array, z: Array) -> Array:
+        return _sum(np.square(np.maximum(1 - (2 * y - 1) * z, 0)))
+
+    def gradient(self, y: Array, z: Array) -> Array:
+        return self.bend(y, z, z - (2 * y - 1))
+
+    def bend(self, y: Array, z: Array, v: Array) -> Array:
+        return np.asarray(((2 * y - 1) * z < 1) * (2 * v))
+
+    def constant(self, y: Array, weights: Array) -> Array:
+        return np.asarray(2 * (weights @ y) / weights.sum() - 1)
 
 
 ClassLoss = Logistic | Softmax
@@ -163,6 +193,20 @@ def softmax(z: Array) -> Array:
     odds: Array = np.exp(z - z.max(axis=-1, keepdims=True))
     odds /= _sum(odds)[..., None]
     return odds
+
+
+def inverse_softmax(probabilities: Array) -> Array:
+    """Find the scores that sum to zero and have this softmax. No other constant can be recovered.
+
+    >>> inverse_softmax(softmax(np.array([3.0, 1.0, 2.0]))).round(9) + 2
+    array([3., 1., 2.])
+    """
+    return Softmax().scores(np.asarray(probabilities, float), floor=np.finfo(float).tiny)
+
+
+def decide(z: Array) -> Array:
+    """Give the number of the class that scores favour. A tie goes to the first."""
+    return np.asarray(z.argmax(axis=-1) if z.shape[-1] > 1 else z[..., 0] > 0)
 
 
 def _sum(x: Array) -> Array:

@@ -9,6 +9,7 @@ from tables import dataset
 from hanka import archive
 from hanka.learners import FAMILIES
 from hanka.learners.family import Budget, Predictor
+from hanka.losses import decide
 from hanka.table.splits import Structure, folds
 
 KINDS = ["numbers", "vectors", "binary", "classes"]
@@ -54,10 +55,14 @@ def test_test_rows_labels_are_never_seen(name, kind):
 @every_family
 def test_it_learns(name, kind):
     data = dataset(kind, n=300)
-    _, splits, path = run(name, data)
+    family, splits, path = run(name, data)
     z = np.concatenate(path.scores, axis=1)
     y = data.y[np.concatenate([test for _, test in splits])]
-    assert max(np.corrcoef(scores[:, -1], y[:, -1])[0, 1] for scores in z if np.ptp(scores)) > 0.55
+    if data.loss.for_classes:
+        right = decide(z - family.neutral(data)) == decide(y)
+        assert right.mean(axis=1).max() > data.columns.mean(axis=0).max() + 0.1
+    else:
+        assert max(np.corrcoef(s[:, -1], y[:, -1])[0, 1] for s in z if np.ptp(s)) > 0.55
 
 
 @every_family

@@ -8,8 +8,7 @@ from hanka import losses
 from hanka.features.inputs import Inputs
 from hanka.learners.descent import Descent
 from hanka.learners.family import Budget, Dataset
-from hanka.learners.least_squares import blocks
-from hanka.learners.linear import ridge
+from hanka.learners.least_squares import blocks, ridge
 
 
 @pytest.mark.parametrize(("n", "p"), [(60, 5), (12, 30)], ids=["tall", "wide"])
@@ -20,9 +19,8 @@ def test_ridge_agrees_with_scikit_learn_far_from_the_origin(n, p):
         [np.arange(n - 3), np.arange(2, n), rng.integers(n, size=n)],
         np.array([0.1, 10]),
     )
-    found = ridge(
-        X, Dataset(Inputs.of_numbers(X), y, w, losses.Squared()), trains, penalties, Budget()
-    )
+    data = Dataset(Inputs.of_numbers(X), y, w, losses.Squared())
+    found, _ = ridge(X, data, trains, [], penalties, Budget())
     for rows, by_penalty in zip(trains, found, strict=True):
         for penalty, W in zip(penalties, by_penalty, strict=True):
             peer = Ridge(penalty, solver="svd").fit(X[rows], y[rows], w[rows])
@@ -43,10 +41,11 @@ def test_descent_agrees_with_scikit_learn_in_every_fold(classes):
     codes = (X[:, 0] + rng.normal(size=200)).astype(int) % classes
     weights = rng.integers(3, size=(3, 200)).astype(float)
     loss, y = losses.for_classes(codes, classes)
-    descent = Descent(X, y, weights, loss)
+    descent = Descent(X, y, weights, loss, Budget())
     for penalty in (10, 0.1):
-        descent.solve(penalty, 1e-13, 500, Budget())
-        for z, w in zip(descent.z, weights, strict=True):
+        descent.solve(penalty, 1e-13, 500)
+        for fold, w in enumerate(weights):
+            z = descent.scores(fold, np.arange(200))
             peer = LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=1e-12).fit(
                 X, codes, w
             )

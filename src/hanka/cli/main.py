@@ -94,6 +94,9 @@ def fit(
         list[str] | None,
         option("Search", "NAME,...", "Families to try in place of the default portfolio."),
     ] = None,
+    grid: Annotated[
+        list[str] | None, option("Search", "COL=FROM:TO:STEP", "Thresholds that `rules` may use.")
+    ] = None,
     effort: Annotated[str, option("Search", "LEVEL", "standard (default) or fast.")] = "standard",
     time_limit: Annotated[
         float | None, option("Search", "SECONDS", "Stop by then, with the best model so far.")
@@ -108,7 +111,7 @@ def fit(
 ) -> None:
     """Learn to predict a column, and bound the error on new rows."""
     from hanka.cli import output
-    from hanka.report import data, terminal
+    from hanka.report import data, readable, terminal
     from hanka.table.source import open_table
 
     out = out or Path(f"{file.stem}.hanka")
@@ -120,13 +123,14 @@ def fit(
         model = hanka.fit(
             table, target, task=task, group=group, time=time, weight=weight, metric=metric,
             ignore=p.split(ignore, whole=table.frame.columns), roles=p.pairs(roles),
-            learners=p.split(learners), effort=effort, time_limit=time_limit,
+            learners=p.learners(learners, grid), effort=effort, time_limit=time_limit,
             seal=p.seal_share(seal), confidence=confidence, seed=seed, n_jobs=n_jobs,
             progress=progress,
         )  # fmt: skip
     model.save(out)
     wrote = f"{out} ({out.stat().st_size / 1e6:.1f} MB) after {monotonic() - _STARTED:.1f} s"
-    lines = [*terminal.of_model(model, brief=True), ("Wrote", wrote)]
+    lines = terminal.of_model(model, brief=True)
+    lines += [*readable.of_explanation(model.explain(), brief=True), ("Wrote", wrote)]
     output.result(lines, data.of_model(model) | {"model": str(out)}, as_json)
 
 
@@ -194,12 +198,65 @@ def evaluate(
 
 @app.command()
 def show(model: p.ModelFile, as_json: p.Json = False) -> None:
-    """Describe a model: its columns, its bound and its blend."""
+    """Describe a model: its columns, its bound, its blend, and any weights or rules."""
     from hanka.cli import output
-    from hanka.report import data, terminal
+    from hanka.report import data, readable, terminal
 
     loaded = hanka.load(model)
-    output.result(terminal.of_model(loaded, brief=False), data.of_model(loaded), as_json)
+    lines = terminal.of_model(loaded, brief=False)
+    lines += readable.of_explanation(loaded.explain(), brief=False)
+    output.result(lines, data.of_model(loaded), as_json)
+
+
+@app.command()
+def polyfit(
+    file: p.File,
+    x: Annotated[list[str], typer.Option(metavar="COL", help="An input. Repeat it for several.")],
+    y: Annotated[
+        list[str],
+        typer.Option("--y", "--target", metavar="COL", help="A target. Repeat it for several."),
+    ],
+    degree: Annotated[int | None, typer.Option(metavar="N", help="Chosen by default.")] = None,
+    penalty: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LAMBDA",
+            help="A number, or auto. By default it is 0 with --degree, and else chosen.",
+        ),
+    ] = None,
+    select: Annotated[
+        str, typer.Option(metavar="HOW", help="loo (leave-one-out) or evidence.")
+    ] = "loo",
+    standardise: Annotated[
+        bool, typer.Option("--standardise", help="Make the penalty blind to the inputs' units.")
+    ] = False,
+    plot: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Draw the fit and its errors, as .png, .svg or .pdf."),
+    ] = None,
+    as_json: p.Json = False,
+    encoding: p.Encoding = None,
+    sheet: p.Sheet = None,
+    header_row: p.HeaderRow = None,
+    decimal: p.Decimal = None,
+    dates: p.Dates = None,
+) -> None:
+    """Fit a polynomial, and print its formula."""
+    from hanka import charts
+    from hanka.cli import output
+    from hanka.report import data, readable
+    from hanka.workflows.polyfit import read_points
+
+    if plot:
+        check_destination(plot, file)
+        charts.check_format(plot)
+    X, Y, notes = read_points(file, x, y, **p.reading(encoding, sheet, header_row, decimal, dates))
+    found = hanka.polyfit(X, Y, degree, penalty, select=select, standardise=standardise)
+    lines = [*(("Note", note) for note in notes), *readable.of_polynomial(found)]
+    if plot:
+        charts.save(found.plot(), plot)
+        lines.append(("Wrote", str(plot)))
+    output.result(lines, data.of_polynomial(found) | {"notes": notes}, as_json)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,10 +1,12 @@
 """Arguments and options that several commands share."""
 
+from decimal import Decimal as Exact
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import hanka
 from hanka.errors import OptionError, quote
 
 
@@ -70,6 +72,25 @@ def pairs(given: list[str] | None) -> dict[str, str]:
                 f"Give roles as COLUMN=ROLE, such as zip=category, not {quote(text)}."
             )
     return found
+
+
+def learners(names: list[str] | None, grid: list[str] | None) -> list[Any]:
+    """Read the learners' names. A grid of `COL=FROM:TO:STEP` asks for `rules` with those cuts."""
+    if not grid:
+        return split(names)
+    cuts = {}
+    for text in grid:
+        name, _, span = text.rpartition("=")
+        try:
+            start, stop, step = map(Exact, span.split(":"))
+            if not 0 <= (steps := (stop - start) / step) <= 10_000:
+                raise ValueError
+        except (ValueError, ArithmeticError):
+            raise OptionError(
+                f"Give a grid as COL=FROM:TO:STEP with up to 10,000 steps, not {quote(text)}."
+            ) from None
+        cuts[name.strip()] = [float(start + i * step) for i in range(int(steps) + 1)]
+    return [*split(names), hanka.Rules(cuts)]
 
 
 def seal_share(given: str | None) -> float | bool | None:

@@ -5,7 +5,7 @@ column at a time, and distances, which the trend dominates, both miss that. The 
 without the labels, so cross-validation stays honest.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -65,7 +65,8 @@ class Contrasts:
             return inputs
         extra = (_logs(inputs.values[:, self.columns], self.floors) * self.weights).sum(axis=2)
         levels = np.append(inputs.levels, np.zeros(len(self.columns), np.intp))
-        return Inputs(np.hstack([inputs.values, np.clip(extra, -LARGEST, LARGEST)]), levels)
+        values = np.hstack([inputs.values, np.clip(extra, -LARGEST, LARGEST)])
+        return replace(inputs, values=values, levels=levels)
 
 
 def _logs(values: Array, floors: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import scipy
@@ -10,8 +10,13 @@ import scipy
 from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.features.inputs import LARGEST, Inputs
+from hanka.features.legend import Legend
 
 SAMPLE = 20_000  # Rows from which quantiles are taken.
+
+
+Terms: TypeAlias = tuple[list[str], Array, Array]
+"""Names, slopes and origins: column j is slopes[j] times (what names[j] means - origins[j])."""
 
 
 class Encoding(ABC):
@@ -20,6 +25,48 @@ class Encoding(ABC):
     @abstractmethod
     def __call__(self, inputs: Inputs) -> Array:
         """Encode the rows, each without regard to the others."""
+
+    def terms(self, legend: Legend) -> Terms | None:
+        """Describe the matrix, if each column is a straight line in something that has a name."""
+        return None
+
+
+@stored("encoding.as_given")
+@dataclass(frozen=True)
+class AsGiven(Encoding):
+    """The user's own matrix, dense or sparse."""
+
+    def __call__(self, inputs: Inputs) -> Array:
+        matrix: Array = inputs.values if inputs.sparse is None else inputs.sparse
+        return matrix
+
+    def terms(self, legend: Legend) -> Terms:
+        return list(legend.names), np.ones(len(legend.names)), np.zeros(len(legend.names))
+
+
+@stored("encoding.with_sparse")
+@dataclass(frozen=True)
+class WithSparse(Encoding):
+    """A sparse matrix: a dense encoding, shrunk to weigh like one text, then the sparse columns."""
+
+    dense: Encoding
+
+    def __call__(self, inputs: Inputs) -> Array:
+        first = self.dense(inputs)
+        first = scipy.sparse.csr_array(first * self._shrink(first.shape[1]))
+        matrix: Array = scipy.sparse.hstack([first, inputs.sparse], "csr")
+        return matrix
+
+    def terms(self, legend: Legend) -> Terms | None:
+        if (dense := self.dense.terms(legend)) is None:
+            return None
+        (names, slopes, origins), more = dense, len(legend.sparse)
+        slopes = np.append(slopes * self._shrink(len(names)), np.ones(more))
+        return [*names, *legend.sparse], slopes, np.append(origins, np.zeros(more))
+
+    @staticmethod
+    def _shrink(columns: int) -> float:
+        return float(0.3 / max(columns, 1) ** 0.5)
 
 
 @stored("encoding.flags")
@@ -149,9 +196,19 @@ class Splines(Encoding):
         for start in range(0, len(inputs), 2048):
             rises = (inputs.values[start : start + 2048, self.columns] - self.starts) / self.widths
             rises = (np.clip(rises, -self.reach, 1 + self.reach) - self.blanks) * self.heights
-            out[start : start + 2048, : len(self.columns)] = np.where(np.isnan(rises), 0, rises)
+            out[start : start + 2048, : len(self.columns)] = np.clip(
+                np.nan_to_num(rises), -1e12, 1e12
+            )
         out[:, len(self.columns) :] = self.flags(inputs)
         return out
+
+    def terms(self, legend: Legend) -> Terms | None:
+        if (self.reach < LARGEST).any():
+            return None
+        flags = list(map(legend.equals, self.flags.columns, self.flags.codes))
+        slopes = np.append(self.heights / self.widths, np.ones(len(flags)))
+        origins = np.append(self.starts + self.blanks * self.widths, np.zeros(len(flags)))
+        return [*(legend.names[j] for j in self.columns), *flags], slopes, origins
 
 
 def _quantiles(inputs: Inputs, shares: Array) -> tuple[Array, Array, Array]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -25,17 +25,27 @@ class Inputs:
     levels: Array
     """Shape (d,): how many codes a category has, and 0 for a number."""
 
+    sparse: Any = None
+    """More columns, mostly zeros, as a SciPy CSR array. Only some families look at them."""
+
     @classmethod
     def of_numbers(cls, values: Array) -> Self:
-        """Wrap a matrix that has no categories."""
-        return cls(values, np.zeros(values.shape[1], np.intp))
+        """Wrap a matrix, dense or sparse, that has no categories."""
+        if isinstance(values, np.ndarray):
+            return cls(values, np.zeros(values.shape[1], np.intp))
+        return cls(np.zeros((values.shape[0], 0)), np.zeros(0, np.intp), values)
 
     def __len__(self) -> int:
         return int(self.values.shape[0])
 
     def take(self, rows: Rows | slice) -> "Inputs":
         """Select rows."""
-        return Inputs(self.values[rows], self.levels)
+        sparse = None if self.sparse is None else self.sparse[rows]
+        return Inputs(self.values[rows], self.levels, sparse)
+
+    def followed_by(self, other: "Inputs") -> "Inputs":
+        """Add more rows, as they were read from a table."""
+        return Inputs(np.vstack([self.values, other.values]), self.levels)
 
 
 def feature_names(columns: Sequence[Column]) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array, Rows
+from hanka.features.inputs import Inputs
 from hanka.table.splits import mix
 
 
@@ -17,6 +18,11 @@ def hash_rows(values: Array) -> Array:
         bits = np.where(np.isnan(column), np.inf, column + 0.0).view(np.uint64)  # -0 becomes 0.
         hashes = mix(hashes ^ ((bits + np.uint64(2**11)) >> np.uint64(12)))
     return hashes
+
+
+def hash_inputs(inputs: Inputs) -> Array:
+    """Hash all that a model sees of each row."""
+    return hash_rows(inputs.values)
 
 
 def original_rows(frame: pl.DataFrame) -> tuple[Rows, int]:
@@ -43,11 +49,11 @@ class Repeats:
     """New rows will repeat old ones as these do, so remembering them is learning."""
 
     @classmethod
-    def find(cls, values: Array, labels: Array) -> Self:
-        """Judge the repeats among `values`, of shape (n, d), with `labels` of shape (n, k)."""
-        inputs = hash_rows(values)
-        rows = mix(inputs ^ hash_rows(labels))
-        return cls(inputs, rows, _are_natural(values, inputs, rows))
+    def find(cls, inputs: Inputs, truth: Array) -> Self:
+        """Judge the repeats among labelled rows."""
+        hashes = hash_inputs(inputs)
+        rows = mix(hashes ^ hash_rows(truth.reshape(len(truth), -1).astype(float)))
+        return cls(hashes, rows, _are_natural(inputs.values, hashes, rows))
 
     def distinct(self) -> tuple[Rows, Array]:
         """Find one row for each set of copies, and which of them stands for each row.

@@ -1,12 +1,33 @@
 """Families of learners, one to a file, and the predictors that they leave behind."""
 
+from hanka.errors import check_choice
+from hanka.learners.bayesian import Bayesian
 from hanka.learners.boosting import Boosting
 from hanka.learners.family import Family
 from hanka.learners.forest import Forest
+from hanka.learners.gaussian import KernelRidge, KernelSupportVectors
+from hanka.learners.id3 import ID3
 from hanka.learners.kernel import Kernel
-from hanka.learners.linear import Additive, LogisticRegression, Ridge
+from hanka.learners.knn import Neighbours
+from hanka.learners.linear import Additive, LogisticRegression, Ridge, SupportVectors
+from hanka.learners.naive_bayes import NaiveBayes
+from hanka.learners.perceptron import Perceptron
+from hanka.learners.polynomial import Polynomial
+from hanka.learners.rules import Rules
 
 FAMILIES: dict[str, Family] = {
     family.name: family
-    for family in (Ridge(), LogisticRegression(), Additive(), Kernel(), Forest(), Boosting())
-}
+    for family in (
+        Ridge(), Bayesian(), Polynomial(), LogisticRegression(), Perceptron(), SupportVectors(),
+        KernelSupportVectors(), KernelRidge(), NaiveBayes(), Neighbours(), ID3(), Rules(),
+        Additive(), Kernel(), Forest(), Boosting(),
+    )
+} | {"averaged_perceptron": Perceptron(averaged=True), "counts_bayes": NaiveBayes("counts")}  # fmt: skip
+
+
+def find_family(learner: str | Family) -> tuple[str, Family]:
+    """Look a family up by its name, or name one."""
+    if isinstance(learner, Family):
+        return learner.name, learner
+    check_choice("learner", learner, FAMILIES)
+    return learner, FAMILIES[learner]

@@ -39,6 +39,8 @@ class Boosting(Family):
 
     name = "boosting"
     setting = "rounds"
+    least = 1
+    textbook = False
     random_cuts: bool = False
     """Cut each column at a random point, which gives a smoother model."""
     pace: float = 1.0

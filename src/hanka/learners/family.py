@@ -2,19 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import ClassVar, TypeVar
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
-from hanka.features.dense import Scaled
+from hanka.features.dense import AsGiven, Encoding, Scaled, Splines, WithSparse
 from hanka.features.inputs import Inputs
-from hanka.losses import Loss
+from hanka.features.legend import Legend
+from hanka.learners.account import Account
+from hanka.losses import ClassLoss, Loss
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+Setting: TypeAlias = Any
+"""A point on a family's path: a number, or for a polynomial a degree and a penalty."""
 
 
 @dataclass(frozen=True)
@@ -27,26 +32,47 @@ class Dataset:
     weights: Array
     loss: Loss
     seed: int = 0
+    as_given: bool = False
+    """The inputs are the user's own matrix, which is not to be put on another scale."""
+    names: tuple[str, ...] = ()
+    """Of the columns, for a family that the user has told about some of them."""
 
     def __len__(self) -> int:
         return len(self.y)
-
-    def take(self, rows: Rows) -> "Dataset":
-        """Select rows."""
-        return replace(
-            self, inputs=self.inputs.take(rows), y=self.y[rows], weights=self.weights[rows]
-        )
 
     def risk(self, rows: Rows, scores: Array) -> Array:
         """Average the loss of scores of shape (..., rows, k) over `rows`."""
         weights = self.weights[rows]
         return np.asarray(self.loss.value(self.y[rows], scores) @ weights / weights.sum())
 
+    def weights_in(self, sets: Iterable[Rows]) -> Array:
+        """Weigh every row in each set, in shape (sets, n). A row may be in one twice."""
+        return np.array([np.bincount(rows, minlength=len(self)) * self.weights for rows in sets])
+
     @cached_property
-    def scaled(self) -> tuple[Scaled, Array]:
-        """The inputs on one scale, which several families use."""
-        encoding = Scaled.fit(self.inputs)
+    def columns(self) -> Array:
+        """`y`, with a column for each of two classes as there is for more."""
+        is_binary = self.loss.for_classes and self.y.shape[1] == 1
+        return np.hstack([1 - self.y, self.y]) if is_binary else self.y
+
+    @cached_property
+    def scaled(self) -> tuple[Encoding, Array]:
+        """The columns on one scale, with their tails drawn in."""
+        encoding = AsGiven() if self.as_given else Scaled.fit(self.inputs)
         return encoding, encoding(self.inputs)
+
+    @cached_property
+    def standard(self) -> tuple[Encoding, Array]:
+        """Numbers of mean 0 and spread 1, flags, and then any sparse columns."""
+        encoding = AsGiven() if self.as_given else standard_encoding(self.inputs)
+        return encoding, encoding(self.inputs)
+
+
+def standard_encoding(inputs: Inputs) -> Encoding:
+    """Fit the encoding of `Dataset.standard`."""
+    flags = max(int(np.clip(5e7 / len(inputs), 50, 2_000)), len(inputs.levels))
+    dense = Splines.fit(inputs, 0, flags)
+    return dense if inputs.sparse is None else WithSparse(dense)
 
 
 class OutOfTimeError(Exception):
@@ -78,26 +104,45 @@ class Predictor(ABC):
     def scores(self, inputs: Inputs) -> Array:
         """Score the rows, in shape (n, k)."""
 
+    def account(self, legend: Legend) -> Account | None:
+        """Write the model out for people, if it is of a kind that they can read."""
+        return None
+
+
+class OnDemand(Sequence[Array]):
+    """Scores that are worked out when they are first asked for."""
+
+    def __init__(self, find: Callable[[int], Array], length: int) -> None:
+        self._find, self._positions = cache(find), range(length)
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __getitem__(self, i: Any) -> Any:
+        return self._find(self._positions[i])
+
 
 @dataclass(frozen=True)
 class Path:
     """What a family predicts for rows that it did not train on."""
 
-    settings: tuple[float, ...]
-    scores: list[Array]
+    settings: tuple[Setting, ...]
+    scores: Sequence[Array]
     """For each split, shape (settings, test rows, k)."""
-    fitted: Callable[[float], list[Predictor]] | None = None
+    fitted: Callable[[Setting], list[Predictor]] | None = None
     """Each split's own model at a setting, where their average is as good as a refit."""
+    refit: Callable[[Setting], Predictor] | None = None
+    """The model of all the rows, where the path has done most of its work."""
+    squares: Array | None = None
+    """Mean squared errors, of shape (splits, settings), where they cost less than the scores."""
 
     def followed_by(self, other: "Path") -> "Path":
         """Add the splits of a path that has at least these settings."""
-        ours, theirs, at = (
-            self.fitted,
-            other.fitted,
-            [other.settings.index(s) for s in self.settings],
-        )
+        ours, theirs = self.fitted, other.fitted
         fitted = (lambda setting: ours(setting) + theirs(setting)) if ours and theirs else None
-        return Path(self.settings, self.scores + [scores[at] for scores in other.scores], fitted)
+        at = [other.settings.index(setting) for setting in self.settings]
+        scores = [*self.scores, *(scores[at] for scores in other.scores)]
+        return Path(self.settings, scores, fitted, self.refit)
 
 
 class Family(ABC):
@@ -106,19 +151,28 @@ class Family(ABC):
     name: ClassVar[str]
     setting: ClassVar[str]
     """What the setting is, for people."""
-    gives_odds: ClassVar[bool] = True
-    """Whether its scores for classes are log odds. If not, they need a temperature."""
-
-    readable: ClassVar[bool] = False
-    """Whether people can read its model."""
+    least: ClassVar[float] = 0
+    """The least setting. Where it is 1, settings are whole numbers."""
+    output: ClassVar[Literal["odds", "means", "margins"]] = "odds"
+    """Its scores for classes: log odds, fits to 0 and 1, or distances from a boundary."""
+    textbook: ClassVar[bool] = True
+    """Users ask for it by name and expect just that: no added columns, and alone, no blending."""
+    calibrated: ClassVar[bool] = False
+    """Its scores are fitted as log odds, so alone it needs no temperature."""
+    needs_classes: ClassVar[bool] = False
+    takes_sparse: ClassVar[bool] = False
 
     def declines(self, data: Dataset) -> str | None:
         """Say why this family cannot learn from `data`, before anything is allocated."""
-        return None
+        return "it needs classes" if self.needs_classes and not data.loss.for_classes else None
 
     @abstractmethod
     def path(
-        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
+        self,
+        data: Dataset,
+        splits: Sequence[Split],
+        budget: Budget,
+        settings: Sequence[Setting] = (),
     ) -> Path:
         """Score each split's test rows at every setting, having trained on its other rows.
 
@@ -126,11 +180,31 @@ class Family(ABC):
         """
 
     @abstractmethod
-    def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
+    def fit(self, data: Dataset, rows: Rows, setting: Setting, budget: Budget) -> Predictor:
         """Train on `rows` at one setting."""
+
+    def describe(self, setting: Setting) -> str:
+        """Write a setting for people."""
+        return f"{self.setting} {setting:.4g}"
+
+    def neutral(self, data: Dataset) -> float:
+        """Find the score that favours no class."""
+        return 0.5 if self.output == "means" and data.loss.for_classes else 0.0
 
 
 def pooled_risk(data: Dataset, splits: Sequence[Split], scores: Sequence[Array]) -> Array:
     """Average the loss over the test rows of all the splits."""
     risks = [data.risk(test, z) for (_, test), z in zip(splits, scores, strict=True)]
     return np.asarray(np.average(risks, 0, [data.weights[test].sum() for _, test in splits]))
+
+
+def scores_of_means(loss: Loss, means: Array) -> Array:
+    """Score averages of targets. A class that no row in an average has is unlikely, no more."""
+    if not isinstance(loss, ClassLoss):
+        return means
+    return loss.scores(means, floor=0.02 / max(means.shape[-1], 2) ** 0.6)
+
+
+def two_as_one(scores: Array) -> Array:
+    """Turn a score for each of two classes into the second's lead."""
+    return scores[..., 1:] - scores[..., :1] if scores.shape[-1] == 2 else scores

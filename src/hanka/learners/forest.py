@@ -11,9 +11,9 @@ from hanka.arrays import Array, Rows, Split
 from hanka.features.dense import Scaled
 from hanka.features.inputs import Inputs
 from hanka.imports import late
-from hanka.learners.family import Budget, Dataset, Family, Path, Predictor
+from hanka.learners.family import Budget, Dataset, Family, Path, Predictor, scores_of_means
 from hanka.learners.trees import Trees
-from hanka.losses import ClassLoss, Loss
+from hanka.losses import Loss
 
 _FEW_LEVELS = 5  # A category with more is cut by its code: as good as its flags, and quicker.
 
@@ -28,7 +28,7 @@ class Averaged(Predictor):
     loss: Loss
 
     def scores(self, inputs: Inputs) -> Array:
-        return _scores(self.loss, self.trees(self.encoding(inputs)))
+        return scores_of_means(self.loss, self.trees(self.encoding(inputs)))
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ class Forest(Family):
 
     name = "forest"
     setting = "rows to split"
+    least = 1
+    textbook = False
     trees: int = 40
 
     def declines(self, data: Dataset) -> str | None:
@@ -54,7 +56,9 @@ class Forest(Family):
 
         def run(split: Split) -> tuple[list[Trees], Array]:
             forests = self._grow(X, data, split[0], settings, budget)
-            return forests, np.array([_scores(data.loss, trees(X[split[1]])) for trees in forests])
+            return forests, np.array(
+                [scores_of_means(data.loss, trees(X[split[1]])) for trees in forests]
+            )
 
         runs = budget.map(run, splits)
 
@@ -97,14 +101,6 @@ def _encoded(data: Dataset) -> tuple[Scaled, Array]:
     values, levels = data.inputs.values, data.inputs.levels
     encoding = Scaled.fit(Inputs(values, np.where(levels > _FEW_LEVELS, 0, levels)))
     return encoding, encoding(data.inputs)
-
-
-def _scores(loss: Loss, means: Array) -> Array:
-    return (
-        loss.scores(means, floor=0.02 / max(means.shape[1], 2) ** 0.6)
-        if isinstance(loss, ClassLoss)
-        else means
-    )
 
 
 def _flatten(grown: list[Any], least: float) -> Trees:

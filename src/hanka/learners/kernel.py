@@ -13,7 +13,7 @@ import scipy
 
 from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
-from hanka.features.dense import Scaled
+from hanka.features.dense import Encoding
 from hanka.features.inputs import Inputs
 from hanka.learners.family import Budget, Dataset, Family, Path, Predictor
 
@@ -41,7 +41,7 @@ class Expert:
 class Neighbourhoods(Predictor):
     """A weighted sum of exp(-distance) to training points, by the expert of the nearest centre."""
 
-    encoding: Scaled
+    encoding: Encoding
     stretch: Array
     """Shape (p, r): takes encoded rows to the space of `points` and `centres`."""
     points: Array
@@ -70,7 +70,8 @@ class Kernel(Family):
 
     name = "kernel"
     setting = "penalty"
-    gives_odds = False
+    output = "means"
+    textbook = False
 
     def declines(self, data: Dataset) -> str | None:
         return None if data.scaled[1].size else "no column varies"

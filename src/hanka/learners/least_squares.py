@@ -5,9 +5,38 @@ from collections.abc import Sequence
 import numpy as np
 
 from hanka.arrays import Array, Rows
-from hanka.learners.family import Budget
+from hanka.learners.family import Budget, Dataset
+from hanka.learners.shifted import dual_ridge
 
-_CHUNK = 2048  # Rows gathered at a time, so that the copy stays in the cache.
+_CHUNK = 512  # Rows gathered at a time, so that the copy stays in the cache.
+_WIDEST = 4_000  # Columns past which their Gram matrices are too large to keep for every fold.
+
+
+def ridge(
+    X: Array,
+    data: Dataset,
+    trains: Sequence[Rows],
+    tests: Sequence[Rows],
+    penalties: Array,
+    budget: Budget,
+) -> tuple[Array, Array | None]:
+    """Minimise sum w |y - b - W'x|² + penalty |W|², for each training set and each penalty.
+
+    Returns W above b, of shape (sets, penalties, p + 1, k), and if they come cheaply, the mean
+    squared errors on the `tests` of the first sets, of shape (tests, penalties).
+    """
+    p, y, n = X.shape[1], data.y, max(map(len, trains))
+    if not isinstance(X, np.ndarray) or min(p, n) > _WIDEST:
+        return _iterative(X, y, data.weights_in(trains), penalties, budget), None
+    if p > n:
+        solved = budget.map(
+            lambda rows: _wide(X[rows], y[rows], data.weights[rows], penalties), trains
+        )
+        return np.array(solved), None
+    sums, shift = moments(X, y, data.weights, [*trains, *tests], budget)
+    W = np.array(budget.map(lambda s: _from_moments(s, p, penalties), sums[: len(trains)]))
+    squares = np.array([_squares(s, w) for s, w in zip(sums[len(trains) :], W, strict=False)])
+    return unshifted(W, shift), squares
 
 
 def blocks(n: int, sets: Sequence[Rows]) -> tuple[list[Rows], Array]:
@@ -16,18 +45,17 @@ def blocks(n: int, sets: Sequence[Rows]) -> tuple[list[Rows], Array]:
     Returns the blocks, and how many times each set holds each block, of shape (sets, blocks).
     Sets that overlap at random share nothing, and are their own blocks.
     """
-    block = np.zeros(n, np.intp)
-    for rows in sets:
-        times = np.bincount(rows, minlength=n)
-        keys = block * (times.max(initial=0) + 1) + times
-        block = (np.cumsum(np.bincount(keys) > 0) - 1)[keys]
-        if block.max() > max(2 * len(sets), 64):
-            return list(sets), np.eye(len(sets))
-    found = [np.flatnonzero(block == i) for i in range(block.max() + 1)]
-    sizes = [len(rows) for rows in found]
-    return found, np.array(
-        [np.bincount(block[rows], minlength=len(found)) for rows in sets]
-    ) / sizes
+    counts = [np.bincount(rows, minlength=n) for rows in sets]
+    keys, size = np.zeros(n, np.intp), 1
+    for i, times in enumerate(counts):
+        keys, size = keys * (base := int(times.max(initial=0)) + 1) + times, size * base
+        if size > 4096 or i == len(sets) - 1:  # Number the combinations that occur.
+            numbers = np.cumsum(np.bincount(keys) > 0) - 1
+            keys, size = numbers[keys], int(numbers[-1]) + 1
+            if size > max(2 * len(sets), 64):
+                return list(sets), np.eye(len(sets))
+    found = [np.flatnonzero(keys == i) for i in range(size)]
+    return found, np.array([times[[rows[0] for rows in found]] for times in counts], float)
 
 
 def moments(
@@ -43,10 +71,10 @@ def moments(
     roots = None if (weights == 1).all() else np.sqrt(weights)[:, None]
 
     def gram(rows: Rows) -> Array:
-        total = np.zeros((p + k + 1, p + k + 1))
+        total, room = np.zeros((p + k + 1, p + k + 1)), np.empty((_CHUNK, p + k + 1))
         for start in range(0, len(rows), _CHUNK):
             chunk = rows[start : start + _CHUNK]
-            a = np.empty((len(chunk), p + k + 1))
+            a = room[: len(chunk)]
             np.subtract(X[chunk], shift[:p], out=a[:, :p])
             a[:, p:-1], a[:, -1] = y[chunk] - shift[p:-1], 1
             if roots is not None:
@@ -55,36 +83,68 @@ def moments(
         return total
 
     parts, times = blocks(len(y), sets)
-    return np.tensordot(times, np.array(budget.map(gram, parts)), 1), shift
+    halves = [half for rows in parts for half in np.array_split(rows, 2)]  # To keep cores level.
+    return np.tensordot(times.repeat(2, axis=1), np.array(budget.map(gram, halves)), 1), shift
 
 
-def ridge_from_moments(sums: Array, shift: Array, p: int, penalties: Array) -> Array:
-    """Minimise sum w |y - b - W'x|² + penalty |W|² for each penalty. The intercept b is free.
-
-    Returns W above b, of shape (penalties, p + 1, k). Cost: O(p³), then O(p² k) a penalty.
-    """
+def centred(sums: Array) -> tuple[Array, Array]:
+    """Find the means of (x, y), and the sums of products of their departures from them."""
     means = sums[-1, :-1] / sums[-1, -1]
-    centred = sums[:-1, :-1] - sums[-1, -1] * np.outer(means, means)
-    values, vectors = np.linalg.eigh(centred[:p, :p])
-    W = vectors @ (_inverse(values, penalties) * (vectors.T @ centred[:p, p:]))
-    return _with_intercept(W, (means + shift[:-1])[:p], (means + shift[:-1])[p:])
+    return means, sums[:-1, :-1] - sums[-1, -1] * np.outer(means, means)
 
 
-def ridge_of_wide(X: Array, y: Array, weights: Array, penalties: Array) -> Array:
-    """Solve the same problem through the rows' inner products, in O(n² p)."""
+def with_intercept(W: Array, x_mean: Array, y_mean: Array) -> Array:
+    """Put under W, of shape (..., p, k), the intercept that takes it through the means."""
+    return np.concatenate([W, (y_mean - x_mean @ W)[..., None, :]], axis=-2)
+
+
+def unshifted(W: Array, shift: Array) -> Array:
+    """Turn a model of rows less `shift` into one of the rows themselves."""
+    p = W.shape[-2] - 1
+    return with_intercept(W[..., :p, :], shift[:p], W[..., p, :] + shift[p:-1])
+
+
+def _from_moments(sums: Array, p: int, penalties: Array) -> Array:
+    """Cost: O(p³), then O(p² k) a penalty."""
+    means, products = centred(sums)
+    gram, right = products[:p, :p], products[:p, p:]
+    sizes = np.where(gram.diagonal() > 0, gram.diagonal(), gram.max(initial=0) or 1)
+    if p and sizes.max() > 1e6 * (sizes.min() + penalties.min()):
+        # Rounding in large columns would drown small ones, so each penalty is scaled apart.
+        scales = 1 / np.sqrt(sizes + penalties[:, None])[..., None]
+        A = scales * (gram + penalties[:, None, None] * np.eye(p)) * scales.swapaxes(1, 2)
+        W = scales * (np.linalg.pinv(A, 1e-14, hermitian=True) @ (scales * right))
+    else:
+        W = _solve(gram, right, penalties)
+    return with_intercept(W, means[:p], means[p:])
+
+
+def _squares(sums: Array, W: Array) -> Array:
+    """Find each penalty's mean of |b + W'x - y|² from the moments of the rows."""
+    minus_y = np.broadcast_to(-np.eye(k := W.shape[2]), (len(W), k, k))
+    V = np.hstack([*np.concatenate([W[:, :-1], minus_y, W[:, -1:]], axis=1)])
+    totals = (V * (sums @ V)).sum(axis=0).reshape(-1, k).sum(axis=1)
+    return np.asarray(np.maximum(totals, 0) / (sums[-1, -1] or 1))
+
+
+def _wide(X: Array, y: Array, weights: Array, penalties: Array) -> Array:
+    """Solve through the rows' inner products, in O(n² p)."""
     x_mean, y_mean = weights @ X / weights.sum(), weights @ y / weights.sum()
     roots = np.sqrt(weights)[:, None]
     A = (X - x_mean) * roots
-    values, vectors = np.linalg.eigh(A @ A.T)
-    dual = vectors @ (_inverse(values, penalties) * (vectors.T @ ((y - y_mean) * roots)))
-    return _with_intercept(A.T @ dual, x_mean, y_mean)
+    return with_intercept(A.T @ _solve(A @ A.T, (y - y_mean) * roots, penalties), x_mean, y_mean)
 
 
-def _inverse(values: Array, penalties: Array) -> Array:
-    """1 / (value + penalty), of shape (penalties, values, 1), and 0 where only rounding is left."""
+def _iterative(X: Array, y: Array, weights: Array, penalties: Array, budget: Budget) -> Array:
+    a, y_means = dual_ridge(lambda V: (X @ (X.T @ V.T)).T, y, weights, penalties, budget, True)
+    x_means = weights @ X / weights.sum(axis=1, keepdims=True)
+    W = (np.array([X.T @ dual for dual in fold]) for fold in a)
+    return np.array([with_intercept(*parts) for parts in zip(W, x_means, y_means, strict=True)])
+
+
+def _solve(gram: Array, right: Array, penalties: Array) -> Array:
+    """Solve (gram + penalty) W = right, leaving out directions in which only rounding is left."""
+    values, vectors = np.linalg.eigh(gram)
     sums = np.maximum(values, 0) + penalties[:, None]
-    return np.asarray(1 / np.where(sums > 1e-14 * values.max(initial=0), sums, np.inf))[..., None]
-
-
-def _with_intercept(W: Array, x_mean: Array, y_mean: Array) -> Array:
-    return np.concatenate([W, (y_mean - x_mean @ W)[:, None]], axis=1)
+    inverse = 1 / np.where(sums > 1e-14 * values.max(initial=0), sums, np.inf)
+    return np.asarray(vectors @ (inverse[..., None] * (vectors.T @ right)))

@@ -1,7 +1,7 @@
-"""Weighted sums of the columns, or of splines of them: ridge and logistic regression."""
+"""Weighted sums of the columns, or of splines of them: ridge, logistic regression, linear SVM."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -10,9 +10,12 @@ from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.features.dense import Encoding, Splines
 from hanka.features.inputs import Inputs
+from hanka.features.legend import Legend
 from hanka.learners import least_squares
+from hanka.learners.account import CONSTANT, Account
 from hanka.learners.descent import Descent
-from hanka.learners.family import Budget, Dataset, Family, Path, Predictor, pooled_risk
+from hanka.learners.family import Budget, Dataset, Family, OnDemand, Path, Predictor, pooled_risk
+from hanka.losses import Loss, SquaredHinge
 
 MOST_CELLS = 200_000_000  # Of the encoded matrix.
 
@@ -25,121 +28,145 @@ class Linear(Predictor):
     encoding: Encoding
     weights: Array
     """Shape (p + 1, k); the last row is b."""
+    remark: str = ""
+    mistakes: int | None = None
+    """Those that a perceptron made in training."""
 
     def scores(self, inputs: Inputs) -> Array:
         return np.asarray(self.encoding(inputs) @ self.weights[:-1] + self.weights[-1])
 
+    def account(self, legend: Legend) -> Account | None:
+        if (terms := self.encoding.terms(legend)) is None:
+            return None
+        names, slopes, origins = terms
+        W = self.weights[:-1] * slopes[:, None]
+        sizes = np.append(np.inf, abs(self.weights[:-1]).max(axis=1))
+        scores = np.vstack([self.weights[-1] - origins @ W, W])
+        return Account("weights", [CONSTANT, *names], scores, sizes, self.remark)
 
-class _Penalised(Family):
-    """A linear model whose setting is the penalty on its squared weights."""
+
+class Penalised(Family):
+    """A linear model whose setting is the penalty on its squared weights. The intercept is free."""
 
     setting = "penalty"
-    pieces: ClassVar[int] = 0
+    takes_sparse = True
     tolerance: ClassVar[float] = 1e-7
-    most_steps: ClassVar[int] = 300
+    most_steps: ClassVar[int] = 500
 
     def declines(self, data: Dataset) -> str | None:
-        return "the table is too large" if data.inputs.values.size > MOST_CELLS else None
+        if data.inputs.values.size > MOST_CELLS and not data.as_given:
+            return "the table is too large"
+        return super().declines(data)
 
     def path(
         self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
     ) -> Path:
-        return budget.map(lambda _: self._path(data, splits, budget, settings), [None])[0]
+        budget.check()
+        if loss := self._loss(data):
+            return self._descend(loss, data, splits, budget, settings)
+        encoding, X = self._encoded(data)
+        penalties = np.array(settings or np.geomspace(1e5, 1e-3, 17), float)
+        trains = [*(train for train, _ in splits), np.arange(len(data))]
+        tests = [test for _, test in splits]
+        W, squares = least_squares.ridge(X, data, trains, tests, penalties, budget)
+        found = tuple(penalties.tolist())
+        return Path(
+            found,
+            OnDemand(lambda i: linear_scores(X[tests[i]], W[i]), len(splits)),
+            refit=lambda penalty: Linear(encoding, W[-1, found.index(penalty)].copy()),
+            squares=squares,
+        )
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
-        encoding = self._encoding(data)
-        [(_, W)] = self._solve(encoding(data.inputs), data, [(rows, rows[:0])], Budget(), [setting])
-        return Linear(encoding, W[0])
+        encoding, X = self._encoded(data)
+        if loss := self._loss(data):
+            descent = Descent(X, data.y, data.weights_in([rows]), loss, budget)
+            descent.solve(setting, self.tolerance, self.most_steps)
+            return Linear(encoding, descent.W[0])
+        W, _ = least_squares.ridge(X, data, [rows], [], np.array([setting], float), budget)
+        return Linear(encoding, W[0, 0])
 
-    def _path(
-        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float]
-    ) -> Path:
-        budget.check()
-        X = self._encoding(data)(data.inputs)
-        penalties, weights = zip(*self._solve(X, data, splits, budget, settings), strict=True)
-        by_split = np.array(weights).swapaxes(0, 1)
-        scores = [_scores(X[test], W) for (_, test), W in zip(splits, by_split, strict=True)]
-        return Path(penalties, scores)
+    def _encoded(self, data: Dataset) -> tuple[Encoding, Array]:
+        return data.standard
 
-    def _encoding(self, data: Dataset) -> Encoding:
-        n, d = data.inputs.values.shape
-        columns = int(np.clip(2e7 / (n * data.y.shape[1] ** 0.5), 50, 600))
-        pieces = min(self.pieces, columns // max((data.inputs.levels == 0).sum(), 1), n // 8)
-        return Splines.fit(data.inputs, pieces if pieces > 3 else 0, most_flags=max(columns, d))
+    def _loss(self, data: Dataset) -> Loss | None:
+        """Name the loss to descend, unless it is least squares."""
+        return data.loss if data.loss.for_classes and self.output == "odds" else None
 
-    def _is_least_squares(self, data: Dataset) -> bool:
-        return not (data.loss.for_classes and self.gives_odds)
-
-    def _solve(
+    def _descend(
         self,
-        X: Array,
+        loss: Loss,
         data: Dataset,
         splits: Sequence[Split],
         budget: Budget,
         settings: Sequence[float],
-    ) -> list[tuple[float, Array]]:
-        """Pair each penalty with weights of shape (splits, p + 1, k)."""
-        if self._is_least_squares(data):
-            penalties = np.array(settings or np.geomspace(1e5, 1e-3, 17), float)
-            by_split = ridge(X, data, [train for train, _ in splits], penalties, budget)
-            return list(zip(penalties.tolist(), by_split.swapaxes(0, 1), strict=True))
-
-        counts = np.array([np.bincount(train, minlength=len(data)) for train, _ in splits])
-        descent = Descent(X, data.y, counts * data.weights, data.loss)
-        solved, risks = {}, []
+    ) -> Path:
+        encoding, X = self._encoded(data)
+        descent = Descent(X, data.y, data.weights_in(train for train, _ in splits), loss, budget)
+        starts, scores, risks = {}, {}, []
         for penalty in sorted(settings, reverse=True) or np.geomspace(1e3, 1e-3, 13).tolist():
-            descent.solve(penalty, self.tolerance, self.most_steps, budget)
-            solved[penalty] = descent.W
+            descent.solve(penalty, self.tolerance, self.most_steps)
+            starts[penalty] = descent.W.mean(axis=0)
+            scores[penalty] = [descent.scores(i, test) for i, (_, test) in enumerate(splits)]
             if not settings:
-                tests = [z[test] for z, (_, test) in zip(descent.z, splits, strict=True)]
-                risks.append(float(pooled_risk(data, splits, tests)))
+                risks.append(float(pooled_risk(replace(data, loss=loss), splits, scores[penalty])))
             if budget.expired or (len(risks) > 3 and risks[-1] > 0.999 * risks[-2]):
                 break
-        return [(penalty, solved[penalty]) for penalty in settings or solved if penalty in solved]
+
+        def refit(penalty: float) -> Predictor:
+            whole = Descent(X, data.y, data.weights[None], loss, Budget(), starts[penalty])
+            whole.solve(penalty, self.tolerance, self.most_steps)
+            return Linear(encoding, whole.W[0])
+
+        done = tuple(penalty for penalty in settings or scores if penalty in scores)
+        by_split = [np.array([scores[penalty][i] for penalty in done]) for i in range(len(splits))]
+        return Path(done, by_split, refit=refit)
 
 
-class Ridge(_Penalised):
+class Ridge(Penalised):
     """Least squares. Classes are fitted as numbers, one for each."""
 
     name = "ridge"
-    readable = True
-    gives_odds = False
+    output = "means"
 
 
-class LogisticRegression(_Penalised):
-    """Log odds that are linear in the columns."""
+class LogisticRegression(Penalised):
+    """Log odds that are linear in the columns. The penalty is scikit-learn's 1 / C."""
 
     name = "logistic"
-    readable = True
-
-    def declines(self, data: Dataset) -> str | None:
-        return super().declines(data) if data.loss.for_classes else "it needs classes"
+    calibrated = True
+    needs_classes = True
 
 
-class Additive(_Penalised):
+class SupportVectors(Penalised):
+    """A linear SVM with the squared hinge, each class against the rest. The penalty is 1 / C."""
+
+    name = "svm"
+    output = "margins"
+    needs_classes = True
+
+    def _loss(self, data: Dataset) -> Loss:
+        return SquaredHinge()
+
+
+class Additive(Penalised):
     """Ridge or logistic regression on splines: a sum of one curve for each column."""
 
     name = "splines"
-    pieces = 16
+    textbook = False
+    takes_sparse = False
     tolerance = 3e-4
     most_steps = 25
 
-
-def ridge(
-    X: Array, data: Dataset, trains: Sequence[Rows], penalties: Array, budget: Budget
-) -> Array:
-    """Solve every training set at every penalty, in shape (sets, penalties, p + 1, k)."""
-    p = X.shape[1]
-    if p > max(map(len, trains)):
-        problems = [(X[rows], data.y[rows], data.weights[rows]) for rows in trains]
-        return np.array([least_squares.ridge_of_wide(*problem, penalties) for problem in problems])
-    sums, shift = least_squares.moments(X, data.y, data.weights, trains, budget)
-    return np.array(
-        budget.map(lambda s: least_squares.ridge_from_moments(s, shift, p, penalties), sums)
-    )
+    def _encoded(self, data: Dataset) -> tuple[Encoding, Array]:
+        n, d = data.inputs.values.shape
+        columns = int(np.clip(2e7 / (n * data.y.shape[1] ** 0.5), 50, 600))
+        pieces = min(16, columns // max((data.inputs.levels == 0).sum(), 1), n // 8)
+        encoding = Splines.fit(data.inputs, pieces if pieces > 3 else 1, max(columns, d))
+        return encoding, encoding(data.inputs)
 
 
-def _scores(X: Array, W: Array) -> Array:
+def linear_scores(X: Array, W: Array) -> Array:
     """Apply weights of shape (settings, p + 1, k) in one product."""
     settings, rows, k = W.shape
     flat = W.swapaxes(0, 1).reshape(rows, settings * k).astype(X.dtype)

@@ -55,6 +55,11 @@ class Assessment:
         """Add notices."""
         return replace(self, notices=self.notices + notices)
 
+    def with_verdict(self) -> "Assessment":
+        """Say so if the model is of no use."""
+        message = "Nothing beat the constant guess by more than chance could."
+        return self if self.beats_baseline else self.noting(Notice("chance", message))
+
     def unless(self, caveat: str) -> "Assessment":
         """Narrow what the bound claims."""
         if not caveat or self.bound.assumes.endswith(caveat):
@@ -66,7 +71,7 @@ def assess(metric: Metric, held_out: HeldOut, constant: Array, confidence: float
     """Judge predictions beside the `constant` one."""
     guess = replace(held_out, predicted=np.broadcast_to(constant, held_out.predicted.shape))
     usual = usual_metrics(metric.task, len(constant))
-    metrics = {m.name: held_out.estimate(m) for m in usual}
+    metrics = {m.name: held_out.estimate(m) for m in usual if m.name != "mse"}
     if "1-auc" in metrics:
         metrics["auc"] = 1 - metrics.pop("1-auc")
     if metric.task == "regression":

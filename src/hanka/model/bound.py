@@ -13,7 +13,7 @@ from hanka.model.metrics import METRICS, Metric
 from hanka.table.splits import Structure
 from hanka.theory import bounds
 
-Source = Literal["sealed", "new", "cross-validated"]
+Source = Literal["sealed", "new", "cross-validated", "training"]
 Kind = Literal["guaranteed", "approximate"]
 
 _STRETCHES = 20  # Rows in time order are averaged in this many stretches, as neighbours err alike.
@@ -39,7 +39,8 @@ class Bound:
     kind : str
         `guaranteed` if that is a theorem, and otherwise `approximate`.
     source : str
-        Whether the rows were `sealed`, `cross-validated`, or `new` rows given to `evaluate`.
+        Whether the rows were `sealed`, `cross-validated`, `new` rows given to `evaluate`, or the
+        `training` rows of a rule from a finite class.
     """
 
     metric: str
@@ -137,6 +138,25 @@ def bound(metric: Metric, held_out: HeldOut, confidence: float) -> Bound:
     )
 
 
+def finite_class_bound(errors: int, n: int, size: int, confidence: float, spent: int = 0) -> Bound:
+    """Bound the error rate of any one of `size` rules that were fixed before the n rows were seen.
+
+    `spent` rows helped to name the rule, and so do not count as tests of it.
+    """
+    check_confidence(confidence)
+    return Bound(
+        metric="error",
+        estimate=errors / n,
+        upper=bounds.clopper_pearson(errors, n - spent, (1 - confidence) / size),
+        confidence=confidence,
+        n=n,
+        unit="rows",
+        assumes=f"new rows drawn like these, after choosing among {size:.3g} rules",
+        kind="guaranteed",
+        source="training",
+    )
+
+
 def _approximate(
     metric: Metric, held_out: HeldOut, losses: Array, weights: Array, delta: float
 ) -> float:
@@ -168,7 +188,9 @@ def _approximate(
         totals = np.bincount(stretch, weights)
         means = np.bincount(stretch, weights * losses) / totals
         found.append(bounds.bootstrap_t(means, totals, delta, inflation))
-    return min(max(found), 1 if metric.name == "1-auc" else metric.ceiling)
+    # A small sample seldom holds the rare large loss, so allow for one more of its worst.
+    unseen = 0 if metric.ceiling == 1 else (losses.max() - losses.mean()) / (n * inflation)
+    return min(max(found) + unseen, 1 if metric.name == "1-auc" else metric.ceiling)
 
 
 def beats(metric: Metric, model: HeldOut, rival: HeldOut, confidence: float) -> bool:

@@ -42,6 +42,10 @@ def _brier_scores(truth: Array, p: Array, _: Array) -> Array:
     return np.asarray((np.square(p - one_hot(truth, p.shape[1])).sum(axis=1) + (truth < 0)) / 2)
 
 
+def _squares(truth: Array, predicted: Array, _: Array) -> Array:
+    return np.asarray(np.square(predicted - truth).sum(axis=1))
+
+
 def _misranked(truth: Array, p: Array, weights: Array) -> Array:
     """Find values whose mean is 1 - AUC, and whose spread gives DeLong's standard error."""
     positive = truth == 1
@@ -70,9 +74,10 @@ METRICS = {
             "rmse",
             "RMSE",
             "regression",
-            lambda y, z, _: np.square(z - y).sum(axis=1),
+            _squares,
             finish=math.sqrt,
         ),
+        Metric("mse", "mean squared error", "regression", _squares),
         Metric(
             "mae", "mean absolute error", "regression", lambda y, z, _: np.abs(z - y).sum(axis=1)
         ),

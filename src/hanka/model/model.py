@@ -11,11 +11,13 @@ from hanka import archive
 from hanka.arrays import Array
 from hanka.errors import HankaError, HankaWarning, count, quote, some
 from hanka.features.inputs import Inputs, check_readable, read_inputs
+from hanka.features.legend import Legend
 from hanka.features.repeats import Repeats
 from hanka.files import FilePath
 from hanka.model.assessment import Assessment, Notice, assess_with_twins
 from hanka.model.bound import Bound, HeldOut, Source
 from hanka.model.examples import examples
+from hanka.model.explanation import Explanation, explain
 from hanka.model.metrics import METRICS
 from hanka.model.schema import Schema
 from hanka.selection.blend import Blend
@@ -125,7 +127,7 @@ class Model:
         table.require(targets)
         if design.time and not table.find(design.time.name):
             design = replace(design, time=None)
-        table, structure, notices = examples(table, targets, design, self._labels_are_words)
+        table, structure, notices = examples(table, targets, design, self.schema.labels_are_words)
         if self.schema.design.time and structure.times is None:
             structure = replace(structure, times=np.arange(len(table)))
         if structure.groups is not None:
@@ -143,7 +145,7 @@ class Model:
         if source == "new":
             check_readable(self.schema.columns, table, inputs)
         truth = self.schema.target.parse(table)
-        repeats = Repeats.find(inputs.values, truth.reshape(len(table), -1).astype(float))
+        repeats = Repeats.find(inputs, truth)
         found = assess_with_twins(
             METRICS[self.bound.metric],
             HeldOut(truth, self.blend.predict(inputs), structure, source),
@@ -162,16 +164,18 @@ class Model:
             found = found.noting(Notice("labels", message))
         return found.unless(self.training.caveat)
 
+    def explain(self) -> Explanation | None:
+        """Write out the weights or the rules of a linear model, a polynomial, a tree or a rule."""
+        target = self.schema.target
+        outputs = target.labels if isinstance(target, Classes) else target.names
+        return explain(self.blend, Legend.of(self.schema.columns), outputs)
+
     def save(self, path: FilePath) -> None:
         """Write the model to one file. A failure leaves any older file as it was."""
         archive.write(path, self)
 
     def __repr__(self) -> str:
         return f"<hanka.Model of {some(self.schema.target.names)}: {repr(self.bound)[1:]}"
-
-    @property
-    def _labels_are_words(self) -> bool:
-        return self.task == "classification" and isinstance(self.classes_[0], str)
 
     def _open(self, data: Data, reading: Reading) -> RawTable:
         return open_table(data, reading, [*self.schema.names, *self.schema.target.names])

@@ -11,7 +11,7 @@ from hanka.table import levels, roles
 from hanka.table.columns import Column, DateColumn, LeftOut, NumberColumn
 from hanka.table.raw import RawTable
 from hanka.table.splits import Structure, hash_texts
-from hanka.table.target import Target
+from hanka.table.target import Classes, Target
 
 
 @stored("schema.design")
@@ -74,6 +74,11 @@ class Schema:
     def names(self) -> list[str]:
         """The columns that a new table must have."""
         return [column.name for column in self.columns]
+
+    @property
+    def labels_are_words(self) -> bool:
+        """Whether a label such as `n/a` would be a class, and not a blank."""
+        return isinstance(self.target, Classes) and isinstance(self.target.labels[0], str)
 
 
 def _ordered(table: RawTable, name: str) -> NumberColumn | DateColumn:

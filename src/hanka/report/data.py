@@ -4,12 +4,18 @@ import json
 import math
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from hanka.model.assessment import Assessment
+from hanka.model.explanation import Explanation
 from hanka.model.model import Model
+
+if TYPE_CHECKING:
+    from hanka.workflows.polyfit import PolynomialFit
+
+_MOST_LINES = 5_000
 
 
 def of_assessment(assessment: Assessment) -> dict[str, Any]:
@@ -34,6 +40,29 @@ def of_model(model: Model) -> dict[str, Any]:
             {"learner": m.name, "setting": m.setting, "share": m.share} for m in model.blend.members
         ],
         "unused": training.unused,
+        "explanation": _explanation(model.explain()),
+    }
+
+
+def _explanation(found: Explanation | None) -> dict[str, Any] | None:
+    if found is None:
+        return None
+    lines = found.table.head(_MOST_LINES).to_dicts()
+    return {"learner": found.learner, "remark": found.remark, found.kind: lines}
+
+
+def of_polynomial(fit: "PolynomialFit") -> dict[str, Any]:
+    """Describe a polynomial, and the errors of other degrees."""
+    errors = zip(("degree", "training_rmse", "held_out_rmse"), fit.by_degree, strict=True)
+    return {
+        "bound": asdict(fit.bound),
+        "degree": fit.degree,
+        "penalty": fit.penalty,
+        "formula": fit.formula,
+        "terms": fit.terms,
+        "coefficients": fit.coefficients.tolist(),
+        "noise": fit.noise.tolist(),
+        "by_degree": {name: values.tolist() for name, values in errors},
     }
 
 

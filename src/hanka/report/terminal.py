@@ -85,7 +85,7 @@ def of_assessment(assessment: Assessment) -> list[Line]:
             f"{label} {figure(name, bound.estimate)} on {bound.n:,} {bound.source} {bound.unit}; "
             f"the best constant guess gets {figure(name, assessment.baseline)}",
         ),
-        ("Bound", _claim(bound)),
+        ("Bound", claim(bound)),
         ("Metrics", ", ".join(others)),
     ]
 
@@ -105,7 +105,8 @@ def figure(metric: str, value: float, up: bool = False) -> str:
     return f"{value:,.{places}f}{unit}"
 
 
-def _claim(bound: Bound) -> str:
+def claim(bound: Bound) -> str:
+    """Say what a bound says."""
     if math.isinf(bound.upper):
         return f"None: it takes more than {count(bound.n, bound.unit[:-1])} to bound this metric"
     return (

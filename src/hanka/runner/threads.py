@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from copy import copy
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
 from joblib import cpu_count
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from hanka.learners.family import Budget
 
@@ -63,14 +64,21 @@ def _results(futures: list[Future[R]]) -> list[R]:
     return [future.result() for future in futures]
 
 
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  Its BLAS must be loaded before it can be limited.
+
+    return ThreadpoolController().select(user_api="blas")
+
+
 @contextmanager
-def running(n_jobs: int | None, deadline: float = math.inf) -> Iterator[Runner]:
+def running(
+    n_jobs: int | None, deadline: float = math.inf, interruptible: bool = True
+) -> Iterator[Runner]:
     """Lend a runner. The first Ctrl-C expires it, and the second stops the program.
 
     `n_jobs` of None or -1 takes every core that the process's quota allows.
     """
-    import scipy.linalg  # noqa: F401  Its BLAS must be loaded before it can be limited.
-
     cores = cpu_count()
     wanted = cores if n_jobs is None else n_jobs if n_jobs > 0 else cores + 1 + n_jobs
     runner = Runner(max(1, min(cores, wanted)), deadline)
@@ -80,13 +88,17 @@ def running(n_jobs: int | None, deadline: float = math.inf) -> Iterator[Runner]:
             raise KeyboardInterrupt
         runner.interrupted = True
 
-    ours = threading.current_thread() is threading.main_thread()
+    ours = interruptible and threading.current_thread() is threading.main_thread()
     ours = ours and signal.getsignal(signal.SIGINT) is signal.default_int_handler
     if ours:
         signal.signal(signal.SIGINT, interrupt)
     try:
-        with threadpool_limits(1, user_api="blas"), runner._pool:
-            yield runner
+        with _blas().limit(limits=1), runner._pool:
+            try:
+                yield runner
+            except KeyboardInterrupt:
+                runner.interrupted = True
+                raise
     finally:
         if ours:
             signal.signal(signal.SIGINT, signal.default_int_handler)

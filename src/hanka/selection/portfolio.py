@@ -1,6 +1,6 @@
 """Which families a search tries. The plan depends on the table's shape, never on the clock."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hanka.learners import FAMILIES
@@ -21,14 +21,19 @@ class Plan:
     @property
     def contrasts(self) -> bool:
         """Whether to add columns. A model that is meant to be read keeps to the user's own."""
-        return not any(family.readable for family in self.families.values())
+        return not any(family.textbook for family in self.families.values())
+
+    @property
+    def textbook(self) -> bool:
+        """Whether the model is to be one classical learner, and nothing else."""
+        return len(self.families) == 1 and not self.contrasts
 
 
-def portfolio(data: Dataset, learners: Sequence[str], effort: str) -> Plan:
+def portfolio(data: Dataset, learners: Mapping[str, Family], effort: str) -> Plan:
     """Plan a search over `learners`, or over the default portfolio if there are none."""
     folds = 3 if effort == "fast" else 5
     if learners:
-        return Plan({name: FAMILIES[name] for name in learners}, folds)
+        return Plan(dict(learners), folds)
     if effort == "fast":
         return Plan({"splines": FAMILIES["splines"], "boosting": Boosting(pace=2)}, folds)
     families = {name: FAMILIES[name] for name in ("kernel", "splines", "boosting", "forest")}

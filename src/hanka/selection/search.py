@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
-from hanka.errors import HankaError
+from hanka.errors import HankaError, OptionError
 from hanka.features.contrasts import MOST_CONTRASTS, Contrasts
-from hanka.learners.family import Dataset, Family, OutOfTimeError, Path, Predictor
+from hanka.learners.family import Dataset, Family, OutOfTimeError, Path, Predictor, Setting
 from hanka.runner.threads import Runner
 from hanka.selection.blend import Blend, Member
 from hanka.selection.portfolio import Plan
@@ -57,10 +57,10 @@ def search(
     data = replace(data, inputs=contrasts(data.inputs))
     run = _Search(data, runner, progress or (lambda _: None), 2 * len(plan.families) + 1)
     families = run.willing(plan.families)
-    if len(folds) > 1 and len(folds[-1][1]) >= TRIAL_FROM:
+    if not plan.textbook and len(folds) > 1 and len(folds[-1][1]) >= TRIAL_FROM:
         stack = run.after_trial(families, folds)
     else:
-        stack = Stack(data, folds, run.entries(families, folds))
+        stack = Stack(data, folds, run.entries(families, folds), plan.textbook)
     run.explain_if_empty(stack, plan)
 
     predicted = data.loss.predict(stack.cross_fitted()) * scale + centre
@@ -112,7 +112,7 @@ class _Search:
         self,
         families: dict[str, Family],
         folds: Sequence[Split],
-        settings: dict[str, float] | None = None,
+        settings: dict[str, Setting] | None = None,
     ) -> list[Entry]:
         """Run the families side by side. One that fails or is late does not stop the rest."""
 
@@ -123,6 +123,8 @@ class _Search:
                 )
                 if not all(np.isfinite(scores).all() for scores in path.scores):
                     raise FloatingPointError("its predictions were not finite")
+            except OptionError:
+                raise
             except Exception as error:
                 return error
             finally:
@@ -207,12 +209,14 @@ class _Search:
         predictors: list[Predictor]
         if entry.path.fitted and not (refit and not self.runner.expired):
             predictors = entry.path.fitted(setting)
+        elif entry.path.refit:
+            predictors = [entry.path.refit(setting)]
         else:
             rows = np.arange(len(self.data))
             predictors = [entry.family.fit(self.data, rows, setting, self.runner.unhurried())]
         return Member(
             name=entry.name,
-            setting=f"{entry.family.setting} {setting:.4g}",
+            setting=entry.family.describe(setting),
             share=float(stack.shares[i]),
             weight=float(stack.weights[i]),
             predictors=tuple(predictors),

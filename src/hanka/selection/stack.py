@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
-from hanka.learners.family import Dataset, Family, Path
-from hanka.losses import Loss, Squared
-from hanka.selection.weights import fit_weights
+from hanka.learners.family import Dataset, Family, Path, Setting
+from hanka.losses import Squared, SquaredHinge, decide
+from hanka.selection.weights import fit_temperature, fit_weights
 
 _CELLS = 200_000  # Scores of one member that are ample for fitting a handful of weights.
 
@@ -22,9 +22,21 @@ class Entry:
     family: Family
     path: Path
 
-    def loss(self, data: Dataset) -> Loss:
-        """Find the loss by which its own scores can be judged."""
-        return Squared() if data.loss.for_classes and not self.family.gives_odds else data.loss
+    def losses(self, data: Dataset, rows: Rows, z: Array) -> Array:
+        """Judge its own scores, which need not be log odds."""
+        y = data.y[rows]
+        if self.family.output == "margins":
+            return np.asarray(decide(z) != decide(y))
+        return (Squared() if self._fits_means(data) else data.loss).value(y, z)
+
+    def centre(self, data: Dataset) -> Array:
+        """Find what it would score a row of which it knew nothing."""
+        loss = Squared() if self._fits_means(data) else data.loss
+        loss = SquaredHinge() if self.family.output == "margins" else loss
+        return loss.constant(data.y, data.weights)
+
+    def _fits_means(self, data: Dataset) -> bool:
+        return data.loss.for_classes and self.family.output == "means"
 
 
 @dataclass(frozen=True)
@@ -37,6 +49,8 @@ class Stack:
     data: Dataset
     folds: Sequence[Split]
     entries: list[Entry]
+    textbook: bool = False
+    """Leave the one entry as it is, but for a temperature that changes no decision."""
     start: Array | None = field(default=None, repr=False)
     """Weights from which to search."""
 
@@ -46,7 +60,7 @@ class Stack:
         return np.concatenate([test for _, test in self.folds])
 
     @property
-    def settings(self) -> list[float]:
+    def settings(self) -> list[Setting]:
         """Each entry's best setting."""
         return [
             entry.path.settings[i] for entry, i in zip(self.entries, self._solution[0], strict=True)
@@ -68,7 +82,7 @@ class Stack:
         """Each entry's part of the spread in the blend's scores."""
         Z = self._departures(self._solution[0], self._sample(range(len(self.folds))))
         spread = self.weights * Z[: len(self.entries)].std(axis=1).mean(axis=1)
-        return np.asarray(spread / (spread.sum() or 1))
+        return np.asarray(np.ones(len(spread)) if self.textbook else spread / (spread.sum() or 1))
 
     @cached_property
     def risk(self) -> float:
@@ -98,7 +112,7 @@ class Stack:
                 for e in self.entries
             )
             entries = [replace(e, path=path) for e, path in zip(self.entries, cut, strict=True)]
-            return Stack(self.data, halves, entries).cross_fitted()
+            return Stack(self.data, halves, entries, self.textbook).cross_fitted()
         solutions = (self._solve([g for g in folds if g != f], self._solution[1]) for f in folds)
         return np.concatenate(
             [
@@ -118,6 +132,9 @@ class Stack:
         data, at = self.data, self._sample(folds)
         y, weights = data.y[self.rows[at]], data.weights[self.rows[at]]
         Z = self._departures(picks, at)
+        if self.textbook:
+            ready = not data.loss.for_classes or self.entries[0].family.calibrated
+            return picks, np.array([1 if ready else fit_temperature(Z[0], y, weights, data.loss)])
         return picks, fit_weights(
             Z, y, weights, data.loss, self._constant, len(Z) - len(picks), start
         )
@@ -131,7 +148,7 @@ class Stack:
         parts = [
             np.concatenate([z[i] for z in e.path.scores])[at] - centre for e, i, centre in chosen
         ]
-        if parts and self.data.loss.for_classes:
+        if parts and self.data.loss.for_classes and not self.textbook:
             parts.append(np.broadcast_to(self._constant, parts[0].shape))
         return np.array(parts, np.float32).reshape(len(parts), len(at), len(self._constant))
 
@@ -146,25 +163,26 @@ class Stack:
 
     @cached_property
     def _constant(self) -> Array:
+        if self.textbook and self.entries:
+            return np.zeros(self.data.y.shape[1])
         return self.data.loss.constant(self.data.y, self.data.weights)
 
     @cached_property
     def _centres(self) -> Array:
         centres = [
-            entry.loss(self.data).constant(self.data.y, self.data.weights) for entry in self.entries
+            self._constant + e.family.neutral(self.data) if self.textbook else e.centre(self.data)
+            for e in self.entries
         ]
         return np.reshape(centres, (len(centres), len(self._constant)))
 
     @cached_property
     def _totals(self) -> list[Array]:
         """Each entry's total loss, in shape (folds, settings)."""
-        y, weights = self.data.y, self.data.weights
-        return [
-            np.array(
-                [
-                    e.loss(self.data).value(y[test], z) @ weights[test]
-                    for (_, test), z in zip(self.folds, e.path.scores, strict=True)
-                ]
+
+        def totals(entry: Entry) -> Array:
+            folds = zip((test for _, test in self.folds), entry.path.scores, strict=True)
+            return np.array(
+                [entry.losses(self.data, at, z) @ self.data.weights[at] for at, z in folds]
             )
-            for e in self.entries
-        ]
+
+        return [totals(entry) for entry in self.entries]

@@ -50,6 +50,13 @@ def fit_weights(
     return v
 
 
+def fit_temperature(z: Array, y: Array, weights: Array, loss: Loss) -> float:
+    """Find the factor that best turns scores into log odds. It is above 0, so decisions stand."""
+    size = float(np.sqrt(np.square(z).mean())) or 1.0
+    [factor] = fit_weights(z[None] / size, y, weights, loss, np.zeros(y.shape[1]))
+    return max(float(factor), 1e-3) / size
+
+
 def _bounded_minimum(H: Array, b: Array, free: int) -> Array:
     """Minimise v'Hv / 2 - b'v, with all but the last `free` of v at least 0."""
     scale = np.sqrt(H.diagonal())

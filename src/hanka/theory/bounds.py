@@ -21,7 +21,7 @@ def clopper_pearson(errors: float, n: float, delta: float) -> float:
     """
     if errors >= n:
         return 1.0
-    return float(scipy.special.betaincinv(errors + 1, n - errors, 1 - delta))
+    return float(scipy.special.betainccinv(errors + 1, n - errors, delta))
 
 
 def betting(losses: Array, delta: float) -> float:

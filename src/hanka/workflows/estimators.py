@@ -1,6 +1,5 @@
 """`fit` as scikit-learn estimators, for pipelines and model selection."""
 
-from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,6 +19,7 @@ from hanka.arrays import Array
 from hanka.table.frames import to_frame
 from hanka.table.raw import distinct_names
 from hanka.workflows.fit import fit
+from hanka.workflows.options import Learners
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -28,7 +28,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def __init__(
         self,
         *,
-        learners: str | Sequence[str] | None = None,
+        learners: Learners = None,
         metric: str | None = None,
         roles: dict[str, str] | None = None,
         effort: str = "standard",

@@ -8,30 +8,27 @@ from typing import Unpack
 
 import numpy as np
 
-from hanka import losses
 from hanka.arrays import Array, Rows
-from hanka.errors import ColumnError, HankaError, count, quote, some
+from hanka.errors import ColumnError, HankaError, count, quote
 from hanka.features.inputs import feature_names, read_inputs
 from hanka.features.repeats import Repeats
 from hanka.learners.family import Dataset
 from hanka.model import suspicion
 from hanka.model.assessment import Assessment, Notice, assess
-from hanka.model.bound import HeldOut
+from hanka.model.bound import HeldOut, finite_class_bound
 from hanka.model.examples import examples
-from hanka.model.metrics import Metric, choose_metric, find_metric
+from hanka.model.metrics import Metric, find_metric
 from hanka.model.model import Model, Training
 from hanka.model.schema import Design, Schema
 from hanka.runner.threads import running
 from hanka.selection.portfolio import portfolio
 from hanka.selection.search import Progress, Selection, search
 from hanka.table import splits
-from hanka.table.columns import LeftOut
 from hanka.table.raw import RawTable, Reading
-from hanka.table.roles import given_roles, infer_columns
 from hanka.table.source import Source, open_table
 from hanka.table.splits import Structure
-from hanka.table.target import Classes, infer_target
-from hanka.workflows.options import Options, as_names
+from hanka.workflows.options import Learners, Options, as_families, as_names
+from hanka.workflows.schema import infer_schema, objective
 
 SEARCH_SHARE = 0.7  # Of a time limit. The rest is for the final fits, the bound and the file.
 
@@ -47,7 +44,7 @@ def fit(
     ignore: str | Sequence[str] | None = None,
     roles: Mapping[str, str] | None = None,
     metric: str | None = None,
-    learners: str | Sequence[str] | None = None,
+    learners: Learners = None,
     effort: str = "standard",
     time_limit: float | None = None,
     seal: float | bool | None = None,
@@ -81,7 +78,8 @@ def fit(
         What to bound: "error" (the default), "log_loss", "brier" or "auc" for classes; "rmse"
         (the default) or "mae" for numbers.
     learners : str or list of str, optional
-        The families to try in place of the default portfolio.
+        The families to try in place of the default portfolio, by name or as `hanka.Rules(...)`.
+        One classical learner alone is fitted as a textbook has it, with no blending.
     effort : {"standard", "fast"}
     time_limit : float, optional
         Seconds after which to stop with the best model so far.
@@ -109,7 +107,7 @@ def fit(
     options = Options(
         targets=as_names(target), task=task, group=group, time=time, weight=weight, metric=metric,
         roles={**(roles or {}), **dict.fromkeys(as_names(ignore), "ignore")},
-        learners=as_names(learners), effort=effort, time_limit=time_limit, seal=seal,
+        learners=as_families(learners), effort=effort, time_limit=time_limit, seal=seal,
         confidence=confidence, seed=seed, n_jobs=n_jobs,
     )  # fmt: skip
     deadline = started + SEARCH_SHARE * (time_limit or math.inf)
@@ -121,8 +119,9 @@ def fit(
     _check_size(table, structure)
 
     # From here until the model is frozen, nothing sees the sealed rows.
-    train, sealed = splits.seal(len(table), structure, seal)
-    schema, notes = _infer_schema(table.take(train), targets, design, options)
+    train, sealed = splits.seal(len(table), structure, False if options.finite_class else seal)
+    task = task or (metric and find_metric(metric).task)
+    schema, notes = infer_schema(table.take(train), targets, design, options.roles, task)
     model = _learn(table.take(train), structure.take(train), schema, options, deadline, progress)
     model = replace(model, training=replace(model.training, sealed=len(sealed)))
 
@@ -130,11 +129,8 @@ def fit(
     if len(sealed):
         found = model.judge(table.take(sealed), structure.take(sealed), "sealed", confidence)
         found = replace(found, notices=model.assessment.notices + found.notices)
-    if not found.beats_baseline:
-        found = found.noting(
-            Notice("chance", "Nothing beat the constant guess by more than chance could.")
-        )
-    return replace(model, assessment=replace(found, notices=(*notices, *notes, *found.notices)))
+    found = replace(found, notices=(*notices, *notes, *found.notices))
+    return replace(model, assessment=found.with_verdict())
 
 
 def _check_size(table: RawTable, structure: Structure) -> None:
@@ -143,41 +139,6 @@ def _check_size(table: RawTable, structure: Structure) -> None:
             raise ColumnError(f"All the labelled rows have one {unit}, so none is left to test on.")
     if len(table) < 3:
         raise HankaError(f"There is too little to learn from: {count(len(table), 'labelled row')}.")
-
-
-def _infer_schema(
-    table: RawTable, targets: list[str], design: Design, options: Options
-) -> tuple[Schema, list[Notice]]:
-    roles = given_roles(table, options.roles)
-    if clash := [name for name in targets if name in design.names or name in roles]:
-        raise ColumnError(
-            f"{some(clash)} is the target, so it can have no other role. --task sets its type."
-        )
-    task = options.task or (options.metric and find_metric(options.metric).task)
-    target, label_notes = infer_target(table, targets, task)
-
-    # A time is also an input. A group or a weight is one only if it is given a role.
-    reserved = {design.group: "group", design.weight and design.weight.name: "weight"}
-    reserved = {
-        name: why for name, why in reserved.items() if name is not None and name not in roles
-    }
-    names = [name for name in table.frame.columns if name not in targets and name not in reserved]
-    found, notes = infer_columns(table, names, roles)
-    left_out = [c for c in found if isinstance(c, LeftOut)] + [
-        LeftOut(str(n), why) for n, why in reserved.items()
-    ]
-    columns = tuple(column for column in found if not isinstance(column, LeftOut))
-    if not columns and not any(column.reason == "constant" for column in left_out):
-        reasons = "; ".join(
-            f"{quote(column.name)} is left out ({column.reason})" for column in left_out[:4]
-        )
-        raise ColumnError(
-            f"There is no column to learn from: {reasons or 'the table has only the target'}."
-        )
-    notices = [Notice("labels", note) for note in label_notes] + [
-        Notice("reading", note) for note in notes
-    ]
-    return Schema(target=target, columns=columns, left_out=tuple(left_out), design=design), notices
 
 
 def _learn(
@@ -190,17 +151,13 @@ def _learn(
 ) -> Model:
     """Fit a model on all of `table`, and assess it by cross-validation."""
     inputs, truth = read_inputs(schema.columns, table)[0], schema.target.parse(table)
-    loss: losses.Loss
-    if isinstance(schema.target, Classes):
-        metric = choose_metric(options.metric, "classification", len(schema.target.labels))
-        loss, y = losses.for_classes(truth, len(schema.target.labels))
-    else:
-        metric = choose_metric(options.metric, "regression", truth.shape[1])
-        loss, y = losses.Absolute() if metric.name == "mae" else losses.Squared(), truth
-
-    repeats = Repeats.find(inputs.values, truth.reshape(len(table), -1).astype(float))
+    metric, loss, y = objective(schema.target, truth, options.metric)
+    repeats = Repeats.find(inputs, truth)
     rows, weights = _without_copies(repeats, structure)
-    data = Dataset(inputs.take(rows), y[rows], weights / weights.mean(), loss, options.seed)
+    names = tuple(feature_names(schema.columns))
+    data = Dataset(
+        inputs.take(rows), y[rows], weights / weights.mean(), loss, options.seed, names=names
+    )
     plan = portfolio(data, options.learners, options.effort)
     strata = truth[rows] if loss.for_classes else np.zeros(len(rows))
     folds = splits.folds(strata, structure.take(rows), plan.folds, options.seed)
@@ -234,13 +191,22 @@ def _learn(
         unused=selection.unused,
         caveat=caveat,
     )
-    validated = validated.unless(caveat)
+    found = validated
+    if rules := options.finite_class:
+        wrong = selection.blend.predict(inputs).argmax(axis=1) != truth
+        size, spent = rules.size(data, len(names) + len(schema.left_out))
+        # Copies are not fresh tests, so the distinct rows are bounded too.
+        bounds = (
+            finite_class_bound(int(w.sum()), len(w), size, options.confidence, spent)
+            for w in (wrong, wrong[rows])
+        )
+        found = replace(validated, bound=max(bounds, key=lambda bound: bound.upper))
     return Model(
         schema=schema,
         blend=selection.blend,
         training=training,
-        assessment=validated.noting(*notices),
-        cross_validation=validated,
+        assessment=found.unless(caveat).noting(*notices),
+        cross_validation=validated.unless(caveat),
     )
 
 
@@ -280,7 +246,7 @@ def _validate(
 
 def _suspicions(data: Dataset, schema: Schema) -> tuple[list[Notice], str]:
     """Look for leaks and undeclared groups, and say what the bound then fails to cover."""
-    names = feature_names(schema.columns)
+    names = data.names
     groups = (
         suspicion.find_groups(data.inputs, data.y, names) if schema.design.group is None else []
     )

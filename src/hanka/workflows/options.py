@@ -4,13 +4,18 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
+from typing import TypeAlias
 
 from hanka.errors import OptionError, check_choice, quote
-from hanka.learners import FAMILIES
+from hanka.learners import find_family
+from hanka.learners.family import Family
+from hanka.learners.rules import Rules
 from hanka.model.bound import check_confidence
 from hanka.model.metrics import find_metric
 from hanka.selection.portfolio import EFFORTS
 from hanka.table.target import TASKS
+
+Learners: TypeAlias = str | Family | Sequence[str | Family] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +28,7 @@ class Options:
     time: str | None
     weight: str | None
     metric: str | None
-    learners: list[str]
+    learners: dict[str, Family]
     effort: str
     time_limit: float | None
     seal: float | bool | None
@@ -39,8 +44,7 @@ class Options:
             check_choice("task", self.task, TASKS)
         if self.metric is not None:
             find_metric(self.metric)
-        for learner in self.learners:
-            check_choice("learner", learner, FAMILIES)
+
         check_choice("effort", self.effort, EFFORTS)
         check_confidence(self.confidence)
         seal, limit, seed, jobs = self.seal, self.time_limit, self.seed, self.n_jobs
@@ -69,6 +73,15 @@ class Options:
             "1 or more, or -1 for every core",
         )
 
+    @property
+    def finite_class(self) -> Rules | None:
+        """The rules to choose from, if they alone are asked for and their bound applies."""
+        family, *others = self.learners.values() or [None]
+        independent = self.group is None and self.time is None and self.weight is None
+        by_errors = find_metric(self.metric or "error").name == "error"
+        applies = independent and by_errors and not others and not self.seal
+        return family if applies and isinstance(family, Rules) else None
+
 
 def as_names(given: str | Sequence[str] | None) -> list[str]:
     """Take one name, or several, or none."""
@@ -77,6 +90,11 @@ def as_names(given: str | Sequence[str] | None) -> list[str]:
     return (
         [str(given)] if isinstance(given, str | Integral) else list(dict.fromkeys(map(str, given)))
     )
+
+
+def as_families(given: Learners) -> dict[str, Family]:
+    """Take one family or name of one, or several, or none."""
+    return dict(map(find_family, [given] if isinstance(given, str | Family) else given or []))
 
 
 def _within(value: object, low: float, high: float) -> bool:

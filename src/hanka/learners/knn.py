@@ -1,0 +1,85 @@
+"""The mean target of a row's nearest neighbours. One search for each fold serves every k."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from hanka.archive import stored
+from hanka.arrays import Array, Rows, Split
+from hanka.features.dense import Encoding
+from hanka.features.inputs import Inputs
+from hanka.imports import late
+from hanka.learners.family import Budget, Dataset, Family, Path, Predictor, scores_of_means
+from hanka.learners.points import Points
+from hanka.losses import Loss
+
+
+@stored("predictor.neighbours")
+@dataclass(frozen=True)
+class Remembered(Predictor):
+    """The training rows themselves."""
+
+    encoding: Encoding
+    points: Points
+    y: Array
+    weights: Array
+    k: int
+    loss: Loss
+
+    def scores(self, inputs: Inputs) -> Array:
+        nearest = _nearest(self.points.matrix, self.encoding(inputs), self.k)
+        return scores_of_means(self.loss, _means(nearest, self.y, self.weights, [self.k])[0])
+
+
+class Neighbours(Family):
+    """The setting is the number of neighbours, by Euclidean distance."""
+
+    name = "knn"
+    setting = "neighbours"
+    least = 1
+    takes_sparse = True
+
+    def path(
+        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
+    ) -> Path:
+        fewest, X = min(len(train) for train, _ in splits), data.standard[1]
+        usual = np.unique(np.geomspace(1, min(fewest, 100), 16).round().astype(int))[::-1]
+        ks = tuple(settings) or tuple(usual.tolist())
+
+        def run(split: Split) -> Array:
+            budget.check()
+            train, test = split
+            nearest = train[_nearest(X[train], X[test], int(max(ks)))]
+            return scores_of_means(data.loss, _means(nearest, data.y, data.weights, ks))
+
+        return Path(ks, budget.map(run, splits))
+
+    def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
+        encoding, X = data.standard
+        points = Points.of(X[rows])
+        return Remembered(
+            encoding, points, data.y[rows], data.weights[rows], int(setting), data.loss
+        )
+
+
+def _nearest(points: Array, rows: Array, k: int) -> Array:
+    """List up to k points for each row, nearest first."""
+    if not rows.shape[0]:
+        return np.zeros((0, 1), np.intp)
+    search = late("sklearn.neighbors").NearestNeighbors(n_neighbors=min(k, points.shape[0]))
+    with threadpool_limits(1, user_api="openmp"):
+        return np.asarray(search.fit(points).kneighbors(rows, return_distance=False))
+
+
+def _means(nearest: Array, y: Array, weights: Array, ks: Sequence[float]) -> Array:
+    """Average the first k neighbours for each k, in shape (ks, rows, outputs)."""
+    out = np.empty((len(ks), len(nearest), y.shape[1]))
+    sums, totals = np.zeros(out.shape[1:]), np.zeros((len(nearest), 1))
+    ends = np.minimum(ks, nearest.shape[1])
+    for k, neighbours in enumerate(nearest.T, 1):
+        totals += (weight := weights[neighbours, None])
+        sums += weight * y[neighbours]
+        out[ends == k] = sums / totals
+    return out

@@ -1,0 +1,107 @@
+"""Training loops that no library has. They are apart because importing Numba takes a while."""
+
+import numba
+import numpy as np
+
+from hanka.arrays import Array
+
+
+@numba.njit(cache=True, nogil=True)
+def perceptron_pass(
+    starts: Array, columns: Array, values: Array, labels: Array, weights: Array, order: Array,
+    W: Array, early: Array, seen: int,
+) -> int:  # fmt: skip
+    """Show the rows of a sparse matrix in `order`, and count the mistakes. A tie is a mistake."""
+    mistakes, k = 0, W.shape[1]
+    z = np.empty(k)
+    for t, row in enumerate(order):
+        z[:] = W[-1]
+        for at in range(starts[row], starts[row + 1]):
+            for c in range(k):
+                z[c] += values[at] * W[columns[at], c]
+        label = labels[row]
+        if k == 1:
+            if z[0] * (2 * label - 1) > 0:
+                continue
+            moves = ((0, 2.0 * label - 1), (0, 0.0))
+        else:
+            own, z[label] = z[label], -np.inf
+            if own > z.max():
+                continue
+            moves = ((label, 1.0), (z.argmax(), -1.0))
+        mistakes += 1
+        for c, sign in moves:
+            step = sign * weights[row]
+            for at in range(starts[row], starts[row + 1]):
+                W[columns[at], c] += step * values[at]
+                early[columns[at], c] += (seen + t) * step * values[at]
+            W[-1, c] += step
+            early[-1, c] += (seen + t) * step
+    return mistakes
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _impurity(sums: Array, less: Array, sign: float, entropy: bool) -> float:
+    """Find rows times entropy, or squared error up to a constant, for sums + sign * less.
+
+    The last entry is the rows' weight.
+    """
+    weight = sums[-1] + sign * less[-1]
+    if weight < 1e-9:
+        return 0.0
+    total = weight * np.log(weight) if entropy else 0.0
+    for c in range(len(sums) - 1):
+        s = sums[c] + sign * less[c]
+        if not entropy:
+            total -= s * s / weight
+        elif s > 1e-9:
+            total -= s * np.log(s)
+    return float(total)
+
+
+@numba.njit(cache=True, nogil=True)
+def best_splits(
+    orders: Array, values: Array, is_category: Array, node_of: Array, sums: Array, totals: Array,
+    entropy: bool,
+) -> tuple[Array, Array]:  # fmt: skip
+    """Find the column, and for a number the threshold, that best splits each node of one level.
+
+    `orders` (d, rows) sorts each column of `values` (d, n), with blanks last. `sums` (n, k + 1) is
+    each row's weighted target and its weight; `totals` adds them up by node. The column is -1 if
+    no split is possible. Cost: O(rows d k) for the whole level.
+    """
+    nodes = len(totals)
+    least, column, threshold = np.full(nodes, np.inf), np.full(nodes, -1), np.full(nodes, np.nan)
+    for j in range(len(values)):
+        blanks, running = np.zeros_like(totals), np.zeros_like(totals)
+        end = orders.shape[1]
+        while end and np.isnan(values[j, orders[j, end - 1]]):
+            end -= 1
+            blanks[node_of[orders[j, end]]] += sums[orders[j, end]]
+        present = totals - blanks
+        # The impurity of branches that are complete: the blanks, and a category's earlier levels.
+        closed = np.array([_impurity(b, b, 0.0, entropy) for b in blanks])
+        last, branches = np.full(nodes, np.nan), (blanks[:, -1] > 0).astype(np.intp)
+        for row in orders[j, :end]:
+            node, x = node_of[row], values[j, row]
+            left = running[node]
+            if x > last[node]:
+                cost = closed[node] + _impurity(left, left, 0.0, entropy)
+                if is_category[j]:
+                    closed[node], left[:] = cost, 0
+                    branches[node] += 1
+                elif (cost := cost + _impurity(present[node], left, -1.0, entropy)) < least[
+                    node
+                ] - 1e-9:
+                    middle = last[node] / 2 + x / 2
+                    least[node], column[node] = cost, j
+                    threshold[node] = middle if middle < x else last[node]
+            last[node] = x
+            for c in range(len(left)):
+                left[c] += sums[row, c]
+        for node in range(nodes):  # All of a category's levels, or a number against its blanks.
+            cost = closed[node] + _impurity(running[node], running[node], 0.0, entropy)
+            if branches[node] and running[node, -1] > 0 and cost < least[node] - 1e-9:
+                least[node], column[node] = cost, j
+                threshold[node] = np.nan if is_category[j] else np.inf
+    return column, threshold

@@ -1,0 +1,70 @@
+"""The perceptron: pass over the rows, and on each mistake move the weights towards that row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from hanka.arrays import Rows, Split
+from hanka.errors import count
+from hanka.imports import late
+from hanka.learners.family import Budget, Dataset, Family, Path, Predictor
+from hanka.learners.linear import Linear, linear_scores
+
+
+@dataclass(frozen=True)
+class Perceptron(Family):
+    """The setting is the most passes. It stops after one without a mistake."""
+
+    name = "perceptron"
+    setting = "passes"
+    least = 1
+    output = "margins"
+    needs_classes = True
+    takes_sparse = True
+    averaged: bool = False
+    """Keep the mean of the weights after every row, which is steadier than the last."""
+    shuffle: bool = True
+
+    def path(
+        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
+    ) -> Path:
+        settings, X = tuple(settings) or (1, 2, 4, 8, 16, 32, 64), data.standard[1]
+        models = self._train(data, [train for train, _ in splits], settings, budget)
+        weights = (np.array([model.weights for model in found]) for found in models)
+        pairs = zip(splits, weights, strict=True)
+        return Path(settings, [linear_scores(X[test], W) for (_, test), W in pairs])
+
+    def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
+        return self._train(data, [rows], [setting], budget)[0][0]
+
+    def _train(
+        self, data: Dataset, sets: list[Rows], settings: Sequence[float], budget: Budget
+    ) -> list[list[Linear]]:
+        one_pass = late("hanka.learners.loops").perceptron_pass
+        encoding, X = data.standard[0], scipy.sparse.csr_array(data.standard[1], dtype=np.float64)
+        labels, weights = data.columns.argmax(axis=1), data.weights
+
+        def train(rows: Rows) -> list[Linear]:
+            rng = np.random.default_rng(data.seed)
+            # `early` is each update times the rows before it, which the mean must not count.
+            W, early = np.zeros((2, X.shape[1] + 1, data.y.shape[1]))
+            passes, mistakes, latest, found = 0, 0, 1, {}
+            for goal in sorted(settings):
+                while passes < goal and latest:
+                    budget.check()
+                    order = rng.permutation(rows) if self.shuffle else rows
+                    seen = passes * len(rows)
+                    latest = one_pass(
+                        X.indptr, X.indices, X.data, labels, weights, order, W, early, seen
+                    )
+                    passes, mistakes = passes + 1, mistakes + latest
+                remark = f"It made {count(mistakes, 'mistake')} in {passes} passes, {latest or 'none'} in the last."
+                mean = W - early / (passes * len(rows))
+                found[goal] = Linear(
+                    encoding, mean if self.averaged else W.copy(), remark, mistakes
+                )
+            return [found[goal] for goal in settings]
+
+        return budget.map(train, sets)

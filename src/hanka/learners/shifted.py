@@ -1,0 +1,76 @@
+"""Kernel ridge for every penalty and every fold, from one run of conjugate gradients.
+
+Adding a penalty to a matrix's diagonal leaves its Krylov space as it is, so the products that
+solve the least penalty solve them all (Jegerlehner, 1996). Folds are columns of each product.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hanka.arrays import Array
+from hanka.learners.family import Budget
+
+
+def solve_shifted(
+    product: Callable[[Array], Array], B: Array, shifts: Array, tolerance: float, budget: Budget
+) -> Array:
+    """Solve (A + shift) x = b for each shift and each row b of B. `product` applies A to rows.
+
+    Shapes: B (c, n), shifts (s,) -> (s, c, n). Cost: one product a step, and O(s c n).
+    """
+    order = np.argsort(shifts)
+    least, extra = shifts[order[0]], (shifts[order] - shifts[order[0]])[:, None, None]
+    x, p = np.zeros((len(shifts), *B.shape)), np.tile(B, (len(shifts), 1, 1))
+    r, size = B.copy(), _dots(B, B)
+    goal = tolerance**2 * size
+    # Each shift's residual is `scale` times that of the least; `ratio` is its latest change.
+    scale, ratio = np.ones((2, len(shifts), len(B), 1))
+    step, momentum = np.ones_like(size), np.zeros_like(size)
+    for _ in range(10 * B.shape[1] + 50):
+        # Larger shifts converge first, and then drop out.
+        if not (live := int((scale**2 * size > goal).any(axis=(1, 2)).sum())):
+            break
+        budget.check()
+        Ap = product(p[0]) + least * p[0]
+        moving = size > goal
+        last_step, step = step, np.where(moving, size / (_dots(p[0], Ap) + 1e-300), 1)
+        ratio = 1 / (1 + step * extra + step * momentum / last_step * (1 - ratio))
+        x[:live] += (moving * step * ratio)[:live] * p[:live]
+        r -= moving * step * Ap
+        last_size, size, scale = size, _dots(r, r), scale * ratio
+        momentum = moving * size / (last_size + 1e-300)
+        p[:live] *= (momentum * ratio**2)[:live]
+        p[:live] += scale[:live] * r
+    return np.asarray(x[np.argsort(order)])
+
+
+def dual_ridge(
+    product: Callable[[Array], Array],
+    y: Array,
+    weights: Array,
+    penalties: Array,
+    budget: Budget,
+    free_intercept: bool,
+) -> tuple[Array, Array]:
+    """Find a such that K a fits y less its mean, for each fold's `weights` and each penalty.
+
+    With `free_intercept`, K is centred too. Returns a, of shape (folds, penalties, n, k), and
+    the folds' means of y, of shape (folds, k).
+    """
+    folds, (n, k) = len(weights), y.shape
+    means = weights @ y / weights.sum(axis=1, keepdims=True)
+    roots = np.sqrt(weights).repeat(k, axis=0)
+    ones = roots / np.linalg.norm(roots, axis=1, keepdims=True) * free_intercept
+
+    def weighted(V: Array) -> Array:
+        out = roots * product(roots * (V - _dots(V, ones) * ones))
+        return np.asarray(out - _dots(out, ones) * ones)
+
+    B = roots * (y.T - means[..., None]).reshape(folds * k, n)
+    a = roots * solve_shifted(weighted, B, np.maximum(penalties, 1e-10), 1e-6, budget)
+    return a.reshape(-1, folds, k, n).transpose(1, 0, 3, 2), means
+
+
+def _dots(A: Array, B: Array) -> Array:
+    return np.asarray(np.einsum("cn,cn->c", A, B)[:, None])
