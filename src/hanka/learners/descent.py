@@ -8,8 +8,10 @@ and each penalty starts from the solution of the one before. Stripes of rows go 
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+import scipy
 
 from hanka.arrays import Array, Rows
 from hanka.learners.family import Budget
@@ -78,7 +80,7 @@ class Descent:
         count = int(np.clip(n * folds * k // _STRIPE, X.size > 1e6, max(1, X.size // (20 * p + 1))))
         self._stripes = []
         for low, high in pairwise(_edges(n, count)):
-            z = _scores(rows := X[low:high], _flat(self.W, X.dtype), folds)
+            z = _scores(rows := _rows(X, low, high), _flat(self.W, X.dtype), folds)
             targets = np.asfortranarray(y[low:high], X.dtype)
             self._stripes.append(
                 _Stripe(rows, targets, weights[:, low:high].astype(X.dtype), loss, z, z)
@@ -136,7 +138,7 @@ class Descent:
     def _move(self, length: Array) -> tuple[Array, Array]:
         found = self._budget.map(lambda stripe: stripe.move(length), self._stripes)
         losses, slopes = (
-            np.sum(parts, axis=0, dtype=np.float64) for parts in zip(*found, strict=True)
+            np.array(parts, np.float64).sum(axis=0) for parts in zip(*found, strict=True)
         )
         return losses, slopes.reshape(len(self.W), self.W.shape[2], -1).transpose(0, 2, 1)
 
@@ -148,12 +150,11 @@ class Descent:
         parts = [(stripe.X, stripe.curvatures()) for stripe in self._stripes]
         n, p = sum(len(D) for _, D in parts), self.W.shape[1] - 1
         total = sum(D.sum(dtype=np.float64) for _, D in parts)
-        mean = sum(D @ X for X, D in parts) / total
+        mean = np.asarray(sum(D @ X for X, D in parts) / total)
         vectors = None
         if self._dense and p <= min(_WIDEST_HESSIAN, 2 * n):
-            values, vectors = np.linalg.eigh(
-                sum(self._budget.map(lambda part: _gram(*part, mean), parts))
-            )
+            grams = self._budget.map(lambda part: _gram(*part, mean), parts)
+            values, vectors = np.linalg.eigh(np.sum(grams, axis=0))
         else:
             values = sum(D @ (X * X) for X, D in parts) - total * mean**2
         rounding = np.finfo(parts[0][1].dtype).eps
@@ -173,6 +174,22 @@ class Descent:
 def _edges(n: int, cuts: int) -> list[int]:
     """Cut the rows into one stripe, or an even number of them."""
     return np.linspace(0, n, cuts + cuts % 2 + 1 if cuts else 2).astype(int).tolist()  # type: ignore[no-any-return]
+
+
+def _rows(X: Any, low: int, high: int) -> Any:
+    """Slice without copying, which a sparse matrix would not."""
+    if isinstance(X, np.ndarray):
+        return X[low:high]
+    rows, cells = (
+        scipy.sparse.csr_array((high - low, X.shape[1]), dtype=X.dtype),
+        slice(X.indptr[low], X.indptr[high]),
+    )
+    rows.data, rows.indices, rows.indptr = (
+        X.data[cells],
+        X.indices[cells],
+        X.indptr[low : high + 1] - X.indptr[low],
+    )
+    return rows
 
 
 def _gram(X: Array, D: Array, mean: Array) -> Array:

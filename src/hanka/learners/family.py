@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -110,16 +110,17 @@ class Predictor(ABC):
 
 
 class OnDemand(Sequence[Array]):
-    """Scores that are worked out when they are first asked for."""
+    """Scores that are worked out when asked for, so that they need not all be held at once."""
 
-    def __init__(self, find: Callable[[int], Array], length: int) -> None:
-        self._find, self._positions = cache(find), range(length)
+    def __init__(self, of_rows: Callable[[int, Rows], Array], splits: Sequence[Split]) -> None:
+        self.of_rows, self._splits = of_rows, splits
+        """Takes the number of a split, and any of its test rows."""
 
     def __len__(self) -> int:
-        return len(self._positions)
+        return len(self._splits)
 
     def __getitem__(self, i: Any) -> Any:
-        return self._find(self._positions[i])
+        return self.of_rows(i, self._splits[i][1])
 
 
 @dataclass(frozen=True)

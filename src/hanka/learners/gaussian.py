@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
@@ -15,11 +16,11 @@ from hanka.errors import OptionError
 from hanka.features.dense import Encoding
 from hanka.features.inputs import Inputs
 from hanka.imports import late
-from hanka.learners.family import Budget, Dataset, Family, Path, Predictor
+from hanka.learners.family import Budget, Dataset, Family, OnDemand, Path, Predictor
 from hanka.learners.linear import linear_scores
-from hanka.learners.shifted import dual_ridge
+from hanka.learners.shifted import solve_shifted
 
-MOST_ROWS = 16_000  # Their kernel matrix takes 2 GB.
+MOST_ROWS = 12_000  # Their kernel matrix takes 1.2 GB, and each fold at work up to 0.7 GB more.
 
 
 @stored("predictor.gaussian")
@@ -65,8 +66,7 @@ class _Gaussian(Family):
             self._matrix(data, budget),
         )
         W = self._solve(K, data, [train for train, _ in splits], penalties, budget)
-        scores = budget.map(lambda i: linear_scores(K[splits[i][1]], W[i]), range(len(splits)))
-        return Path(penalties, scores)
+        return Path(penalties, OnDemand(lambda i, rows: linear_scores(K[rows], W[i]), splits))
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
         [[W]] = self._solve(self._matrix(data, budget), data, [rows], [setting], budget)
@@ -113,14 +113,49 @@ class KernelRidge(_Gaussian):
         penalties: Sequence[float],
         budget: Budget,
     ) -> Array:
-        stripes = np.array_split(K, 1 + len(K) // 2_000 * 2 - (len(K) >= 2_000))
+        def solve(weights: Array) -> Array:
+            rows, mean = np.flatnonzero(weights), weights @ data.y / weights.sum()
+            W = np.zeros((len(penalties), len(K) + 1, len(mean)))
+            W[:, -1] = mean
+            W[:, rows] = _ridge(K, rows, data.y[rows] - mean, weights[rows], penalties, budget)
+            return W
 
-        def product(V: Array) -> Array:
-            return np.hstack(budget.map(lambda stripe: V @ stripe.T, stripes))
+        return np.array(budget.map(solve, data.weights_in(trains)))
 
-        weights = data.weights_in(trains)
-        a, means = dual_ridge(product, data.y, weights, np.array(penalties), budget, False)
-        return np.concatenate([a, means[:, None, None].repeat(len(penalties), axis=1)], axis=2)
+
+def _ridge(
+    K: Array, rows: Rows, y: Array, weights: Array, penalties: Sequence[float], budget: Budget
+) -> Array:
+    """Solve (K + penalty / weights) a = y among `rows`, in shape (penalties, rows, k).
+
+    One Cholesky factor serves all the penalties within a factor of 20 of its own: with G the
+    inverse that it gives, they solve (I + gap G) a = G y in a dozen steps of conjugate gradients.
+    """
+    wanted, roots, k = np.maximum(penalties, 1e-9 * weights.max()), np.sqrt(weights), y.shape[1]
+    logs = np.log(wanted / wanted.min())
+    band = (logs / (logs.max() + 1e-9) * np.ceil(logs.max() / np.log(400))).astype(int)
+    out, A = np.empty((len(wanted), *y.shape)), np.empty((len(rows), len(rows)))
+    for at in (band == i for i in np.unique(band)):
+        budget.check()
+        own = np.sqrt(wanted[at].min() * wanted[at].max())
+        for row, source in zip(A, rows, strict=True):
+            K[source].take(rows, out=row, mode="clip")
+        A.flat[:: len(A) + 1] += own / weights
+        factor = scipy.linalg.cho_factor(A.T, lower=True, overwrite_a=True, check_finite=False)
+        gaps = (wanted[at] - own).repeat(k)[:, None]
+
+        def inverse(V: Array, factor: tuple[Array, bool] = factor) -> Array:
+            return np.asarray(
+                scipy.linalg.cho_solve(factor, (V / roots).T, check_finite=False).T / roots
+            )
+
+        def product(V: Array, gaps: Array = gaps) -> Array:
+            return V + gaps * inverse(V)
+
+        B = np.tile(inverse(y.T * roots), (at.sum(), 1))
+        [a] = solve_shifted(product, B, np.zeros(1), 1e-6, budget)
+        out[at] = (a * roots).reshape(-1, k, len(rows)).swapaxes(1, 2)
+    return out
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from hanka.features.inputs import Inputs
 from hanka.features.legend import Legend
 from hanka.imports import late
 from hanka.learners.account import Account
-from hanka.learners.family import Budget, Dataset, Family, Path, Predictor
+from hanka.learners.family import Budget, Dataset, Family, OnDemand, Path, Predictor
 from hanka.losses import ClassLoss
 
 _FAN = 2**12  # More than the branches of any node.
@@ -100,12 +100,20 @@ class ID3(Family):
     ) -> Path:
         depths, orders = tuple(settings) or tuple(range(1, 13)), _sorted(data, budget)
 
-        def run(split: Split) -> Array:
-            tree, kept = self._trees(data, orders, split[0], depths, budget)
-            nodes = np.array(list(tree.descend(data.inputs.values[split[1]])))
+        grown = budget.map(
+            lambda split: self._trees(data, orders, split[0], depths, budget), splits
+        )
+
+        def of_rows(i: int, rows: Rows) -> Array:
+            tree, kept = grown[i]
+            nodes = np.array(list(tree.descend(data.inputs.values[rows])))
             return np.array([tree.values[np.where(k[nodes], nodes, 0).max(axis=0)] for k in kept])
 
-        return Path(depths, budget.map(run, splits))
+        def refit(depth: float) -> Predictor:
+            tree, [kept] = self._trees(data, orders, np.arange(len(data)), [depth], Budget())
+            return tree.only(kept)
+
+        return Path(depths, OnDemand(of_rows, splits), refit=refit)
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
         tree, [kept] = self._trees(data, _sorted(data, budget), rows, [setting], budget)
@@ -152,7 +160,7 @@ def _grow(
 ) -> tuple[Tree, list[int]]:
     """Grow one level at a time, and count each level's nodes."""
     best_splits = late("hanka.learners.loops").best_splits
-    values = np.ascontiguousarray(data.inputs.values.T, np.float64)
+    values = data.inputs.values.T
     sums = np.column_stack([data.columns * weights[:, None], weights])
     node_of, keys, first = np.where(weights > 0, 0, -1), np.array([-1]), 0
     levels: list[tuple[Array, ...]] = []

@@ -11,7 +11,15 @@ from hanka.arrays import Array, Rows, Split
 from hanka.features.dense import Encoding
 from hanka.features.inputs import Inputs
 from hanka.imports import late
-from hanka.learners.family import Budget, Dataset, Family, Path, Predictor, scores_of_means
+from hanka.learners.family import (
+    Budget,
+    Dataset,
+    Family,
+    OnDemand,
+    Path,
+    Predictor,
+    scores_of_means,
+)
 from hanka.learners.points import Points
 from hanka.losses import Loss
 
@@ -48,13 +56,19 @@ class Neighbours(Family):
         usual = np.unique(np.geomspace(1, min(fewest, 100), 16).round().astype(int))[::-1]
         ks = tuple(settings) or tuple(usual.tolist())
 
-        def run(split: Split) -> Array:
-            budget.check()
-            train, test = split
-            nearest = train[_nearest(X[train], X[test], int(max(ks)))]
-            return scores_of_means(data.loss, _means(nearest, data.y, data.weights, ks))
+        def of_rows(i: int, rows: Rows) -> Array:
+            return scores_of_means(
+                data.loss, _means(nearest[i][where[i].searchsorted(rows)], data.y, data.weights, ks)
+            )
 
-        return Path(ks, budget.map(run, splits))
+        def search(i: int) -> Array:
+            budget.check()
+            train = splits[i][0].astype(np.int32)
+            return np.asarray(train[_nearest(X[train], X[where[i]], int(max(ks)))])
+
+        where = [np.sort(test) for _, test in splits]
+        nearest = budget.map(search, range(len(splits)))
+        return Path(ks, OnDemand(of_rows, splits))
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
         encoding, X = data.standard

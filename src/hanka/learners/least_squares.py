@@ -6,7 +6,7 @@ import numpy as np
 
 from hanka.arrays import Array, Rows
 from hanka.learners.family import Budget, Dataset
-from hanka.learners.shifted import dual_ridge
+from hanka.learners.shifted import solve_shifted
 
 _CHUNK = 512  # Rows gathered at a time, so that the copy stays in the cache.
 _WIDEST = 4_000  # Columns past which their Gram matrices are too large to keep for every fold.
@@ -27,7 +27,8 @@ def ridge(
     """
     p, y, n = X.shape[1], data.y, max(map(len, trains))
     if not isinstance(X, np.ndarray) or min(p, n) > _WIDEST:
-        return _iterative(X, y, data.weights_in(trains), penalties, budget), None
+        by_set = data.weights_in(trains)
+        return np.array(budget.map(lambda w: _iterative(X, y, w, penalties, budget), by_set)), None
     if p > n:
         solved = budget.map(
             lambda rows: _wide(X[rows], y[rows], data.weights[rows], penalties), trains
@@ -45,7 +46,7 @@ def blocks(n: int, sets: Sequence[Rows]) -> tuple[list[Rows], Array]:
     Returns the blocks, and how many times each set holds each block, of shape (sets, blocks).
     Sets that overlap at random share nothing, and are their own blocks.
     """
-    counts = [np.bincount(rows, minlength=n) for rows in sets]
+    counts = [_small(np.bincount(rows, minlength=n)) for rows in sets]
     keys, size = np.zeros(n, np.intp), 1
     for i, times in enumerate(counts):
         keys, size = keys * (base := int(times.max(initial=0)) + 1) + times, size * base
@@ -56,6 +57,10 @@ def blocks(n: int, sets: Sequence[Rows]) -> tuple[list[Rows], Array]:
                 return list(sets), np.eye(len(sets))
     found = [np.flatnonzero(keys == i) for i in range(size)]
     return found, np.array([times[[rows[0] for rows in found]] for times in counts], float)
+
+
+def _small(counts: Array) -> Array:
+    return counts.astype(np.uint8) if counts.max(initial=0) < 256 else counts
 
 
 def moments(
@@ -136,10 +141,21 @@ def _wide(X: Array, y: Array, weights: Array, penalties: Array) -> Array:
 
 
 def _iterative(X: Array, y: Array, weights: Array, penalties: Array, budget: Budget) -> Array:
-    a, y_means = dual_ridge(lambda V: (X @ (X.T @ V.T)).T, y, weights, penalties, budget, True)
-    x_means = weights @ X / weights.sum(axis=1, keepdims=True)
-    W = (np.array([X.T @ dual for dual in fold]) for fold in a)
-    return np.array([with_intercept(*parts) for parts in zip(W, x_means, y_means, strict=True)])
+    """Solve through the rows' inner products without forming them, for one set's `weights`."""
+    x_mean, y_mean = weights @ X / weights.sum(), weights @ y / weights.sum()
+    roots = np.sqrt(weights)
+
+    def to_weights(V: Array) -> Array:
+        return np.asarray(X.T @ (V * roots).T - np.outer(x_mean, V @ roots))
+
+    def product(V: Array) -> Array:
+        W = to_weights(V)
+        return np.asarray((X @ W - x_mean @ W).T * roots)
+
+    duals = solve_shifted(
+        product, (y - y_mean).T * roots, np.maximum(penalties, 1e-10), 1e-6, budget
+    )
+    return with_intercept(np.array([to_weights(V) for V in duals]), x_mean, y_mean)
 
 
 def _solve(gram: Array, right: Array, penalties: Array) -> Array:

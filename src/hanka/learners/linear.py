@@ -72,7 +72,7 @@ class Penalised(Family):
         found = tuple(penalties.tolist())
         return Path(
             found,
-            OnDemand(lambda i: linear_scores(X[tests[i]], W[i]), len(splits)),
+            OnDemand(lambda i, rows: linear_scores(X[rows], W[i]), splits),
             refit=lambda penalty: Linear(encoding, W[-1, found.index(penalty)].copy()),
             squares=squares,
         )
@@ -103,24 +103,28 @@ class Penalised(Family):
     ) -> Path:
         encoding, X = self._encoded(data)
         descent = Descent(X, data.y, data.weights_in(train for train, _ in splits), loss, budget)
-        starts, scores, risks = {}, {}, []
+        solved, risks = {}, []
         for penalty in sorted(settings, reverse=True) or np.geomspace(1e3, 1e-3, 13).tolist():
             descent.solve(penalty, self.tolerance, self.most_steps)
-            starts[penalty] = descent.W.mean(axis=0)
-            scores[penalty] = [descent.scores(i, test) for i, (_, test) in enumerate(splits)]
+            solved[penalty] = descent.W.astype(X.dtype if isinstance(X, np.ndarray) else np.float32)
             if not settings:
-                risks.append(float(pooled_risk(replace(data, loss=loss), splits, scores[penalty])))
+                scores = [descent.scores(i, test) for i, (_, test) in enumerate(splits)]
+                risks.append(float(pooled_risk(replace(data, loss=loss), splits, scores)))
             if budget.expired or (len(risks) > 3 and risks[-1] > 0.999 * risks[-2]):
                 break
 
         def refit(penalty: float) -> Predictor:
-            whole = Descent(X, data.y, data.weights[None], loss, Budget(), starts[penalty])
+            start = solved[penalty].mean(axis=0)
+            whole = Descent(X, data.y, data.weights[None], loss, Budget(), start)
             whole.solve(penalty, self.tolerance, self.most_steps)
             return Linear(encoding, whole.W[0])
 
-        done = tuple(penalty for penalty in settings or scores if penalty in scores)
-        by_split = [np.array([scores[penalty][i] for penalty in done]) for i in range(len(splits))]
-        return Path(done, by_split, refit=refit)
+        def of_rows(i: int, rows: Rows) -> Array:
+            part, weights = X[rows], (solved[penalty][i] for penalty in done)
+            return np.array([part @ W[:-1] + W[-1] for W in weights])
+
+        done = tuple(penalty for penalty in settings or solved if penalty in solved)
+        return Path(done, OnDemand(of_rows, splits), refit=refit)
 
 
 class Ridge(Penalised):

@@ -23,15 +23,16 @@ def perceptron_pass(
         if k == 1:
             if z[0] * (2 * label - 1) > 0:
                 continue
-            moves = ((0, 2.0 * label - 1), (0, 0.0))
+            towards, away, sign = 0, -1, 2.0 * label - 1
         else:
             own, z[label] = z[label], -np.inf
             if own > z.max():
                 continue
-            moves = ((label, 1.0), (z.argmax(), -1.0))
+            towards, away, sign = label, int(z.argmax()), 1.0
         mistakes += 1
-        for c, sign in moves:
-            step = sign * weights[row]
+        for c, step in ((towards, sign * weights[row]), (away, -weights[row])):
+            if c < 0:
+                continue
             for at in range(starts[row], starts[row + 1]):
                 W[columns[at], c] += step * values[at]
                 early[columns[at], c] += (seen + t) * step * values[at]
@@ -105,3 +106,18 @@ def best_splits(
                 least[node], column[node] = cost, j
                 threshold[node] = np.nan if is_category[j] else np.inf
     return column, threshold
+
+
+@numba.njit(cache=True, nogil=True)
+def add_word_gains(
+    starts: Array, words: Array, counts: Array, word_starts: Array, classes: Array, which: Array,
+    gains: Array, z: Array,
+) -> None:  # fmt: skip
+    """Add to z, of shape (rows, classes, smoothings), each word's gain for each class that has it."""
+    for row in range(len(z)):
+        for at in range(starts[row], starts[row + 1]):
+            count = counts[at]
+            for cell in range(word_starts[words[at]], word_starts[words[at] + 1]):
+                total, gain = z[row, classes[cell]], gains[which[cell]]
+                for a in range(len(gain)):
+                    total[a] += count * gain[a]

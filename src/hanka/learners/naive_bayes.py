@@ -5,7 +5,7 @@ Rows are counted once, by block. A fold's counts are a sum of blocks, and serve 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import scipy
@@ -14,7 +14,8 @@ from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.errors import check_choice
 from hanka.features.inputs import Inputs
-from hanka.learners.family import Budget, Dataset, Family, Path, Predictor, two_as_one
+from hanka.imports import late
+from hanka.learners.family import Budget, Dataset, Family, OnDemand, Path, Predictor, two_as_one
 from hanka.learners.least_squares import blocks
 
 Kind = Literal["gaussian", "counts", "categories"]
@@ -113,56 +114,62 @@ class NaiveBayes(Family):
         terms = evidence(data.inputs)
         totals = _totals(data, terms, [*(train for train, _ in splits), np.arange(len(data))])
 
-        def run(i: int) -> Array:
-            budget.check()
-            test = splits[i][1]
-            z = np.tile(_prior(totals[i][0]), (len(test), len(settings), 1))
+        def of_rows(i: int, rows: Rows) -> Array:
+            z = np.tile(_prior(totals[i][0]), (len(rows), len(settings), 1))
             for kind, X, sums in zip(_LIKELIHOODS, terms, totals[i][1:], strict=True):
                 if X.shape[1]:
-                    X, used = _compact(X[test])
-                    W = kind(sums, np.maximum(settings, 1e-10), evidence, used)
-                    z += (X @ W.reshape(len(W), z[0].size)).reshape(z.shape)
+                    z += kind(X[rows], sums, np.maximum(settings, 1e-10), evidence)
             return _centred(z).swapaxes(0, 1)
 
-        scores = budget.map(run, range(len(splits)))
-        return Path(settings, scores, refit=lambda s: _predictor(evidence, totals[-1], s))
+        def refit(smoothing: float) -> Predictor:
+            return _predictor(evidence, totals[-1], smoothing)
+
+        return Path(settings, OnDemand(of_rows, splits), refit=refit)
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
         evidence = Evidence.fit(data.inputs, self.kind)
         return _predictor(evidence, _totals(data, evidence(data.inputs), [rows])[0], setting)
 
 
-def _totals(data: Dataset, terms: list[Array], sets: list[Rows]) -> list[list[Array]]:
-    """For each set, each class's weight, and each matrix's sums in shape (terms, classes)."""
+@dataclass(frozen=True)
+class _Counts:
+    """A sparse matrix of (words, classes), whose cells point to their few `distinct` values."""
+
+    shape: tuple[int, int]
+    indptr: Array
+    indices: Array
+    which: Array
+    distinct: Array
+    totals: Array
+
+    @classmethod
+    def of(cls, counts: Any) -> "_Counts":
+        distinct = np.unique(counts.data)
+        which = distinct.searchsorted(counts.data).astype(np.int32)
+        return cls(counts.shape, counts.indptr, counts.indices, which, distinct, counts.sum(axis=0))
+
+
+def _totals(data: Dataset, terms: list[Array], sets: list[Rows]) -> list[list[Any]]:
+    """For each set, each class's weight, and each matrix's sums as sparse (terms, classes)."""
     parts, times = blocks(len(data), sets)
     classes, rows = data.columns.shape[1], np.concatenate(parts)
     cells = np.repeat(np.arange(len(parts)), list(map(len, parts))) * classes
-    where = (cells + data.columns[rows].argmax(axis=1), rows)
+    where = np.array([cells + data.columns.argmax(axis=1)[rows], rows], np.int32)
     adding = scipy.sparse.csr_array((data.weights[rows], where), (len(parts) * classes, len(data)))
-    found = []
-    for X in (np.ones((len(data), 1)), *terms):
-        sums = sums if isinstance(sums := adding @ X, np.ndarray) else sums.toarray()
-        by_set = times @ sums.reshape(len(parts), -1)
-        found.append(by_set.reshape(len(sets), classes, -1).swapaxes(1, 2))
-    return [list(sums) for sums in zip(*found, strict=True)]
+    by_block = [scipy.sparse.csr_array(adding @ X) for X in (np.ones((len(data), 1)), *terms)]
+    mixes = (scipy.sparse.csr_array(np.kron(row, np.eye(classes))) for row in times)
+    found = [[(mix @ sums).T.tocsr() for sums in by_block] for mix in mixes]
+    return [[*others, _Counts.of(counts)] for *others, counts in found]
 
 
-def _compact(X: Array) -> tuple[Array, Rows]:
-    """Drop the columns of a sparse matrix that no row uses."""
-    if isinstance(X, np.ndarray):
-        return X, np.arange(X.shape[1])
-    used = np.bincount(X.indices, minlength=X.shape[1]) > 0
-    places = (np.cumsum(used, dtype=X.indices.dtype) - 1)[X.indices]
-    shape = (X.shape[0], int(used.sum()))
-    return scipy.sparse.csr_array((X.data, places, X.indptr), shape), np.flatnonzero(used)
-
-
-def _predictor(evidence: Evidence, totals: list[Array], smoothing: float) -> Predictor:
+def _predictor(evidence: Evidence, totals: list[Any], smoothing: float) -> Predictor:
+    """Read each term's weight off a row that has that term alone."""
     alphas, pairs = np.maximum([smoothing], 1e-10), zip(_LIKELIHOODS, totals[1:], strict=True)
-    weights = tuple(
-        kind(sums, alphas, evidence, np.arange(len(sums)))[:, 0] for kind, sums in pairs
+    found = (
+        kind(scipy.sparse.eye_array(s.shape[0], format="csr"), s, alphas, evidence)
+        for kind, s in pairs
     )
-    return Likelihoods(evidence, _prior(totals[0]), weights)
+    return Likelihoods(evidence, _prior(totals[0]), tuple(z[:, 0] for z in found))
 
 
 def _centred(z: Array) -> Array:
@@ -170,33 +177,43 @@ def _centred(z: Array) -> Array:
     return z - z.mean(axis=-1, keepdims=True) if z.shape[-1] > 1 else z
 
 
-def _prior(weights: Array) -> Array:
-    return two_as_one(np.log(weights[0] + 1e-9 * weights.sum()))
+def _prior(weights: Any) -> Array:
+    return two_as_one(np.log(weights.toarray()[0] + 1e-9 * weights.sum()))
 
 
-# Each takes sums (terms, classes), and gives the `used` terms' weights as (used, smoothings, k).
+# Each gives the log likelihoods of rows X, in shape (rows, smoothings, k).
 
 
-def _normal(sums: Array, alphas: Array, _: Evidence, used: Rows) -> Array:
-    n, first, second = np.split(sums[:, None] + np.zeros((len(alphas), 1)), 3)
+def _normal(X: Any, sums: Any, alphas: Array, _: Evidence) -> Array:
+    n, first, second = np.split(sums.toarray()[:, None] + np.zeros((len(alphas), 1)), 3)
     means = first / np.maximum(n, 1e-300)
     variances = (np.maximum(second - first * means, 0) + alphas[:, None]) / (n + alphas[:, None])
     constants = -(np.log(variances) + means**2 / variances) / 2
-    return two_as_one(np.concatenate([constants, means / variances, -0.5 / variances])[used])
+    return _times(X, np.concatenate([constants, means / variances, -0.5 / variances]))
 
 
-def _levels(sums: Array, alphas: Array, evidence: Evidence, used: Rows) -> Array:
-    sizes = (~np.isnan(evidence.levels)).sum(axis=1)[:, None, None]
-    totals = sums.reshape(*evidence.levels.shape, sums.shape[1]).sum(axis=1)[:, None]
-    totals = (totals + sizes * alphas[:, None])[used // max(evidence.levels.shape[1], 1)]
-    return two_as_one(np.log((sums[used, None] + alphas[:, None]) / totals))
+def _levels(X: Any, sums: Any, alphas: Array, evidence: Evidence) -> Array:
+    columns, width = evidence.levels.shape
+    sums = sums.toarray().reshape(columns, width, 1, sums.shape[1])
+    sizes = (~np.isnan(evidence.levels)).sum(axis=1).reshape(columns, 1, 1, 1)
+    shares = (sums + alphas[:, None]) / (sums.sum(axis=1, keepdims=True) + sizes * alphas[:, None])
+    return _times(X, np.log(shares).reshape(columns * width, *shares.shape[2:]))
 
 
-def _counts(sums: Array, alphas: Array, _: Evidence, used: Rows) -> Array:
-    totals = np.log(sums.sum(axis=0) + max(len(sums), 1) * alphas[:, None])
-    distinct, which = np.unique(sums[used], return_inverse=True)  # Most words share a few counts.
-    logs = np.log(distinct[:, None] + alphas)[which.reshape(len(used), sums.shape[1])]
-    return two_as_one(logs.swapaxes(1, 2)) - two_as_one(totals)
+def _counts(X: Any, sums: Any, alphas: Array, _: Evidence) -> Array:
+    """ln(count + a) is ln(a) for a word that a class lacks, so only the others are visited."""
+    X, words = scipy.sparse.csr_array(X), sums.shape[0]
+    floors = np.log(alphas[:, None] / (sums.totals + max(words, 1) * alphas[:, None]))
+    z = np.ascontiguousarray(X.sum(axis=1)[:, None, None] * floors.T)
+    gains = np.log1p(sums.distinct[:, None] / alphas)
+    add = late("hanka.learners.loops").add_word_gains
+    add(X.indptr, X.indices, X.data, sums.indptr, sums.indices, sums.which, gains, z)
+    return two_as_one(z.swapaxes(1, 2))
+
+
+def _times(X: Any, W: Array) -> Array:
+    terms, smoothings, k = (W := two_as_one(W)).shape
+    return np.asarray(X @ W.reshape(terms, smoothings * k)).reshape(-1, smoothings, k)
 
 
 _LIKELIHOODS = (_normal, _levels, _counts)

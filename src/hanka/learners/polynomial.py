@@ -104,7 +104,7 @@ def triangle(basis: Basis, X: Array, y: Array, weights: Array) -> Array:
     for start in range(0, len(X), step):
         rows = slice(start, start + step)
         more = np.hstack([basis(X[rows]), y[rows]]) * np.sqrt(weights[rows, None])
-        R = np.linalg.qr(np.vstack([R, more]), mode="r")
+        R = np.asarray(np.linalg.qr(np.vstack([R, more]), mode="r"))
     return R
 
 
@@ -196,10 +196,8 @@ class Polynomial(Family):
         gaps = R[:, None, :, :m] @ W[:-1] - R[:, None, :, m:]
         squares = np.square(gaps).sum(axis=(2, 3)) / (np.square(R[:, :1, 0]) + 1e-300)
 
-        def scores(i: int) -> Array:
-            side_by_side = Curve(encoding, basis, np.hstack(W[i])).scores(
-                data.inputs.take(tests[i])
-            )
+        def scores(i: int, rows: Rows) -> Array:
+            side_by_side = Curve(encoding, basis, np.hstack(W[i])).scores(data.inputs.take(rows))
             return side_by_side.reshape(-1, len(settings), k).swapaxes(0, 1)
 
         def refit(setting: Setting) -> Predictor:
@@ -208,7 +206,7 @@ class Polynomial(Family):
                 encoding, terms, W[-1, settings.index(setting), : len(terms.powers)].copy()
             )
 
-        return Path(settings, OnDemand(scores, len(tests)), refit=refit, squares=squares)
+        return Path(settings, OnDemand(scores, splits), refit=refit, squares=squares)
 
     def fit(self, data: Dataset, rows: Rows, setting: Setting, budget: Budget) -> Predictor:
         basis, W, _ = self._solve(data, [rows], [], [setting], budget)

@@ -47,7 +47,7 @@ class Rule(Predictor):
     def account(self, legend: Legend) -> Account:
         def written(j: int, comparison: int, value: float) -> str:
             if comparison in (IS, IS_NOT):
-                return legend.equals(j, value, negated=comparison == IS_NOT)
+                return legend.equals(j, value, negated=bool(comparison == IS_NOT))
             return legend.between(
                 j, *((-np.inf, value) if comparison == AT_MOST else (value, np.inf))
             )

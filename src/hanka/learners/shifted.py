@@ -1,7 +1,7 @@
-"""Kernel ridge for every penalty and every fold, from one run of conjugate gradients.
+"""Linear systems for every penalty, from one run of conjugate gradients.
 
 Adding a penalty to a matrix's diagonal leaves its Krylov space as it is, so the products that
-solve the least penalty solve them all (Jegerlehner, 1996). Folds are columns of each product.
+solve the least penalty solve them all (Jegerlehner, 1996).
 """
 
 from collections.abc import Callable
@@ -43,33 +43,6 @@ def solve_shifted(
         p[:live] *= (momentum * ratio**2)[:live]
         p[:live] += scale[:live] * r
     return np.asarray(x[np.argsort(order)])
-
-
-def dual_ridge(
-    product: Callable[[Array], Array],
-    y: Array,
-    weights: Array,
-    penalties: Array,
-    budget: Budget,
-    free_intercept: bool,
-) -> tuple[Array, Array]:
-    """Find a such that K a fits y less its mean, for each fold's `weights` and each penalty.
-
-    With `free_intercept`, K is centred too. Returns a, of shape (folds, penalties, n, k), and
-    the folds' means of y, of shape (folds, k).
-    """
-    folds, (n, k) = len(weights), y.shape
-    means = weights @ y / weights.sum(axis=1, keepdims=True)
-    roots = np.sqrt(weights).repeat(k, axis=0)
-    ones = roots / np.linalg.norm(roots, axis=1, keepdims=True) * free_intercept
-
-    def weighted(V: Array) -> Array:
-        out = roots * product(roots * (V - _dots(V, ones) * ones))
-        return np.asarray(out - _dots(out, ones) * ones)
-
-    B = roots * (y.T - means[..., None]).reshape(folds * k, n)
-    a = roots * solve_shifted(weighted, B, np.maximum(penalties, 1e-10), 1e-6, budget)
-    return a.reshape(-1, folds, k, n).transpose(1, 0, 3, 2), means
 
 
 def _dots(A: Array, B: Array) -> Array:

@@ -121,6 +121,8 @@ class _Search:
                 path = families[name].path(
                     self.data, folds, self.runner, [settings[name]] if settings else ()
                 )
+                scores = self.runner.map(path.scores.__getitem__, range(len(folds)))
+                path = replace(path, scores=scores)
                 if not all(np.isfinite(scores).all() for scores in path.scores):
                     raise FloatingPointError("its predictions were not finite")
             except OptionError:

@@ -18,7 +18,7 @@ from hanka.features.legend import Legend
 from hanka.imports import late
 from hanka.learners import find_family
 from hanka.learners.bayesian import Posterior
-from hanka.learners.family import Budget, Dataset, Family, Path, Predictor, Setting
+from hanka.learners.family import Budget, Dataset, Family, OnDemand, Path, Predictor, Setting
 from hanka.model.explanation import Explanation, explain
 from hanka.model.metrics import METRICS, Metric, choose_metric, find_metric
 from hanka.runner.threads import running
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SPLITS_AT_ONCE = 20
+_SCORES_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,7 +215,7 @@ def sweep(
             on_itself = [(train, train) for train, _ in splits]
             return np.asarray(judge.losses(on_itself, first.settings, runner).mean(axis=0))
 
-    weight = judge.temperature(splits, first.scores, at)
+    weight = float(judge.temperature(first, splits)[at])
     member = Member(
         name=family.name,
         setting=family.describe(best),
@@ -268,33 +269,44 @@ class _Judge:
             found += self._of_path(path, some, budget)
         return np.vectorize(self.metric.finish)(found)  # type: ignore[no-any-return]
 
-    def temperature(self, splits: list[Split], scores: Sequence[Array], at: int) -> float:
-        """Find what turns the scores of one setting into log odds."""
+    def temperature(self, path: Path, splits: list[Split]) -> Array:
+        """Find, for each setting, what turns its scores into log odds."""
         data = self.data
         if not data.loss.for_classes or self.family.output == "odds":
-            return 1.0
-        rows = np.concatenate([test for _, test in splits[: len(scores)]])
-        z = np.concatenate([found[at] for found in scores]) - self.family.neutral(data)
-        return fit_temperature(z, data.y[rows], data.weights[rows], data.loss)
+            return np.ones(len(path.settings))
+        each = range(len(path.scores))
+        some = [piece for i in each for piece in islice(self._pieces(path, splits, i), 2)]
+        rows, z = np.concatenate([at for at, _ in some]), np.hstack([z for _, z in some])
+        return np.array(
+            [fit_temperature(s, data.y[rows], data.weights[rows], data.loss) for s in z]
+        )
+
+    def _pieces(self, path: Path, splits: list[Split], i: int) -> Iterator[tuple[Rows, Array]]:
+        """Yield a split's test rows and their scores, a few at a time if they can be had so."""
+        test, neutral = splits[i][1], self.family.neutral(self.data)
+        if not isinstance(path.scores, OnDemand) or self.metric.name == "1-auc":
+            yield test, path.scores[i] - neutral
+            return
+        cells = len(test) * len(path.settings) * self.data.y.shape[1]
+        for rows in np.array_split(test, min(cells // _SCORES_AT_ONCE + 1, len(test))):
+            yield rows, path.scores.of_rows(i, rows) - neutral
 
     def _of_path(self, path: Path, splits: list[Split], budget: Budget) -> list[Array]:
         data, metric = self.data, self.metric
         if path.squares is not None and metric.name in ("mse", "rmse"):
             return list(path.squares)
-        each = range(len(path.settings))
-        slopes = [
-            1 if metric.name == "error" else self.temperature(splits, path.scores, i) for i in each
-        ]
+        slopes = np.ones(0) if metric.name == "error" else self.temperature(path, splits)
+
+        def total(rows: Rows, z: Array) -> Array:
+            truth, weights = self.truth[rows], data.weights[rows]
+            if metric.name == "error":
+                return np.asarray((losses.decide(z) != truth) @ weights)
+            predicted = data.loss.predict(slopes[:, None, None] * z)
+            return np.array([metric.losses(truth, p, weights) @ weights for p in predicted])
 
         def measure(i: int) -> Array:
-            test, z = splits[i][1], path.scores[i] - self.family.neutral(data)
-            truth, weights = self.truth[test], data.weights[test]
-            if metric.name == "error":
-                by_row = losses.decide(z) != truth
-            else:
-                predicted = (data.loss.predict(slopes[j] * z[j]) for j in each)
-                by_row = np.array([metric.losses(truth, p, weights) for p in predicted])
-            return np.asarray(by_row @ weights / weights.sum())
+            totals = sum(total(*piece) for piece in self._pieces(path, splits, i))
+            return np.asarray(totals / data.weights[splits[i][1]].sum())
 
         return budget.map(measure, range(len(splits)))
 
@@ -341,7 +353,7 @@ def _splits(cv: Any, data: Dataset, truth: Array, groups: Any) -> list[Split]:
             cv = selection.GroupKFold(cv)
         splitter = selection.check_cv(cv, truth, classifier=data.loss.for_classes)
         found: Iterator[Split] = splitter.split(np.empty((n, 0)), truth, groups)
-        positions = np.arange(n)
+        positions = np.arange(n, dtype=np.int32)
         given = [
             (positions[train], positions[test]) for train, test in islice(found, 10**8 // n + 21)
         ]
