@@ -1,0 +1,54 @@
+"""The examples and the README's code run, and show what they say."""
+
+import re
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+
+    def example(name):
+        found = runpy.run_path(ROOT / "examples" / f"{name}.py")
+        assert (tmp_path / f"{name}.png").stat().st_size > 10_000
+        return found
+
+    return example
+
+
+def test_more_points_and_a_penalty_cure_overfitting(run):
+    errors = run("curve_fitting")["errors"]
+    assert max(errors[10, 3, 0], errors[10, 9, "auto"], errors[100, 9, 0]) < errors[10, 9, 0]
+
+
+def test_one_message_ends_separability(run):
+    found = run("spam")
+    assert found["clean"]
+    assert not found["mixed"]
+
+
+def test_the_memoriser_fails_and_the_finite_class_keeps_its_bound(run):
+    found = run("memoriser")
+    assert found["memorised"] == [0, pytest.approx(0.5, abs=0.02)]
+    assert min(found["kept"]) >= 0.95
+
+
+def test_digits_are_learned(run):
+    errors = run("digits")["errors"]
+    assert errors["kernel"] < 0.04 < errors["id3"]
+
+
+@pytest.mark.parametrize("page", ["README.md", "README.ja.md", "docs/learners.md"])
+def test_the_code_in_a_page_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    exec("\n".join(blocks), found := {})
+    assert found["model"].bound.estimate < found["model"].bound.upper
