@@ -70,7 +70,7 @@ def ridge():
     peers = {
         "RidgeCV": [lambda: leave_one_out("auto"), lambda: leave_one_out("svd")],
         "X.T @ X": [lambda: (X.T @ X, None)[1]] * 5,
-        "GridSearchCV": grid(X, y, Ridge(), {"alpha": alphas})["GridSearchCV"][:1],
+        "GridSearchCV": grid(X, y, Ridge(), {"alpha": alphas}, MSE)["GridSearchCV"][:1],
     }
     yield "ridge, 50 λ, 100,000 × 200", X, y, {"learner": "ridge", "values": alphas}, peers
 
@@ -112,7 +112,7 @@ def logistic():
             search = GeneralizedLinearRegressorCV(
                 family="binomial", l1_ratio=0, cv=FOLDS, alphas=penalties / (0.8 * len(y))
             )
-            return search.fit(X, y).deviance_path_.mean(axis=0).ravel() / 2 / (len(y) / 5)
+            return search.fit(X, y).deviance_path_.mean(axis=0).ravel()  / 2
 
         solvers = product(["lbfgs", "newton-cholesky" if dense else "newton-cg"], [1, -1])
         peers = {"LogisticRegressionCV": [lambda s=s, run=sklearn: run(*s) for s in solvers]}

@@ -11,7 +11,9 @@ is_spam = np.arange(10) < 5
 
 clean = hanka.separable(counts, is_spam)
 perceptron = hanka.sweep(counts, is_spam, "perceptron", [100]).model
-print(f"Separable: {clean.separable}, with margin {clean.margin:.2f}. {perceptron.explain().remark}")
+print(
+    f"Separable: {clean.separable}, with margin {clean.margin:.2f}. {perceptron.explain().remark}"
+)
 
 # A colleague offers free pizza at the meeting.
 more, more_is_spam = np.vstack([counts, [5, 1]]), np.append(is_spam, False)

@@ -13,7 +13,9 @@ def checked(X, y):
     first, second = (y == label for label in found.classes)
     if found:
         sides = X @ found.weights + found.intercept
-        assert min(sides[second].min(), -sides[first].max()) == pytest.approx(found.margin, rel=1e-3)
+        assert min(sides[second].min(), -sides[first].max()) == pytest.approx(
+            found.margin, rel=1e-3
+        )
         assert found.margin > 0
     else:
         assert found.mixture.min() >= 0
@@ -46,7 +48,9 @@ def test_a_large_problem_turns_on_one_label(flip):
 
 def test_half_of_all_labellings_are_separable_at_covers_capacity():
     rng = np.random.default_rng(0)
-    answers = [checked(rng.normal(size=(12, 5)), [*rng.integers(2, size=10), 0, 1]) for _ in range(150)]
+    answers = [
+        checked(rng.normal(size=(12, 5)), [*rng.integers(2, size=10), 0, 1]) for _ in range(150)
+    ]
     assert np.mean(answers) == pytest.approx(0.5, abs=0.12)
 
 

@@ -35,7 +35,9 @@ def kernel_ridge(penalty):
 
 
 def polynomial(setting):
-    return make_pipeline(PolynomialFeatures(setting[0], include_bias=False), Ridge(setting[1], solver="svd"))
+    return make_pipeline(
+        PolynomialFeatures(setting[0], include_bias=False), Ridge(setting[1], solver="svd")
+    )
 
 
 def logistic(penalty):
@@ -49,7 +51,15 @@ def exact_ridge(penalty):
 CASES = {
     "ridge": ("ridge", X, NUMBER, [0.1, 100, 3], "mse", exact_ridge, {}),
     "ridge by rows": ("ridge", X, NUMBER, [0.1, 100], "mae", exact_ridge, {}),
-    "ridge, unlike scales": ("ridge", X * [1e-3, 1e4, 1], NUMBER, [1e-6, 1], "mse", exact_ridge, {}),
+    "ridge, unlike scales": (
+        "ridge",
+        X * [1e-3, 1e4, 1],
+        NUMBER,
+        [1e-6, 1],
+        "mse",
+        exact_ridge,
+        {},
+    ),
     "sparse ridge": ("ridge", SPARSE, NUMBER, [0.01, 100, 3], "mse", exact_ridge, {}),
     "polynomial": ("polynomial", X, NUMBER, list(product([1, 3], [0, 5])), "mse", polynomial, {}),
     "kernel": ("kernel", X, NUMBER, [1e-4, 0.01, 0.3, 30], "mse", kernel_ridge, {"gamma": 0.2}),
@@ -57,18 +67,82 @@ CASES = {
     "logistic by auc": ("logistic", X, TWO, [0.1, 30], "auc", logistic, {}),
     "softmax": ("logistic", X, THREE, [0.1, 30], "log_loss", logistic, {}),
     "sparse softmax": ("logistic", SPARSE, THREE, [1, 30], "log_loss", logistic, {}),
-    "svm": ("svm", X, THREE, [1, 30], "error", lambda p: LinearSVC(C=1 / p, intercept_scaling=1e3, tol=1e-10), {}),
-    "kernel svm": ("kernel_svm", X, TWO, [0.1, 3], "error", lambda p: SVC(C=1 / p, gamma=0.2), {"gamma": 0.2}),
-    "perceptron": ("perceptron", X, TWO, [1, 5], "error", lambda n: Perceptron(max_iter=n, tol=None, shuffle=False), {"shuffle": False}),
+    "svm": (
+        "svm",
+        X,
+        THREE,
+        [1, 30],
+        "error",
+        lambda p: LinearSVC(C=1 / p, intercept_scaling=1e3, tol=1e-10),
+        {},
+    ),
+    "kernel svm": (
+        "kernel_svm",
+        X,
+        TWO,
+        [0.1, 3],
+        "error",
+        lambda p: SVC(C=1 / p, gamma=0.2),
+        {"gamma": 0.2},
+    ),
+    "perceptron": (
+        "perceptron",
+        X,
+        TWO,
+        [1, 5],
+        "error",
+        lambda n: Perceptron(max_iter=n, tol=None, shuffle=False),
+        {"shuffle": False},
+    ),
     "knn": ("knn", X, THREE, [1, 2, 8, 30], "error", KNeighborsClassifier, {}),
     "knn of two": ("knn", X, TWO, [2, 4], "error", KNeighborsClassifier, {}),
     "knn of numbers": ("knn", X, NUMBER, [9, 1], "mse", KNeighborsRegressor, {}),
     "normal bayes": ("naive_bayes", X, THREE, [0], "log_loss", lambda _: GaussianNB(), {}),
-    "word bayes": ("naive_bayes", SPARSE, THREE, [0.3, 2], "log_loss", lambda a: MultinomialNB(alpha=a), {}),
-    "count bayes": ("naive_bayes", COUNTS, TWO, [0.1, 2], "log_loss", lambda a: MultinomialNB(alpha=a), {"kind": "counts"}),
-    "level bayes": ("naive_bayes", (X > 1) * 1.0, THREE, [0.1, 2], "log_loss", lambda a: CategoricalNB(alpha=a), {"kind": "categories"}),
-    "id3": ("id3", X, THREE, [1, 2], "error", lambda d: DecisionTreeClassifier(criterion="entropy", max_depth=d), {}),
-    "id3 of numbers": ("id3", X, NUMBER, [2, 1], "mse", lambda d: DecisionTreeRegressor(max_depth=d), {}),
+    "word bayes": (
+        "naive_bayes",
+        SPARSE,
+        THREE,
+        [0.3, 2],
+        "log_loss",
+        lambda a: MultinomialNB(alpha=a),
+        {},
+    ),
+    "count bayes": (
+        "naive_bayes",
+        COUNTS,
+        TWO,
+        [0.1, 2],
+        "log_loss",
+        lambda a: MultinomialNB(alpha=a),
+        {"kind": "counts"},
+    ),
+    "level bayes": (
+        "naive_bayes",
+        (X > 1) * 1.0,
+        THREE,
+        [0.1, 2],
+        "log_loss",
+        lambda a: CategoricalNB(alpha=a),
+        {"kind": "categories"},
+    ),
+    "id3": (
+        "id3",
+        X,
+        THREE,
+        [1, 2],
+        "error",
+        lambda d: DecisionTreeClassifier(criterion="entropy", max_depth=d),
+        {},
+    ),
+    "id3 of numbers": (
+        "id3",
+        X,
+        NUMBER,
+        [2, 1],
+        "mse",
+        lambda d: DecisionTreeRegressor(max_depth=d),
+        {},
+    ),
 }
 
 
@@ -78,13 +152,17 @@ def test_losses_and_model_equal_scikit_learns(case, monkeypatch):
     learner, X, y, values, metric, peer, options = CASES[case]
     found = hanka.sweep(X, y, learner, values, cv=3, metric=metric, **options)
     for i, value in enumerate(values):
-        scores = selection.cross_validate(peer(value), X, y, cv=3, scoring=SCORING[metric], return_train_score=True)
+        scores = selection.cross_validate(
+            peer(value), X, y, cv=3, scoring=SCORING[metric], return_train_score=True
+        )
         for part, ours in (("test", found.test_loss), ("train", found.train_loss)):
             theirs = (metric in ("error", "auc")) - scores[f"{part}_score"].mean()
             assert ours[i] == pytest.approx(theirs, rel=1e-3, abs=1e-9)
     assert found.best == values[found.test_loss.argmin()]
     expected = peer(found.best).fit(X, y).predict(X)
-    assert found.model.predict(X) == (pytest.approx(expected, abs=1e-4) if y is NUMBER else pytest.approx(expected))
+    assert found.model.predict(X) == (
+        pytest.approx(expected, abs=1e-4) if y is NUMBER else pytest.approx(expected)
+    )
 
 
 @pytest.mark.parametrize(
@@ -98,7 +176,9 @@ def test_any_splitter_and_weights(cv):
     groups = groups if isinstance(cv, selection.GroupKFold) else None
     found = hanka.sweep(X, NUMBER, values=[4], cv=cv, groups=groups, sample_weight=weights)
     for (train, test), [loss] in zip(cv.split(X, groups=groups), found.split_loss, strict=True):
-        errors = Ridge(4).fit(X[train], NUMBER[train], weights[train]).predict(X[test]) - NUMBER[test]
+        errors = (
+            Ridge(4).fit(X[train], NUMBER[train], weights[train]).predict(X[test]) - NUMBER[test]
+        )
         assert loss == pytest.approx(np.average(errors**2, weights=weights[test]), abs=1e-9)
 
 

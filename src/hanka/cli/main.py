@@ -45,9 +45,9 @@ def _options(
 def fit(
     file: p.File,
     target: Annotated[
-        list[str],
+        list[str] | None,
         typer.Option(metavar="COL", help="The column to predict. Repeat it for several numbers."),
-    ],
+    ] = None,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -73,7 +73,8 @@ def fit(
     weight: Annotated[str | None, option("Data", "COL", "How much each row counts.")] = None,
     ignore: Annotated[list[str] | None, option("Data", "COL,...", "Columns to leave out.")] = None,
     roles: Annotated[
-        list[str] | None, option("Data", "COL=ROLE,...", "number, date, category, text or ignore.")
+        list[str] | None,
+        option("Data", "COL=ROLE,...", "number, date, category, text, photo or ignore."),
     ] = None,
     metric: Annotated[
         str | None,
@@ -97,6 +98,9 @@ def fit(
     grid: Annotated[
         list[str] | None, option("Search", "COL=FROM:TO:STEP", "Thresholds that `rules` may use.")
     ] = None,
+    embed: Annotated[
+        str | None, option("Search", "[MODEL]", "Read text and photos with a pretrained encoder.")
+    ] = None,
     effort: Annotated[str, option("Search", "LEVEL", "standard (default) or fast.")] = "standard",
     time_limit: Annotated[
         float | None, option("Search", "SECONDS", "Stop by then, with the best model so far.")
@@ -114,7 +118,8 @@ def fit(
     from hanka.report import data, readable, terminal
     from hanka.table.source import open_table
 
-    out = out or Path(f"{file.stem}.hanka")
+    out = out or Path(f"{file.absolute().stem}.hanka")
+    target = target or (["label"] if file.is_dir() else [])
     check_destination(out, file)
     table = open_table(file, p.reading(encoding, sheet, header_row, decimal, dates), target)
     if time_limit is not None and time_limit > 0:
@@ -123,7 +128,7 @@ def fit(
         model = hanka.fit(
             table, target, task=task, group=group, time=time, weight=weight, metric=metric,
             ignore=p.split(ignore, whole=table.frame.columns), roles=p.pairs(roles),
-            learners=p.learners(learners, grid), effort=effort, time_limit=time_limit,
+            learners=p.learners(learners, grid), embed=embed == "" or embed or False, effort=effort, time_limit=time_limit,
             seal=p.seal_share(seal), confidence=confidence, seed=seed, n_jobs=n_jobs,
             progress=progress,
         )  # fmt: skip
@@ -265,7 +270,9 @@ def main(arguments: list[str] | None = None) -> None:
         arguments = sys.argv[1:]
         gc.set_threshold(100_000)  # A short process spends its time importing, not making garbage.
     try:
-        status = app(arguments or ["--help"], prog_name="hanka", standalone_mode=False)
+        status = app(
+            p.with_bare_embed(arguments) or ["--help"], prog_name="hanka", standalone_mode=False
+        )
     except HankaError as error:
         status = _refuse(str(error))
     except typer.TyperException as error:

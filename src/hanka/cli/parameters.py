@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 from decimal import Decimal as Exact
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,7 +16,12 @@ def option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
     return Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
 
 
-File = Annotated[Path, Argument(metavar="FILE", help="A CSV, xlsx, Parquet or JSON Lines file.")]
+File = Annotated[
+    Path,
+    Argument(
+        metavar="FILE", help="A CSV, xlsx, Parquet or JSON Lines file, or a folder of photos."
+    ),
+]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `hanka fit` wrote.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
@@ -91,6 +97,21 @@ def learners(names: list[str] | None, grid: list[str] | None) -> list[Any]:
             ) from None
         cuts[name.strip()] = [float(start + i * step) for i in range(int(steps) + 1)]
     return [*split(names), hanka.Rules(cuts)]
+
+
+def with_bare_embed(arguments: list[str]) -> list[str]:
+    """Let `--embed` go without a value, which Typer cannot. A model is never the only file named.
+
+    >>> with_bare_embed(["fit", "--embed", "a.csv"]), with_bare_embed(["fit", "a.csv", "--embed", "m"])
+    (['fit', '--embed=', 'a.csv'], ['fit', 'a.csv', '--embed', 'm'])
+    """
+    if "--embed" not in arguments:
+        return arguments
+    at, pairs = arguments.index("--embed"), enumerate(pairwise(arguments), 1)
+    flags = ("--json", "--embed")
+    free = [i for i, (a, b) in pairs if b[:1] != "-" and (a[:1] != "-" or "=" in a or a in flags)]
+    named = at + 1 in free and len(free) > 1
+    return arguments if named else [*arguments[:at], "--embed=", *arguments[at + 1 :]]
 
 
 def seal_share(given: str | None) -> float | bool | None:

@@ -5,7 +5,7 @@ column at a time, and distances, which the trend dominates, both miss that. The 
 without the labels, so cross-validation stays honest.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -64,9 +64,7 @@ class Contrasts:
         if not len(self.columns):
             return inputs
         extra = (_logs(inputs.values[:, self.columns], self.floors) * self.weights).sum(axis=2)
-        levels = np.append(inputs.levels, np.zeros(len(self.columns), np.intp))
-        values = np.hstack([inputs.values, np.clip(extra, -LARGEST, LARGEST)])
-        return replace(inputs, values=values, levels=levels)
+        return inputs.with_numbers(np.clip(extra, -LARGEST, LARGEST))
 
 
 def _logs(values: Array, floors: Array) -> Array:

@@ -53,20 +53,64 @@ class WithSparse(Encoding):
 
     def __call__(self, inputs: Inputs) -> Array:
         first = self.dense(inputs)
-        first = scipy.sparse.csr_array(first * self._shrink(first.shape[1]))
+        first = scipy.sparse.csr_array(first * np.float32(0.2 / max(first.shape[1], 1) ** 0.5))
         matrix: Array = scipy.sparse.hstack([first, inputs.sparse], "csr")
         return matrix
 
-    def terms(self, legend: Legend) -> Terms | None:
-        if (dense := self.dense.terms(legend)) is None:
-            return None
-        (names, slopes, origins), more = dense, len(legend.sparse)
-        slopes = np.append(slopes * self._shrink(len(names)), np.ones(more))
-        return [*names, *legend.sparse], slopes, np.append(origins, np.zeros(more))
 
-    @staticmethod
-    def _shrink(columns: int) -> float:
-        return float(0.3 / max(columns, 1) ** 0.5)
+@stored("encoding.embedded")
+@dataclass(frozen=True)
+class Embedded(Encoding):
+    """The embeddings of texts and photos, and nothing else."""
+
+    def __call__(self, inputs: Inputs) -> Array:
+        return np.asarray(inputs.embedded)
+
+
+@stored("encoding.components")
+@dataclass(frozen=True)
+class Components(Encoding):
+    """The leading principal components of numbers that share one unit, such as pixels.
+
+    Scaled apart, a column that hardly varies would count for as much as any other.
+    """
+
+    columns: Array
+    root: bool
+    """Take square roots first, as suits counts and intensities."""
+    centre: Array
+    directions: Array
+
+    @classmethod
+    def fit(cls, inputs: Inputs, count: int) -> Self:
+        """Find up to `count` components."""
+        columns = np.flatnonzero(inputs.levels == 0)
+        sample = inputs.values[:: len(inputs) // SAMPLE + 1, columns]
+        root = bool(np.nanmin(sample) == 0)
+        centre = np.nan_to_num(
+            np.ma.masked_invalid(sample := _rooted(sample, root)).mean(axis=0).filled(0)
+        )
+        sample = np.nan_to_num(sample - centre)
+        return cls(columns, root, centre, leading_directions(sample, count) / (sample.std() or 1))
+
+    def __call__(self, inputs: Inputs) -> Array:
+        values = _rooted(inputs.values[:, self.columns], self.root) - self.centre
+        return np.asarray(
+            np.clip(np.nan_to_num(values, copy=False) @ self.directions, -1e6, 1e6), np.float32
+        )
+
+
+def _rooted(values: Array, root: bool) -> Array:
+    return np.sqrt(np.maximum(values, 0)) if root else values
+
+
+def leading_directions(X: Array, count: int) -> Array:
+    """Find up to `count` principal directions, as columns."""
+    X = X[:: len(X) // SAMPLE + 1]
+    X = X - X.mean(axis=0, dtype=np.float64)
+    if X.shape[1] > len(X):
+        return np.ascontiguousarray(np.linalg.svd(X, full_matrices=False)[2][:count].T)
+    return np.ascontiguousarray(np.linalg.eigh(X.T @ X)[1][:, ::-1][:, :count])
 
 
 @stored("encoding.flags")

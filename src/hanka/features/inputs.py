@@ -1,18 +1,28 @@
 """The one form in which every learner receives a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
 from hanka.arrays import Array, Rows
 from hanka.errors import ColumnError, count, quote
-from hanka.table.columns import CategoryColumn, Column, DateColumn
+from hanka.table.columns import (
+    CategoryColumn,
+    Column,
+    DateColumn,
+    NumberColumn,
+    PhotoColumn,
+    TextColumn,
+)
 from hanka.table.numbers import Parsed
 from hanka.table.raw import RawTable
 
 DATE_PARTS = ("days since 1970", "month", "weekday", "day", "hour")
+TEXT_PARTS = ("length", "digits", "capitals")
+_PARTS = {"date": DATE_PARTS, "text": TEXT_PARTS, "photo": ()}
 LARGEST = 1e30  # Numbers are clipped here, so that they stay finite in single precision.
 
 
@@ -28,6 +38,11 @@ class Inputs:
     sparse: Any = None
     """More columns, mostly zeros, as a SciPy CSR array. Only some families look at them."""
 
+    embedded: Array | None = None
+    """Shape (n, e): what pretrained encoders make of the texts and photos."""
+    cells: tuple[pl.Series, ...] = ()
+    """Texts, and the paths of photos, until they are turned into those two blocks."""
+
     @classmethod
     def of_numbers(cls, values: Array) -> Self:
         """Wrap a matrix, dense or sparse, that has no categories."""
@@ -40,8 +55,14 @@ class Inputs:
 
     def take(self, rows: Rows | slice) -> "Inputs":
         """Select rows."""
-        sparse = None if self.sparse is None else self.sparse[rows]
-        return Inputs(self.values[rows], self.levels, sparse)
+        sparse, embedded = (None if a is None else a[rows] for a in (self.sparse, self.embedded))
+        cells = tuple(column[rows] for column in self.cells)
+        return Inputs(self.values[rows], self.levels, sparse, embedded, cells)
+
+    def with_numbers(self, more: Array) -> "Inputs":
+        """Add columns of numbers after the others."""
+        levels = np.append(self.levels, np.zeros(more.shape[1], np.intp))
+        return replace(self, values=np.hstack([self.values, more]), levels=levels)
 
     def followed_by(self, other: "Inputs") -> "Inputs":
         """Add more rows, as they were read from a table."""
@@ -53,7 +74,7 @@ def feature_names(columns: Sequence[Column]) -> list[str]:
     return [
         f"{column.name}: {part}" if part else column.name
         for column in columns
-        for part in (DATE_PARTS if isinstance(column, DateColumn) else [""])
+        for part in _PARTS.get(column.role, [""])
     ]
 
 
@@ -63,7 +84,13 @@ def read_inputs(columns: Sequence[Column], table: RawTable) -> tuple[Inputs, lis
     features: list[Array] = []
     levels: list[int] = []
     notes: list[str] = []
+    cells: list[pl.Series] = []
     for column in columns:
+        if isinstance(column, TextColumn | PhotoColumn):
+            cells.append(column.read(table.column(column.name), table))
+            parts = text_parts(cells[-1]) if isinstance(column, TextColumn) else []
+            features, levels = features + parts, levels + [0] * len(parts)
+            continue
         parsed = column.parse(table.column(column.name), table)
         if len(parsed.strays):
             notes.append(_describe_strays(column, parsed, table))
@@ -71,7 +98,19 @@ def read_inputs(columns: Sequence[Column], table: RawTable) -> tuple[Inputs, lis
         features += parts
         levels += [column.size if isinstance(column, CategoryColumn) else 0] * len(parts)
     values = np.array(features, dtype=np.float64).reshape(len(features), len(table)).T
-    return Inputs(np.clip(values, -LARGEST, LARGEST, order="C"), np.array(levels, np.intp)), notes
+    values = np.clip(values, -LARGEST, LARGEST, order="C")
+    return Inputs(values, np.array(levels, np.intp), cells=tuple(cells)), notes
+
+
+def cell_roles(columns: Sequence[Column]) -> list[str]:
+    """Give the role of each of the `cells` that `read_inputs` makes."""
+    return [column.role for column in columns if isinstance(column, TextColumn | PhotoColumn)]
+
+
+def text_parts(texts: pl.Series) -> list[Array]:
+    """Measure `TEXT_PARTS`, which n-grams do not show: the log of each count."""
+    counts = (texts.str.len_chars(), *(texts.str.count_matches(p) for p in ("[0-9]", "[A-Z]")))
+    return [np.log1p(found.to_numpy()) for found in counts]
 
 
 def date_parts(seconds: Array) -> list[Array]:
@@ -105,7 +144,7 @@ def check_readable(columns: Sequence[Column], table: RawTable, inputs: Inputs) -
     if len(table) < 5 or not np.isnan(inputs.values).mean(axis=0).max(initial=0) > 0.5:
         return
     for column in columns:
-        if isinstance(column, CategoryColumn):
+        if not isinstance(column, NumberColumn | DateColumn):
             continue
         parsed = column.parse(cells := table.column(column.name), table)
         if len(parsed.strays) > len(table) / 2 and cells.gather(parsed.strays).n_unique() > 1:

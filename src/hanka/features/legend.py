@@ -12,20 +12,19 @@ from hanka.table.columns import CategoryColumn, Column
 
 @dataclass(frozen=True)
 class Legend:
-    """The names of the columns, of categories' codes, and of the sparse columns."""
+    """The names of the columns, and of categories' codes."""
 
     names: Sequence[str]
     levels: dict[str, Sequence[str]] = field(default_factory=dict)
-    sparse: Sequence[str] = ()
 
     @classmethod
-    def of(cls, columns: Sequence[Column], sparse: Sequence[str] = ()) -> Self:
+    def of(cls, columns: Sequence[Column]) -> Self:
         """Name what `read_inputs` makes of `columns`."""
         categories = (c for c in columns if isinstance(c, CategoryColumn))
         levels: dict[str, Sequence[str]] = {
             c.name: ("blank", "another value", *c.levels) for c in categories
         }
-        return cls(feature_names(columns), levels, sparse)
+        return cls(feature_names(columns), levels)
 
     def equals(self, column: int, code: float, negated: bool = False) -> str:
         """Say that a category has a level, or for NaN, that a number is blank."""

@@ -1,5 +1,6 @@
 """Rows that occur more than once: by nature, or because someone copied them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,7 +9,8 @@ import polars as pl
 
 from hanka.arrays import Array, Rows
 from hanka.features.inputs import Inputs
-from hanka.table.splits import mix
+from hanka.table.photos import digest
+from hanka.table.splits import hash_texts, mix
 
 
 def hash_rows(values: Array) -> Array:
@@ -20,9 +22,14 @@ def hash_rows(values: Array) -> Array:
     return hashes
 
 
-def hash_inputs(inputs: Inputs) -> Array:
-    """Hash all that a model sees of each row."""
-    return hash_rows(inputs.values)
+def identifying(inputs: Inputs, roles: Sequence[str] = ()) -> Array:
+    """Gather all that a model sees of each row, with a hash for each text and each photo."""
+    contents = (
+        [path and digest(path) for path in cells] if role == "photo" else cells.str.to_lowercase()
+        for role, cells in zip(roles, inputs.cells, strict=True)
+    )
+    hashes = [(hash_texts(texts) >> np.uint64(24)).astype(float) for texts in contents]
+    return np.column_stack([inputs.values, *hashes]) if hashes else inputs.values
 
 
 def original_rows(frame: pl.DataFrame) -> tuple[Rows, int]:
@@ -49,11 +56,11 @@ class Repeats:
     """New rows will repeat old ones as these do, so remembering them is learning."""
 
     @classmethod
-    def find(cls, inputs: Inputs, truth: Array) -> Self:
+    def find(cls, inputs: Inputs, truth: Array, roles: Sequence[str] = ()) -> Self:
         """Judge the repeats among labelled rows."""
-        hashes = hash_inputs(inputs)
+        hashes = hash_rows(values := identifying(inputs, roles))
         rows = mix(hashes ^ hash_rows(truth.reshape(len(truth), -1).astype(float)))
-        return cls(hashes, rows, _are_natural(inputs.values, hashes, rows))
+        return cls(hashes, rows, _are_natural(values, hashes, rows))
 
     def distinct(self) -> tuple[Rows, Array]:
         """Find one row for each set of copies, and which of them stands for each row.

@@ -9,11 +9,12 @@ from hanka.learners.gaussian import KernelRidge, KernelSupportVectors
 from hanka.learners.id3 import ID3
 from hanka.learners.kernel import Kernel
 from hanka.learners.knn import Neighbours
-from hanka.learners.linear import Additive, LogisticRegression, Ridge, SupportVectors
+from hanka.learners.linear import Additive, LogisticRegression, Ridge
 from hanka.learners.naive_bayes import NaiveBayes
 from hanka.learners.perceptron import Perceptron
 from hanka.learners.polynomial import Polynomial
 from hanka.learners.rules import Rules
+from hanka.learners.svm import SupportVectors
 
 FAMILIES: dict[str, Family] = {
     family.name: family

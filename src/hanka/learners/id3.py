@@ -131,11 +131,12 @@ class ID3(Family):
         if not prune:
             return tree, [depth_of <= depth for depth in depths]
 
-        savings = np.zeros(len(depth_of))  # The loss that a node saves over its parent.
+        savings = np.zeros(len(depth_of))  # The loss that a node's split saves, less one standard error.
         y, weights = data.y[checking], data.weights[checking]
         for above, below in pairwise(tree.descend(data.inputs.values[checking])):
             saved = data.loss.value(y, tree.values[above]) - data.loss.value(y, tree.values[below])
-            savings += np.bincount(below, weights * saved, len(savings))
+            total, squares = (np.bincount(above, (weights * saved) ** p, len(savings)) for p in (1, 2))
+            savings += total - np.sqrt(squares)
         kept = [_worth_keeping(tree.keys // _FAN, depth_of, savings, int(d)) for d in depths]
         return _refilled(tree, data, rows), kept
 
@@ -209,11 +210,11 @@ def _refilled(tree: Tree, data: Dataset, rows: Rows) -> Tree:
 
 def _worth_keeping(parents: Array, depth_of: Array, savings: Array, depth: int) -> Array:
     """Prune from the leaves up: a node keeps its children if they save anything between them."""
-    below = np.zeros(len(parents))
-    for level in range(depth, 0, -1):
+    below = savings.copy()
+    for level in range(depth - 1, 0, -1):
         at = depth_of == level
-        below += np.bincount(parents[at], savings[at] + np.maximum(below[at], 0), len(below))
+        below += np.bincount(parents[at], np.maximum(below[at], 0), len(below))
     kept = depth_of == 0
     for level in range(1, depth + 1):
-        kept |= (depth_of == level) & kept[parents] & (below[parents] > 0)
+        kept |= (depth_of == level) & kept[parents] & (below[parents] > 1e-9)
     return np.asarray(kept)

@@ -7,16 +7,18 @@ table is cut into overlapping neighbourhoods, each solved exactly, so time grows
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import scipy
 
 from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
-from hanka.features.dense import Encoding
+from hanka.features.dense import Components, Embedded, Encoding
 from hanka.features.inputs import Inputs
 from hanka.learners.family import Budget, Dataset, Family, Path, Predictor
 
+TUNE = dict(pc=50, w=3.0, power=2, reach=2)
 _PENALTIES = (0.3, 0.01)
 _WIDTH = 3.0  # Of the kernel, in typical distances between rows.
 _ROUNDS, _SAMPLE = 3, 1_000  # Fits from which the distance is learned, and their rows.
@@ -48,6 +50,8 @@ class Neighbourhoods(Predictor):
     centres: Array
     experts: tuple[Expert, ...]
     offset: Array
+    power: int = 1
+    """Of the distance: 2 gives the Gaussian kernel."""
 
     def scores(self, inputs: Inputs) -> Array:
         return self.at(self.encoding(inputs).astype(np.float64) @ self.stretch)
@@ -60,7 +64,7 @@ class Neighbourhoods(Predictor):
             expert, rows = self.experts[cell], np.flatnonzero(nearest == cell)
             points = self.points[expert.members]
             for chunk in np.array_split(rows, len(rows) // 256 + 1):
-                out[chunk] = laplace(distances(Z[chunk], points)) @ expert.weights
+                out[chunk] = decay(distances(Z[chunk], points), self.power) @ expert.weights
         return np.asarray(out + self.offset)
 
 
@@ -72,49 +76,76 @@ class Kernel(Family):
     setting = "penalty"
     output = "means"
     textbook = False
+    view: Literal["columns", "components", "embedded"] = "columns"
+    """Components and embeddings have a good distance already, and get the Gaussian kernel in it."""
 
     def declines(self, data: Dataset) -> str | None:
-        return None if data.scaled[1].size else "no column varies"
+        return None if self.view != "columns" or data.scaled[1].size else "no column varies"
 
     def path(
         self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
     ) -> Path:
-        penalties, X = tuple(settings) or _PENALTIES, data.scaled[1]
+        encoded = self._encoded(data)
+        penalties, X = tuple(settings) or _PENALTIES, encoded[1]
 
         def run(split: Split) -> Array:
-            model = self._solve(data, split[0], penalties, budget)
+            model = self._solve(data, encoded, split[0], penalties, budget)
             side_by_side = model.at(X[split[1]] @ model.stretch)
             return side_by_side.reshape(-1, len(penalties), data.y.shape[1]).swapaxes(0, 1)
 
         return Path(penalties, budget.map(run, splits))
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
-        return self._solve(data, rows, [setting], budget)
+        return self._solve(data, self._encoded(data), rows, [setting], budget)
+
+    def _encoded(self, data: Dataset) -> tuple[Encoding, Array]:
+        if self.view == "columns":
+            return data.scaled
+        encoding = (
+            Embedded() if self.view == "embedded" else Components.fit(data.inputs, TUNE["pc"])
+        )
+        return encoding, encoding(data.inputs)
 
     def _solve(
-        self, data: Dataset, rows: Rows, penalties: Sequence[float], budget: Budget
+        self,
+        data: Dataset,
+        encoded: tuple[Encoding, Array],
+        rows: Rows,
+        penalties: Sequence[float],
+        budget: Budget,
     ) -> Neighbourhoods:
         """Fit one model whose outputs are those of each penalty in turn."""
-        encoding, X = data.scaled
+        encoding, X = encoded
         rows = np.random.default_rng(data.seed).permutation(rows)
         X, weights = X[rows], data.weights[rows]
         mean = weights @ data.y[rows] / weights.sum()
         y = (data.y[rows] - mean).astype(np.float32)
         sample = slice(_SAMPLE * (1 if y.shape[1] < 8 else 2))
-        stretch = learn_stretch(X[sample], y[sample], weights[sample], budget)
+        if self.view == "columns":
+            stretch, power, reach = (
+                learn_stretch(X[sample], y[sample], weights[sample], budget),
+                1,
+                1,
+            )
+        else:
+            stretch, power, reach = (
+                _to_width(np.eye(X.shape[1], dtype=np.float32), X) * TUNE["w"],
+                TUNE["power"],
+                TUNE["reach"],
+            )
         Z = X @ stretch
-        centres, neighbourhoods = _neighbourhoods(Z)
+        centres, neighbourhoods = _neighbourhoods(Z, reach)
 
         def expert(members: Rows) -> Expert:
             budget.check()
-            K = laplace(distances(Z[members], Z[members]))
+            K = decay(distances(Z[members], Z[members]), power)
             return Expert(
                 members.astype(np.int32), solve(K, y[members], weights[members], penalties)
             )
 
         experts = tuple(budget.map(expert, neighbourhoods))
         offset = np.tile(mean, len(penalties))
-        return Neighbourhoods(encoding, stretch, Z, centres, experts, offset)
+        return Neighbourhoods(encoding, stretch, Z, centres, experts, offset, power)
 
 
 def distances(A: Array, B: Array) -> Array:
@@ -128,8 +159,10 @@ def distances(A: Array, B: Array) -> Array:
     return np.asarray(np.sqrt(np.abs(squares, out=squares), out=squares))
 
 
-def laplace(D: Array) -> Array:
-    """Turn distances into exp(-distance), in place."""
+def decay(D: Array, power: int = 1) -> Array:
+    """Turn distances into exp(-distance ** power), in place."""
+    if power == 2:
+        np.square(D, out=D)
     return np.exp(np.negative(D, out=D), out=D)
 
 
@@ -157,7 +190,7 @@ def learn_stretch(X: Array, y: Array, weights: Array, budget: Budget) -> Array:
         budget.check()
         Z = X @ stretch
         D = distances(Z, Z)
-        K = laplace(D.copy())
+        K = decay(D.copy())
         a = solve(K, y, weights, [0.03])
         if a.shape[1] > 8:
             a = a @ np.random.default_rng(0).normal(size=(a.shape[1], 8)).astype(np.float32)
@@ -184,15 +217,16 @@ def _to_width(stretch: Array, X: Array) -> Array:
     return np.asarray(stretch / (_WIDTH * (spread or 1)), np.float32)
 
 
-def _neighbourhoods(Z: Array) -> tuple[Array, list[Rows]]:
+def _neighbourhoods(Z: Array, reach: int) -> tuple[Array, list[Rows]]:
     """Find centres by k-means, and for each the rows in its cell and just beyond it."""
-    if len(Z) <= _EXACT:
+    if len(Z) <= reach * _EXACT:
         return Z[:1], [np.arange(len(Z))]
-    centres = Z[: -(-len(Z) // _CELL)].copy()
+    centres = Z[: -(-len(Z) // (reach * _CELL))].copy()
     for _ in range(5):
         nearest = distances(Z, centres).argmin(axis=1)
         for cell in np.unique(nearest):
             centres[cell] = Z[nearest == cell].mean(axis=0)
     D = distances(centres, Z)
     beyond = D - 0.9 * D.min(axis=0)
-    return centres, list(np.argpartition(beyond, _NEIGHBOURHOOD, axis=1)[:, :_NEIGHBOURHOOD])
+    size = reach * _NEIGHBOURHOOD
+    return centres, list(np.argpartition(beyond, size, axis=1)[:, :size])

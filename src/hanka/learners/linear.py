@@ -15,7 +15,7 @@ from hanka.learners import least_squares
 from hanka.learners.account import CONSTANT, Account
 from hanka.learners.descent import Descent
 from hanka.learners.family import Budget, Dataset, Family, OnDemand, Path, Predictor, pooled_risk
-from hanka.losses import Loss, SquaredHinge
+from hanka.losses import Loss
 
 MOST_CELLS = 200_000_000  # Of the encoded matrix.
 
@@ -140,17 +140,6 @@ class LogisticRegression(Penalised):
     name = "logistic"
     calibrated = True
     needs_classes = True
-
-
-class SupportVectors(Penalised):
-    """A linear SVM with the squared hinge, each class against the rest. The penalty is 1 / C."""
-
-    name = "svm"
-    output = "margins"
-    needs_classes = True
-
-    def _loss(self, data: Dataset) -> Loss:
-        return SquaredHinge()
 
 
 class Additive(Penalised):

@@ -121,3 +121,44 @@ def add_word_gains(
                 total, gain = z[row, classes[cell]], gains[which[cell]]
                 for a in range(len(gain)):
                     total[a] += count * gain[a]
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def hinge_pass(
+    starts: Array, columns: Array, values: Array, signs: Array, give: Array, order: Array,
+    W: Array, alphas: Array,
+) -> float:  # fmt: skip
+    """Move each row's dual weights to their best (Hsieh et al., 2008), for all classes at once.
+
+    Returns the root mean square of the slopes that were met, over the weights in play.
+    """
+    k, total, moved = W.shape[1], 0.0, 1e-9
+    z, steps, changed = np.empty(k, W.dtype), np.empty(k, W.dtype), np.empty(k, np.intp)
+    for row in order:
+        cells, size, count = range(starts[row], starts[row + 1]), 1 + give[row], 0
+        z[:] = W[-1]
+        if k == 1:  # A sum in a register is several times faster.
+            one = z[0]
+            for at in cells:
+                one += values[at] * W[np.uint32(columns[at]), 0]
+            z[0] = one
+        else:
+            for at in cells:
+                value, weights = values[at], W[columns[at]]
+                for c in range(k):
+                    z[c] += value * weights[c]
+        for at in cells:
+            size += values[at] ** 2
+        for c in range(k):
+            slope = signs[row, c] * z[c] - 1 + give[row] * alphas[row, c]
+            if slope < 0 or alphas[row, c] > 0:
+                step = max(-slope / size, -alphas[row, c])
+                alphas[row, c] += step
+                changed[count], steps[count], count = c, step * signs[row, c], count + 1
+                total, moved = total + slope**2, moved + 1
+        for i in range(count):
+            c, step = changed[i], steps[i]
+            for at in cells:
+                W[np.uint32(columns[at]), c] += step * values[at]
+            W[-1, c] += step
+    return float(np.sqrt(total / moved))

@@ -1,15 +1,17 @@
 """A blend's readable part, in the user's names and units."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from hanka.features.inputs import cell_roles, read_inputs
 from hanka.features.legend import Legend
 from hanka.selection.blend import Blend
-from hanka.table.raw import distinct_names
+from hanka.table.columns import Column
+from hanka.table.raw import RawTable, distinct_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,11 +20,12 @@ class Explanation:
 
     Attributes
     ----------
-    kind : {"weights", "rules"}
+    kind : {"weights", "rules", "words"}
     table : polars.DataFrame
         Weights: each `term`, its `size`, then its weight for each output, largest first. For two
         classes the one output is the second's log odds. Rules: `if`, the `share` of training rows,
-        then the prediction and for classes its `probability`.
+        then the prediction and for classes its `probability`. Words: `column`, `word`, the `output`
+        that it favours, and its `weight`: how far it moves that score when it is the whole text.
     learner, remark : str
     """
 
@@ -55,6 +58,49 @@ def explain(blend: Blend, legend: Legend, outputs: Sequence[Any]) -> Explanation
             names, columns = ["if", "share", *names], [*columns, *(scores + blend.offset).T]
         table = pl.DataFrame(dict(zip(distinct_names(names), columns, strict=True)))
         part = "" if alone else f"This learner is {member.share:.0%} of the blend. "
-        order = np.argsort(-account.sizes, kind="stable")
+        order = np.lexsort((-account.sizes, [line == "otherwise" for line in account.lines]))
         return Explanation(account.kind, table[order], member.name, (part + account.remark).strip())
     return None
+
+
+def explain_words(
+    blend: Blend, columns: Sequence[Column], outputs: Sequence[Any]
+) -> Explanation | None:
+    """Score each common word alone, by the members that read n-grams."""
+    members = tuple(member for member in blend.members if member.reads_words)
+    if not members or not blend.blocks.vocabularies:
+        return None
+    names, tables = [c.name for c in columns if cell_roles([c])], []
+    for vocabulary in blend.blocks.vocabularies:
+        words = ["", *vocabulary.words]
+        blanks = pl.DataFrame({column.name: [None] * len(words) for column in columns})
+        empty = blend.contrasts(
+            blend.blocks(
+                rows := read_inputs(columns, RawTable(frame=blanks, reading={}, origin=""))[0]
+            )
+        )
+        cells = [
+            pl.Series(words) if i == vocabulary.column else c for i, c in enumerate(rows.cells)
+        ]
+        sparse = replace(blend.blocks, encoders=())(replace(rows, cells=tuple(cells))).sparse
+        z = sum(m.weight * m.predictors[0].scores(replace(empty, sparse=sparse)) for m in members)
+        z = np.asarray(z)[1:] - np.asarray(z)[0]
+        if z.shape[1] == 1:
+            z = np.hstack([-z, z])
+        labels = (
+            list(map(str, outputs))
+            if len(outputs) > 1
+            else [f"{way} {outputs[0]}" for way in ("lower", "higher")]
+        )
+        found = {
+            "word": words[1:],
+            "output": [labels[i] for i in z.argmax(axis=1)],
+            "weight": z.max(axis=1),
+        }
+        tables.append(
+            pl.DataFrame(
+                found, {"word": pl.String, "output": pl.String, "weight": pl.Float64}
+            ).insert_column(0, pl.lit(names[vocabulary.column]).alias("column"))
+        )
+    table = pl.concat(tables).sort("weight", descending=True, maintain_order=True)
+    return Explanation("words", table, " and ".join(member.name for member in members), "")

@@ -10,14 +10,14 @@ import polars as pl
 from hanka import archive
 from hanka.arrays import Array
 from hanka.errors import HankaError, HankaWarning, count, quote, some
-from hanka.features.inputs import Inputs, check_readable, read_inputs
+from hanka.features.inputs import Inputs, cell_roles, check_readable, read_inputs
 from hanka.features.legend import Legend
 from hanka.features.repeats import Repeats
 from hanka.files import FilePath
 from hanka.model.assessment import Assessment, Notice, assess_with_twins
 from hanka.model.bound import Bound, HeldOut, Source
 from hanka.model.examples import examples
-from hanka.model.explanation import Explanation, explain
+from hanka.model.explanation import Explanation, explain, explain_words
 from hanka.model.metrics import METRICS
 from hanka.model.schema import Schema
 from hanka.selection.blend import Blend
@@ -107,12 +107,15 @@ class Model:
         return self._predict(data, reading)
 
     def predict_table(self, data: Data, **reading: Unpack[Reading]) -> pl.DataFrame:
-        """Give the table that `hanka predict` writes: predictions, then any probabilities."""
-        predicted, target = self._predict(data, reading), self.schema.target
+        """Give what `hanka predict` writes: any photo, the prediction, probabilities."""
+        table, target = self._open(data, reading), self.schema.target
+        predicted = self._predict(table, reading)
         names, columns = list(target.names), [pl.Series(column) for column in predicted.T]
         if isinstance(target, Classes):
             names += [f"p({label})" for label in target.labels]
             columns.insert(0, pl.Series(target.labels).gather(predicted.argmax(axis=1)))
+        photos = [column.name for column in self.schema.columns if column.role == "photo"]
+        names, columns = photos + names, [*map(table.column, photos), *columns]
         return pl.DataFrame(dict(zip(distinct_names(names), columns, strict=True)))
 
     def evaluate(
@@ -145,7 +148,7 @@ class Model:
         if source == "new":
             check_readable(self.schema.columns, table, inputs)
         truth = self.schema.target.parse(table)
-        repeats = Repeats.find(inputs, truth)
+        repeats = Repeats.find(inputs, truth, cell_roles(self.schema.columns))
         found = assess_with_twins(
             METRICS[self.bound.metric],
             HeldOut(truth, self.blend.predict(inputs), structure, source),
@@ -165,9 +168,11 @@ class Model:
         return found.unless(self.training.caveat)
 
     def explain(self) -> Explanation | None:
-        """Write out the weights or the rules of a linear model, a polynomial, a tree or a rule."""
+        """Write out a linear model's weights, a tree's rules, or the words that weigh most."""
         target = self.schema.target
         outputs = target.labels if isinstance(target, Classes) else target.names
+        if self.blend.blocks.vocabularies or self.blend.blocks.encoders:
+            return explain_words(self.blend, self.schema.columns, outputs)
         return explain(self.blend, Legend.of(self.schema.columns), outputs)
 
     def save(self, path: FilePath) -> None:

@@ -88,9 +88,9 @@ def _ordered(table: RawTable, name: str) -> NumberColumn | DateColumn:
             f"The time column {quote(cells.name)} should hold dates or numbers, but it holds "
             f"values such as {quote(cells[0])}. Write dates as 2020-04-01."
         )
-    return (DateColumn if found.role == "date" else NumberColumn)(
-        cells.name, found.parsed.convention
-    )
+    if found.role == "date":
+        return DateColumn(cells.name, found.parsed.convention)
+    return NumberColumn(cells.name, found.parsed.convention, found.parsed.unit)
 
 
 def _require(table: RawTable, name: str, valid: Array, what: str) -> None:

@@ -13,6 +13,15 @@ def of_explanation(found: Explanation | None, brief: bool) -> list[Line]:
     if found is None:
         return []
     table, most = found.table, 6 if brief else 200
+    if found.kind == "words":
+        groups = table.group_by("output", "column", maintain_order=True).head(most if brief else 15)
+        several = table["column"].n_unique() > 1
+        return [
+            ("Words", f"{output}{f', in {column}' * several}: {', '.join(part['word'])}")
+            for (output, column), part in groups.partition_by(
+                "output", "column", as_dict=True
+            ).items()
+        ][: 4 if brief else None]
     if found.kind == "rules":
         heading, lines = "Rules", [_rule(row, table.columns) for row in table.head(most).rows()]
     elif table.width == 3:

@@ -20,7 +20,13 @@ Line: TypeAlias = tuple[str, str]
 
 _STYLES = {"Warning": "bold yellow", "Result": "bold", "Bound": "bold green"}
 _WARNINGS = ("leak", "group", "chance", "time", "learner")
-_PLURALS = {"number": "numbers", "category": "categories", "date": "dates", "text": "texts"}
+_PLURALS = {
+    "number": "numbers",
+    "category": "categories",
+    "date": "dates",
+    "text": "texts",
+    "photo": "photos",
+}
 _LABELS = {"auc": "AUC", "r2": "R²"} | {name: metric.label for name, metric in METRICS.items()}
 
 
@@ -65,6 +71,8 @@ def of_model(model: Model, brief: bool) -> list[Line]:
         for m in model.blend.members
     ]
     lines.append(("Blend", ", ".join(members) or "the constant guess"))
+    encoders = dict.fromkeys(f"{e.model}@{e.revision[:7]}" for e in model.blend.blocks.encoders)
+    lines += [("Encoder", encoder) for encoder in encoders]
     if not brief:
         lines += [("Unused", f"{name}: {why}") for name, why in training.unused.items()]
     return lines

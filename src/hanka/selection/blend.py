@@ -1,11 +1,12 @@
 """A weighted sum of learners' scores. Fitting the weights on held-out rows also calibrates it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from hanka.archive import stored
 from hanka.arrays import Array
+from hanka.features.blocks import Blocks
 from hanka.features.contrasts import Contrasts
 from hanka.features.inputs import Inputs
 from hanka.learners.family import Predictor
@@ -25,6 +26,7 @@ class Member:
     weight: float
     predictors: tuple[Predictor, ...]
     """Their scores are averaged."""
+    reads_words: bool = False
 
 
 @stored("blend")
@@ -36,13 +38,14 @@ class Blend:
     contrasts: Contrasts
     offset: Array
     members: tuple[Member, ...]
+    blocks: Blocks = field(default_factory=Blocks)
 
     def predict(self, inputs: Inputs) -> Array:
         """Predict numbers or class probabilities, one row for each row."""
         z = np.tile(self.offset, (len(inputs), 1))
         for start in range(0, len(inputs), 20_000):
             rows = slice(start, start + 20_000)
-            part = self.contrasts(inputs.take(rows))
+            part = self.contrasts(self.blocks(inputs.take(rows)))
             for member in self.members:
                 for predictor in member.predictors:
                     z[rows] += member.weight / len(member.predictors) * predictor.scores(part)

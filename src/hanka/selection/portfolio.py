@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from hanka.learners import FAMILIES
 from hanka.learners.boosting import Boosting
 from hanka.learners.family import Dataset, Family
+from hanka.learners.kernel import Kernel
 
 EFFORTS = ("fast", "standard")
+WIDE = 50  # Columns of numbers from which they may well be pixels, counts or a spectrum.
 SMALL = 5_000  # Rows below which a second, smoother kind of boosting earns its time.
 
 
@@ -17,28 +19,44 @@ class Plan:
 
     families: dict[str, Family]
     folds: int
-
-    @property
-    def contrasts(self) -> bool:
-        """Whether to add columns. A model that is meant to be read keeps to the user's own."""
-        return not any(family.textbook for family in self.families.values())
-
-    @property
-    def textbook(self) -> bool:
-        """Whether the model is to be one classical learner, and nothing else."""
-        return len(self.families) == 1 and not self.contrasts
+    contrasts: bool
+    """Whether to add columns. A model that is meant to be read keeps to the user's own."""
+    textbook: bool = False
+    """Whether the model is to be one classical learner, and nothing else."""
 
 
-def portfolio(data: Dataset, learners: Mapping[str, Family], effort: str) -> Plan:
-    """Plan a search over `learners`, or over the default portfolio if there are none."""
+def portfolio(
+    data: Dataset, learners: Mapping[str, Family], effort: str, tabular: bool = True
+) -> Plan:
+    """Plan a search over `learners`, or over the default portfolio if there are none.
+
+    Unless it is `tabular`, the table holds nothing but texts and photos.
+    """
     folds = 3 if effort == "fast" else 5
     if learners:
-        return Plan(dict(learners), folds)
+        classical = any(family.textbook for family in learners.values())
+        return Plan(dict(learners), folds, not classical, classical and len(learners) == 1)
+    families = _for_columns(data, effort) if tabular else {}
+    if data.inputs.sparse is not None:
+        families |= _for_words(data)
+    if data.inputs.embedded is not None:
+        families["embedding kernel"] = Kernel(view="embedded")
+    return Plan(families, folds, contrasts=tabular)
+
+
+def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
     if effort == "fast":
-        return Plan({"splines": FAMILIES["splines"], "boosting": Boosting(pace=2)}, folds)
+        return {"splines": FAMILIES["splines"], "boosting": Boosting(pace=2)}
     families = {name: FAMILIES[name] for name in ("kernel", "splines", "boosting", "forest")}
     if len(data) >= SMALL:
         families["boosting"] = Boosting(pace=0.7)
     elif data.y.shape[1] <= 6:
         families["smooth boosting"] = Boosting(random_cuts=True, pace=1.5)
-    return Plan(families, folds)
+    if (data.inputs.levels == 0).sum() >= WIDE:
+        families["components kernel"] = Kernel(view="components")
+    return families
+
+
+def _for_words(data: Dataset) -> dict[str, Family]:
+    names = ["svm", "counts_bayes"] if data.loss.for_classes else ["ridge"]
+    return {name: FAMILIES[name] for name in names}

@@ -222,4 +222,5 @@ class _Search:
             share=float(stack.shares[i]),
             weight=float(stack.weights[i]),
             predictors=tuple(predictors),
+            reads_words=entry.family.takes_sparse,
         )

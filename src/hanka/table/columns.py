@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from hanka.archive import stored
-from hanka.table import levels
+from hanka.table import levels, photos
 from hanka.table.dates import parse_dates
 from hanka.table.numbers import NO_ROWS, Parsed, is_blank, parse_numbers
 from hanka.table.raw import RawTable
@@ -22,10 +22,12 @@ class NumberColumn:
     role: ClassVar[str] = "number"
     name: str
     decimal: str | None = None
+    unit: str = ""
+    """What training had after every number, such as `kg`."""
 
     def parse(self, cells: pl.Series, table: RawTable) -> Parsed:
         """Read the cells as floats."""
-        return parse_numbers(cells, table, self.decimal)
+        return parse_numbers(cells, table, self.decimal, self.unit)
 
 
 @stored("column.date")
@@ -75,6 +77,32 @@ class CategoryColumn:
         )
 
 
+@stored("column.text")
+@dataclass(frozen=True)
+class TextColumn:
+    """Sentences, in any language."""
+
+    role: ClassVar[str] = "text"
+    name: str
+
+    def read(self, cells: pl.Series, table: RawTable) -> pl.Series:
+        """Remove differences of character width. A blank is empty."""
+        return cells.cast(pl.String).fill_null("").str.normalize("NFKC").str.strip_chars()
+
+
+@stored("column.photo")
+@dataclass(frozen=True)
+class PhotoColumn:
+    """Paths of photos."""
+
+    role: ClassVar[str] = "photo"
+    name: str
+
+    def read(self, cells: pl.Series, table: RawTable) -> pl.Series:
+        """Find each file. A blank is empty."""
+        return photos.locate(cells, table)
+
+
 @stored("column.left_out")
 @dataclass(frozen=True)
 class LeftOut:
@@ -84,4 +112,4 @@ class LeftOut:
     reason: str
 
 
-Column: TypeAlias = NumberColumn | DateColumn | CategoryColumn
+Column: TypeAlias = NumberColumn | DateColumn | CategoryColumn | TextColumn | PhotoColumn

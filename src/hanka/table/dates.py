@@ -43,6 +43,7 @@ _CLOCK = re.compile(
     r" ?(?:z|utc|gmt)?(?:([-+])(\d\d):?(\d\d)?)?$",
     re.ASCII,
 )
+_ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}  # By length, for Polars to read.
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:.{2,30})?", re.ASCII)
 
 
@@ -124,6 +125,16 @@ def parse_dates(cells: pl.Series, table: RawTable, saved: str | None = None) -> 
         ticks = cells.to_physical().to_numpy().astype(np.float64)
         return Parsed(ticks / per_second if per_second else ticks * 86400, NO_ROWS)
     cells = cells.cast(pl.String)
+    first = str(cells.drop_nulls().first())
+    if _ISO.fullmatch(first) and (iso := _ISO_FORMATS.get(len(first))):
+        parsed = cells.str.to_datetime(iso.replace(" ", first[10:11]), time_unit="us", strict=False)
+        if (
+            parsed.null_count() == cells.null_count()
+            and (cells.str.len_bytes() == len(first)).all()
+        ):
+            return Parsed(
+                parse_dates(parsed, table).values, NO_ROWS, table.reading.get("dates") or saved
+            )
     rows = np.flatnonzero(cells.is_not_null().to_numpy())
     texts = cells.drop_nulls().to_list()
     options = {text: readings(text) for text in dict.fromkeys(texts)}

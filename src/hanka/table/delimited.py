@@ -13,7 +13,7 @@ import chardet
 import polars as pl
 
 from hanka.errors import FileError, OptionError, quote
-from hanka.table import layout, limits
+from hanka.table import layout, limits, quick
 from hanka.table.raw import RawTable, Reading
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "cp1252")
@@ -23,9 +23,8 @@ _HEAD_CHARACTERS = 2_000_000
 _HEAD_ROWS = 200
 
 
-def decode(path: Path, encoding: str | None) -> tuple[str, str]:
-    """Read a file as text, and name its encoding."""
-    data = path.read_bytes()
+def decode(data: bytes, path: Path, encoding: str | None) -> tuple[str, str]:
+    """Turn a file's bytes into text, and name their encoding."""
     if encoding is None:
         found = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=max(len(data), 1))
         if (encoding := found["encoding"]) is None:
@@ -44,7 +43,22 @@ def decode(path: Path, encoding: str | None) -> tuple[str, str]:
 
 def read_delimited(path: Path, reading: Reading, expected: Collection[str]) -> RawTable:
     """Read a file of separated values."""
-    text, encoding = decode(path, reading.get("encoding"))
+
+    def carefully(data: bytes) -> tuple[RawTable, str, str]:
+        return _read(data, path, reading, expected)
+
+    table = (
+        None
+        if any(value is not None for value in reading.values())
+        else quick.read_quickly(path, carefully)
+    )
+    return carefully(path.read_bytes())[0] if table is None else table
+
+
+def _read(
+    data: bytes, path: Path, reading: Reading, expected: Collection[str]
+) -> tuple[RawTable, str, str]:
+    text, encoding = decode(data, path, reading.get("encoding"))
     if declared := re.match(r'"?sep=([\t;|,])"?\r?\n', text):  # Excel's hint.
         text = "\n" + text[declared.end() :]
     head = text[:_HEAD_CHARACTERS]
@@ -54,7 +68,8 @@ def read_delimited(path: Path, reading: Reading, expected: Collection[str]) -> R
         grid = layout.from_rows(_split_carefully(text, separator, path))
     origin = f"{path.name} ({encoding}, {SEPARATORS[separator]})"
     # Semicolons are used where the comma is the decimal mark, but not only there.
-    return layout.find_table(grid, origin, reading, expected, "?" if separator == ";" else None)
+    decimal = "?" if separator == ";" else None
+    return layout.find_table(grid, origin, reading, expected, decimal), encoding, separator
 
 
 def _records(text: str, separator: str) -> Iterator[list[str]]:
@@ -123,7 +138,7 @@ def _split_carefully(text: str, separator: str, path: Path) -> list[list[str]]:
 
 def read_records(path: Path, encoding: str | None) -> tuple[list[dict[str, object]], str]:
     """Read JSON objects that follow one another, or stand in one list, and name the encoding."""
-    text, encoding = decode(path, encoding)
+    text, encoding = decode(path.read_bytes(), path, encoding)
     decoder, gap = json.JSONDecoder(), re.compile(r"[\s,]*")
     records: list[object] = []
     position = 0

@@ -3,8 +3,8 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -31,6 +31,7 @@ _WRITTEN = re.compile(
     r"(?P<digits>[0-9][0-9., '’]*?|[.,][0-9]+)(?P<exponent>e[-+]?[0-9]{1,3})?"
     rf" ?(?:(?P<percent>%)|{_CURRENCY})?(?(open)\)|(?P<last_sign>-)?)"
 )
+_WITH_UNIT = re.compile(r"(.{0,30}?\d)\s?((?:[^\W\d]|[°℃㎡㎏㎝])[^\d\s.,]{0,7})")
 _DIGITS = {
     mark: re.compile(
         rf"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{other} '’][0-9]{{3}})+"
@@ -81,12 +82,27 @@ class Parsed:
     """The rows that are unreadable."""
     convention: str | None = None
     """The decimal mark or date order that the cells were read by, if they needed one."""
+    unit: str = ""
 
 
 NO_ROWS = np.empty(0, np.intp)
 
 
-def parse_numbers(cells: pl.Series, table: RawTable, saved: str | None = None) -> Parsed:
+def find_unit(texts: Sequence[str]) -> str:
+    """Find the word that follows most of these numbers, if no other word follows any.
+
+    >>> find_unit(["12 kg", "7.5kg", "3"]), find_unit(["12 kg", "500 g"]), find_unit(["1st", "21st"])
+    ('kg', '', '')
+    """
+    parts = (_WITH_UNIT.fullmatch(text) for text in texts if not readings(text))
+    units = Counter(part[2] for part in parts if part and readings(part[1]))
+    common = len(units) == 1 and units.total() > len(texts) / 2
+    return next(iter(units)) if common and not units.keys() & {"st", "nd", "rd", "th"} else ""
+
+
+def parse_numbers(
+    cells: pl.Series, table: RawTable, saved: str | None = None, unit: str = ""
+) -> Parsed:
     """Read cells as numbers. Infinities become blanks.
 
     A cell such as `1,234` is settled by the user's option, then by the rest of its column, then
@@ -95,6 +111,10 @@ def parse_numbers(cells: pl.Series, table: RawTable, saved: str | None = None) -
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
         return Parsed(_finite(cells), NO_ROWS)
     cells = cells.cast(pl.String)
+    if unit:
+        return replace(
+            parse_numbers(cells.str.strip_suffix(unit).str.strip_chars(), table, saved), unit=unit
+        )
     forced = table.reading.get("decimal")
     mark = forced or table.decimal or saved or "."
     if mark == "?" and saved == ",":

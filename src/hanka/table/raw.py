@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Literal, Self, TypedDict
 
 import numpy as np
@@ -55,6 +56,8 @@ class RawTable:
     """The source has no types, so the text `1` stands for a number."""
     decimal: str | None = None
     """The decimal mark that the file as a whole suggests; `?` if it could be either."""
+    folder: Path = Path()
+    """Where the paths of photos start from."""
     positions: Array | None = None
     """Each row's number in the source, counted from 1 as a spreadsheet would."""
 

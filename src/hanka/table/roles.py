@@ -8,14 +8,24 @@ import numpy as np
 import polars as pl
 
 from hanka.errors import ColumnError, check_choice, count, quote
-from hanka.table import dates, levels, numbers
-from hanka.table.columns import CategoryColumn, Column, DateColumn, LeftOut, NumberColumn
+from hanka.table import dates, levels, numbers, photos
+from hanka.table.columns import (
+    CategoryColumn,
+    Column,
+    DateColumn,
+    LeftOut,
+    NumberColumn,
+    PhotoColumn,
+    TextColumn,
+)
 from hanka.table.numbers import Parsed
 from hanka.table.raw import RawTable, fold
 
-ROLES = ("number", "date", "category", "text", "ignore")
+ROLES = ("number", "date", "category", "text", "photo", "ignore")
 MOST_LEVELS = 1_000  # Rarer levels share one code.
 
+# Japanese has about two characters a word. Letters among digits, as in a hash, are no word.
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{1,3}|(?<![\w-])[^\W\d]+(?!\w)")
 _ID_NAME = re.compile(
     r"(?:^|[ _.-])(?:id|no|index|idx|key|uuid|row|rownames)\.?$|^unnamed|番号$|^#$"
 )
@@ -31,7 +41,7 @@ class Guess:
 
 def guess(cells: pl.Series, table: RawTable, role: str | None = None) -> Guess:
     """Tell numbers and dates from words, or check that the cells suit the `role` given."""
-    if role in ("category", "text"):
+    if role in ("category", "text", "photo"):
         return Guess(role)
     if role is None and cells.dtype == pl.Boolean:
         return Guess("category")
@@ -44,8 +54,13 @@ def guess(cells: pl.Series, table: RawTable, role: str | None = None) -> Guess:
     present = cells.drop_nulls()
     sample = present.gather_every(max(1, len(present) // 100)).to_list()
     sample = [text for text in sample if not numbers.is_blank(text)]
+    unit = "" if any(map(dates.readings, sample[:5])) else numbers.find_unit(sample)
+
+    def as_numbers() -> Parsed:
+        return numbers.parse_numbers(cells, table, unit=unit)
+
     if role is not None:
-        parsed = (dates.parse_dates if role == "date" else numbers.parse_numbers)(cells, table)
+        parsed = dates.parse_dates(cells, table) if role == "date" else as_numbers()
         if len(parsed.strays) > len(present) / 2:
             row = parsed.strays[0]
             raise ColumnError(
@@ -57,11 +72,13 @@ def guess(cells: pl.Series, table: RawTable, role: str | None = None) -> Guess:
     def mostly(readings: Callable[[str], Mapping[str, float] | Mapping[str | None, float]]) -> bool:
         return sum(bool(readings(text)) for text in sample) >= 0.3 * len(sample)
 
-    if mostly(numbers.readings) and not _are_codes(present):
-        if _few_strays(parsed := numbers.parse_numbers(cells, table), cells):
+    if (unit or mostly(numbers.readings)) and not _are_codes(present):
+        if _few_strays(parsed := as_numbers(), cells):
             return Guess("number", parsed)
     elif mostly(dates.readings) and _few_strays(parsed := dates.parse_dates(cells, table), cells):
         return Guess("date", parsed)
+    if sample and all(text.lower().endswith(photos.SUFFIXES) for text in sample):
+        return Guess("photo")
     return Guess("text" if _is_prose(sample, present) else "category")
 
 
@@ -85,12 +102,13 @@ def _few_strays(parsed: Parsed, cells: pl.Series) -> bool:
 
 
 def _is_prose(sample: list[str], cells: pl.Series) -> bool:
-    """Look for many different cells of several words; Japanese has about two characters a word."""
-    words = [len(text.split()) + len(re.findall(r"[\u3040-\u9fff]", text)) / 2.5 for text in sample]
-    if not words or np.mean(words) < 3:
+    """Look for many different cells of a few words. `Order no 123` differs only as an id does."""
+    words = [len(_WORD.findall(text)) for text in sample]
+    if not words or np.mean(words) < 1.8:
         return False
-    distinct = cells.n_unique()
-    return distinct > max(0.5 * len(cells), 4) or distinct > MOST_LEVELS
+    cells = cells.gather_every(len(cells) // 20_000 + 1)
+    distinct = cells.str.replace_all(r"\d+", "0").n_unique()
+    return distinct > min(max((0.5 if np.mean(words) >= 3 else 0.8) * len(cells), 4), MOST_LEVELS)
 
 
 def given_roles(table: RawTable, roles: Mapping[str, str]) -> dict[str, str]:
@@ -125,8 +143,8 @@ def _describe(
     if cells.null_count() == len(cells):
         return LeftOut(name, "blank")
     found = guess(cells, table, role)
-    if found.role == "text":
-        return LeftOut(name, "free text")
+    if found.role in ("text", "photo"):
+        return TextColumn(name) if found.role == "text" else PhotoColumn(name)
     if (parsed := found.parsed) is None:
         return _category(cells, forced=role is not None)
 
@@ -143,7 +161,7 @@ def _describe(
         return DateColumn(name, parsed.convention)
     if role is None and (kind := _numeric_id(name, parsed.values[~blank])):
         return LeftOut(name, kind)
-    return NumberColumn(name, parsed.convention)
+    return NumberColumn(name, parsed.convention, parsed.unit)
 
 
 def _numeric_id(name: str, values: np.ndarray) -> str | None:
@@ -182,13 +200,26 @@ def typed_frame(table: RawTable, roles: Mapping[str, str]) -> pl.DataFrame:
 def _typed(cells: pl.Series, table: RawTable, role: str | None) -> pl.Series:
     if cells.null_count() == len(cells):
         return cells.cast(pl.Float64)
+    if role is None and cells.dtype.is_integer():
+        return cells.cast(pl.Int64, strict=False)
+    if (
+        role is None
+        and cells.dtype.is_float()
+        and (cells.head(1_000) % 1 > 0).any()
+        and cells.is_finite().all()
+    ):
+        return cells
     found = guess(cells, table, role)
     if found.parsed is None:
         return cells if cells.dtype == pl.Boolean else cells.cast(pl.String)
     values = pl.Series(cells.name, found.parsed.values, nan_to_null=True)
     if found.role == "date":
         moments = (values * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))
-        return moments.cast(pl.Date) if (values % 86400 == 0).all() else moments
+        return (
+            moments.cast(pl.Date)
+            if (moments.to_physical() % 86_400_000_000 == 0).all()
+            else moments
+        )
     if cells.dtype.is_integer():
         return cells.cast(pl.Int64, strict=False)
     whole = (values % 1 == 0).all() and (values.abs() < 2**53).all()

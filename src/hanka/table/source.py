@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import polars as pl
 
 from hanka.errors import FileError, suggestion
-from hanka.table import frames, limits
+from hanka.table import frames, limits, photos
 from hanka.table.raw import RawTable, Reading, check_reading
 
 Source: TypeAlias = Any
@@ -24,7 +25,9 @@ def open_table(source: Source, reading: Reading, expected: Collection[str] = ())
         return RawTable(frame=frames.to_frame(source), reading=reading, origin="the table")
     path = Path(source).expanduser()
     try:
-        table = _open_file(path, reading, expected)
+        if path.is_dir() or (path.suffix.lower() in photos.SUFFIXES and path.is_file()):
+            return photos.read_photos(path, reading)
+        table = replace(_open_file(path, reading, expected), folder=path.parent)
     except FileNotFoundError:
         beside = sorted(os.listdir(path.parent)) if path.parent.is_dir() else []
         hint = suggestion(path.name, beside)
@@ -34,16 +37,21 @@ def open_table(source: Source, reading: Reading, expected: Collection[str] = ())
     except OSError as error:
         raise FileError(f"Cannot read {path}: {error.strerror or error}.") from None
     for cells in table.frame:
-        if cells.dtype == pl.String and cells.estimated_size() > limits.CELL_CHARACTERS:
+        if cells.dtype == pl.String and (cells.str.len_bytes() > limits.CELL_CHARACTERS).any():
             longest = cells.str.len_chars().to_frame().max().item() or 0
             limits.check(longest, limits.CELL_CHARACTERS, "characters in one cell")
     return table
 
 
+def is_folder(source: Source) -> bool:
+    """Say whether `source` is the path of a folder."""
+    return isinstance(source, str | os.PathLike) and os.path.isdir(os.path.expanduser(source))
+
+
 def _open_file(path: Path, reading: Reading, expected: Collection[str]) -> RawTable:
     """Go by what the file holds: people rename files, and programs save text as `.xls`."""
     limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes")
-    if not (path.is_file() or path.is_dir()):
+    if not path.is_file():
         raise FileError(f"{path} is not an ordinary file. Save the table to one first.")
     with path.open("rb") as stream:
         magic = stream.read(4)

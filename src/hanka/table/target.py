@@ -151,8 +151,11 @@ def _guess_task(cells: pl.Series, table: RawTable) -> tuple[str, str]:
 
 
 def _quantities(table: RawTable, names: Sequence[str], reason: str) -> Quantities:
-    marks = (numbers.parse_numbers(table.column(name), table).convention for name in names)
-    target = Quantities(tuple(map(NumberColumn, names, marks)), reason)
+    found = (roles.guess(table.column(name), table, "number").parsed for name in names)
+    columns = (
+        NumberColumn(n, p.convention, p.unit) for n, p in zip(names, found, strict=True) if p
+    )
+    target = Quantities(tuple(columns), reason)
     if not np.ptp(values := target.parse(table), axis=0).any():
         raise ColumnError(
             f"The target {quote(names[0])} is always {values[0, 0]:g}: there is nothing to learn."

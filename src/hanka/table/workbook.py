@@ -1,5 +1,6 @@
 """Spreadsheets: choose the sheet, and turn its cells into text without losing a digit."""
 
+import re
 import zipfile
 from collections.abc import Collection
 from datetime import timedelta
@@ -17,8 +18,7 @@ def read_workbook(path: Path, reading: Reading, expected: Collection[str]) -> Ra
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
-                unpacked = sum(member.file_size for member in archive.infolist())
-            limits.check(unpacked, limits.UNPACKED_BYTES, "bytes when unpacked")
+                _check_size(archive)
         with path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
         sheets = [
@@ -39,6 +39,20 @@ def read_workbook(path: Path, reading: Reading, expected: Collection[str]) -> Ra
     if others := [other.name for other in sheets if other is not sheet]:
         origin += f"; --sheet reads {some(others)} instead"
     return layout.find_table(layout.from_rows(_rows(sheet)), origin + ")", reading, expected, ".")
+
+
+def _check_size(archive: zipfile.ZipFile) -> None:
+    """Refuse what would not fit in memory. A sheet is held whole, up to its farthest cell."""
+    unpacked = sum(member.file_size for member in archive.infolist())
+    limits.check(unpacked, limits.UNPACKED_BYTES, "bytes when unpacked")
+    for name in archive.namelist():
+        if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+            with archive.open(name) as sheet:
+                corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
+            if corner:
+                columns = sum((c - 64) * 26**i for i, c in enumerate(corner[1][::-1]))
+                where = f"cells, up to {corner[1].decode()}{int(corner[2])}"
+                limits.check(columns * int(corner[2]), limits.WORKBOOK_CELLS, where)
 
 
 def _candidates(book: CalamineWorkbook, wanted: str | None) -> list[str]:

@@ -10,8 +10,8 @@ import numpy as np
 from hanka.arrays import Array
 from hanka.errors import ColumnError, HankaError, OptionError, check_choice, quote
 from hanka.features.contrasts import Contrasts
-from hanka.features.inputs import Inputs, check_readable, read_inputs
-from hanka.features.repeats import Repeats, hash_inputs
+from hanka.features.inputs import Inputs, cell_roles, check_readable, read_inputs
+from hanka.features.repeats import Repeats, hash_rows
 from hanka.imports import late
 from hanka.learners.family import standard_encoding
 from hanka.learners.linear import Linear
@@ -29,7 +29,7 @@ from hanka.workflows.schema import infer_schema, objective
 
 _LOSSES = {
     "logistic": "log_loss",
-    "svm": "hinge",
+    "svm": "squared_hinge",
     "perceptron": "perceptron",
     "ridge": "squared_error",
 }
@@ -79,6 +79,10 @@ def fit_batches(
             task = "regression" if learner == "ridge" else "classification"
             names = [table.column(target).name]
             schema, notices = infer_schema(table.take(first), names, Design(), roles or {}, task)
+            if texts := [c.name for c in schema.columns if cell_roles([c])]:
+                raise ColumnError(
+                    f"Batches cannot hold text or photos. Give {quote(texts[0])} the role 'ignore'."
+                )
             stream = _Stream(schema, table.take(first), learner, penalty, seed)
         if stream is not None:
             stream.add(table, lots)
@@ -168,7 +172,7 @@ class _Stream:
     def _train(self, inputs: Inputs, truth: Array) -> None:
         X, target = self.encoding(inputs).astype(np.float64), self.schema.target
         self.latest.append((truth, X @ self.W[:-1] + self.W[-1]))
-        self.hashes.append(hash_inputs(inputs))
+        self.hashes.append(hash_rows(inputs.values))
         self.total += objective(target, truth, None)[2].sum(axis=0)
         if isinstance(target, Classes):
             self.solver.partial_fit(X, truth, np.arange(len(target.labels)))

@@ -31,6 +31,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         learners: Learners = None,
         metric: str | None = None,
         roles: dict[str, str] | None = None,
+        embed: bool | str = False,
         effort: str = "standard",
         time_limit: float | None = None,
         seal: float | bool | None = None,
@@ -41,6 +42,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.learners = learners
         self.metric = metric
         self.roles = roles
+        self.embed = embed
         self.effort = effort
         self.time_limit = time_limit
         self.seal = seal

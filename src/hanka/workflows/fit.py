@@ -10,7 +10,8 @@ import numpy as np
 
 from hanka.arrays import Array, Rows
 from hanka.errors import ColumnError, HankaError, count, quote
-from hanka.features.inputs import feature_names, read_inputs
+from hanka.features.blocks import fit_blocks
+from hanka.features.inputs import cell_roles, feature_names, read_inputs
 from hanka.features.repeats import Repeats
 from hanka.learners.family import Dataset
 from hanka.model import suspicion
@@ -23,9 +24,9 @@ from hanka.model.schema import Design, Schema
 from hanka.runner.threads import running
 from hanka.selection.portfolio import portfolio
 from hanka.selection.search import Progress, Selection, search
-from hanka.table import splits
+from hanka.table import photos, splits
 from hanka.table.raw import RawTable, Reading
-from hanka.table.source import Source, open_table
+from hanka.table.source import Source, is_folder, open_table
 from hanka.table.splits import Structure
 from hanka.workflows.options import Learners, Options, as_families, as_names
 from hanka.workflows.schema import infer_schema, objective
@@ -35,7 +36,7 @@ SEARCH_SHARE = 0.7  # Of a time limit. The rest is for the final fits, the bound
 
 def fit(
     data: Source,
-    target: str | Sequence[str],
+    target: str | Sequence[str] | None = None,
     *,
     task: str | None = None,
     group: str | None = None,
@@ -45,6 +46,7 @@ def fit(
     roles: Mapping[str, str] | None = None,
     metric: str | None = None,
     learners: Learners = None,
+    embed: bool | str = False,
     effort: str = "standard",
     time_limit: float | None = None,
     seal: float | bool | None = None,
@@ -59,9 +61,11 @@ def fit(
     Parameters
     ----------
     data : path or table
-        A CSV, xlsx, Parquet or JSON Lines file, or a pandas, Polars or Arrow table.
+        A CSV, xlsx, Parquet or JSON Lines file, a folder of class folders of photos, or a pandas,
+        Polars or Arrow table.
     target : str or list of str
-        The column to predict, or several columns of numbers. A blank leaves its row out.
+        The column to predict, or several columns of numbers. A blank leaves its row out. A folder
+        of photos needs none.
     task : {"classification", "regression"}, optional
         Guessed from the target if not given.
     group : str, optional
@@ -73,13 +77,16 @@ def fit(
     ignore : str or list of str, optional
         Columns to leave out.
     roles : dict, optional
-        By column: "number", "date", "category", "text" or "ignore". Others are guessed.
+        By column: "number", "date", "category", "text", "photo" or "ignore". Others are guessed.
     metric : str, optional
         What to bound: "error" (the default), "log_loss", "brier" or "auc" for classes; "rmse"
         (the default) or "mae" for numbers.
     learners : str or list of str, optional
         The families to try in place of the default portfolio, by name or as `hanka.Rules(...)`.
         One classical learner alone is fitted as a textbook has it, with no blending.
+    embed : bool or str
+        Also read texts and photos with a pretrained encoder: the default, or one by its name on
+        the Hugging Face hub or its folder.
     effort : {"standard", "fast"}
     time_limit : float, optional
         Seconds after which to stop with the best model so far.
@@ -105,9 +112,10 @@ def fit(
     """
     started = monotonic()
     options = Options(
-        targets=as_names(target), task=task, group=group, time=time, weight=weight, metric=metric,
+        targets=as_names(photos.LABEL if target is None and is_folder(data) else target), task=task, group=group, time=time, weight=weight, metric=metric,
         roles={**(roles or {}), **dict.fromkeys(as_names(ignore), "ignore")},
         learners=as_families(learners), effort=effort, time_limit=time_limit, seal=seal,
+        embed=embed,
         confidence=confidence, seed=seed, n_jobs=n_jobs,
     )  # fmt: skip
     deadline = started + SEARCH_SHARE * (time_limit or math.inf)
@@ -121,7 +129,9 @@ def fit(
     # From here until the model is frozen, nothing sees the sealed rows.
     train, sealed = splits.seal(len(table), structure, False if options.finite_class else seal)
     task = task or (metric and find_metric(metric).task)
-    schema, notes = infer_schema(table.take(train), targets, design, options.roles, task)
+    schema, notes = infer_schema(
+        table.take(train), targets, design, options.roles, task, bool(embed)
+    )
     model = _learn(table.take(train), structure.take(train), schema, options, deadline, progress)
     model = replace(model, training=replace(model.training, sealed=len(sealed)))
 
@@ -152,18 +162,22 @@ def _learn(
     """Fit a model on all of `table`, and assess it by cross-validation."""
     inputs, truth = read_inputs(schema.columns, table)[0], schema.target.parse(table)
     metric, loss, y = objective(schema.target, truth, options.metric)
-    repeats = Repeats.find(inputs, truth)
+    repeats = Repeats.find(inputs, truth, roles := cell_roles(schema.columns))
     rows, weights = _without_copies(repeats, structure)
     names = tuple(feature_names(schema.columns))
     data = Dataset(
         inputs.take(rows), y[rows], weights / weights.mean(), loss, options.seed, names=names
     )
-    plan = portfolio(data, options.learners, options.effort)
+    components = 10_000 if options.learners else 16
+    blocks = fit_blocks(data.inputs, roles, options.embed, y.shape[1], components)
+    full = replace(data, inputs=blocks(data.inputs))
+    plan = portfolio(full, options.learners, options.effort, len(roles) < len(schema.columns))
     strata = truth[rows] if loss.for_classes else np.zeros(len(rows))
     folds = splits.folds(strata, structure.take(rows), plan.folds, options.seed)
     with running(options.n_jobs, deadline) as runner:
-        selection = search(data, folds, plan, runner, progress, refit=structure.times is not None)
+        selection = search(full, folds, plan, runner, progress, refit=structure.times is not None)
 
+    blend = replace(selection.blend, blocks=blocks)
     constant = loss.predict(loss.constant(data.y, data.weights))
     validated = _validate(
         metric, selection, truth[rows], structure.take(rows), weights, constant, options.confidence
@@ -176,6 +190,12 @@ def _learn(
                 f"Training has {count(copies, 'row')} that repeat another; no fold parts them.",
             )
         )
+    if (
+        "text" in roles
+        and not options.embed
+        and not any(f.takes_sparse for f in plan.families.values())
+    ):
+        notices.append(Notice("learner", "These learners see a text's length, but not its words."))
     for name in selection.failed:
         notices.append(Notice("learner", f"Went on without {name}, since {selection.unused[name]}"))
     if selection.stopped:
@@ -193,7 +213,7 @@ def _learn(
     )
     found = validated
     if rules := options.finite_class:
-        wrong = selection.blend.predict(inputs).argmax(axis=1) != truth
+        wrong = blend.predict(inputs).argmax(axis=1) != truth
         size, spent = rules.size(data, len(names) + len(schema.left_out))
         # Copies are not fresh tests, so the distinct rows are bounded too.
         bounds = (
@@ -203,7 +223,7 @@ def _learn(
         found = replace(validated, bound=max(bounds, key=lambda bound: bound.upper))
     return Model(
         schema=schema,
-        blend=selection.blend,
+        blend=blend,
         training=training,
         assessment=found.unless(caveat).noting(*notices),
         cross_validation=validated.unless(caveat),

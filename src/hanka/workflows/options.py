@@ -29,6 +29,7 @@ class Options:
     weight: str | None
     metric: str | None
     learners: dict[str, Family]
+    embed: bool | str
     effort: str
     time_limit: float | None
     seal: float | bool | None
@@ -39,7 +40,7 @@ class Options:
 
     def __post_init__(self) -> None:
         if not self.targets:
-            raise OptionError("Name the column to predict, with target.")
+            raise OptionError("Name the column to predict, with --target.")
         if self.task is not None:
             check_choice("task", self.task, TASKS)
         if self.metric is not None:

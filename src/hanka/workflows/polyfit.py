@@ -1,7 +1,7 @@
 """Fit a polynomial, choosing its degree and penalty if they are not given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -201,14 +201,16 @@ def polyfit(
 
     basis, (W, root) = problem.basis.up_to(chosen[0]), problem.solution(*chosen)
     coefficients, W, terms = (basis.in_powers() @ W).astype(float), W.astype(float), basis(X)
-    freedom = max(n - np.square(terms @ root).sum(), 1e-9)
+    leverage = np.square(terms @ root).sum(axis=1, keepdims=True)
+    freedom = max(n - leverage.sum(), 1e-9)
+    noise = np.sqrt(np.square(Y - terms @ W).sum(axis=0) / freedom)
     inputs = column_names(x, X.shape[1])
     return PolynomialFit(
         coefficients=coefficients[:, 0] if np.ndim(y) == 1 else coefficients,
         terms=basis.names(inputs),
         degree=chosen[0],
         penalty=chosen[1],
-        bound=bound(METRICS["rmse"], HeldOut(Y, predicted, Structure(), "cross-validated"), 0.95),
+        bound=_bound(Y - predicted, noise / np.sqrt(np.maximum(1 - leverage, 1e-10))),
         noise=np.sqrt(np.square(Y - terms @ W).sum(axis=0) / freedom),
         inputs=inputs,
         targets=column_names(y, Y.shape[1], "y"),
@@ -242,6 +244,20 @@ def read_points(
     blanks = len(table) - len(frame)
     notes = [*table.notes, *[f"Left out {count(blanks, 'row')} with a blank."] * bool(blanks)]
     return frame[:, : len(x)], frame[:, len(x) :] if len(y) > 1 else frame[:, -1], notes
+
+
+def _bound(gaps: Array, expected: Array) -> Bound:
+    """Bound the RMSE from each row's error when left out, and the size that it would usually be.
+
+    A high degree is chosen just when the outermost rows happen to be predicted well. Those rows
+    count at their usual error, which is how new rows beyond them will fare.
+    """
+    outermost = expected > 1.3 * expected.min(axis=0)
+    found, cautious = (
+        bound(METRICS["rmse"], HeldOut(g, np.zeros_like(g), Structure(), "cross-validated"), 0.95)
+        for g in (gaps, np.where(outermost, np.maximum(abs(gaps), expected), gaps))
+    )
+    return replace(found, upper=max(found.upper, cautious.upper))
 
 
 def _penalties(n: int) -> Array:

@@ -8,14 +8,19 @@ from hanka.errors import ColumnError, quote, some
 from hanka.model.assessment import Notice
 from hanka.model.metrics import Metric, choose_metric
 from hanka.model.schema import Design, Schema
-from hanka.table.columns import LeftOut
+from hanka.table.columns import LeftOut, PhotoColumn
 from hanka.table.raw import RawTable
 from hanka.table.roles import given_roles, infer_columns
 from hanka.table.target import Classes, Target, infer_target
 
 
 def infer_schema(
-    table: RawTable, targets: list[str], design: Design, roles: Mapping[str, str], task: str | None
+    table: RawTable,
+    targets: list[str],
+    design: Design,
+    roles: Mapping[str, str],
+    task: str | None,
+    embed: bool = False,
 ) -> tuple[Schema, list[Notice]]:
     """Describe the target and the columns, with notes on what was odd in them."""
     roles = given_roles(table, roles)
@@ -30,6 +35,11 @@ def infer_schema(
     reserved = {name: why for name, why in named.items() if name is not None and name not in roles}
     names = [name for name in table.frame.columns if name not in targets and name not in reserved]
     found, notes = infer_columns(table, names, roles)
+    if not embed:
+        found = [
+            LeftOut(c.name, "photos need --embed") if isinstance(c, PhotoColumn) else c
+            for c in found
+        ]
     found += [LeftOut(name, why) for name, why in reserved.items()]
     left_out = tuple(column for column in found if isinstance(column, LeftOut))
     columns = tuple(column for column in found if not isinstance(column, LeftOut))

@@ -1,0 +1,67 @@
+"""The features of texts and photos, which stand beside a table's own columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy
+
+from hanka.archive import stored
+from hanka.arrays import Array
+from hanka.errors import OptionError
+from hanka.features.dense import leading_directions
+from hanka.features.inputs import Inputs
+from hanka.features.pretrained import Encoder
+from hanka.features.words import Vocabulary
+
+_MOST_WEIGHTS = 10_000_000  # N-grams times outputs, which is the size of a linear model.
+_MOST_GRAMS = 300_000
+
+
+@stored("blocks")
+@dataclass(frozen=True)
+class Blocks:
+    """N-grams, which become the sparse columns, and embeddings."""
+
+    vocabularies: tuple[Vocabulary, ...] = ()
+    encoders: tuple[Encoder, ...] = ()
+    components: Array | None = None
+    """The embeddings' leading directions, which become columns for the other families."""
+
+    def __call__(self, inputs: Inputs) -> Inputs:
+        """Add the blocks."""
+        if self.vocabularies:
+            first, *others = (words(inputs.cells[words.column]) for words in self.vocabularies)
+            inputs = replace(
+                inputs, sparse=scipy.sparse.hstack([first, *others], "csr") if others else first
+            )
+        if self.encoders:
+            vectors = np.hstack(
+                [encoder(inputs.cells[encoder.column]) for encoder in self.encoders]
+            )
+            inputs = replace(inputs, embedded=vectors).with_numbers(
+                vectors.astype(float) @ np.asarray(self.components)
+            )
+        return replace(inputs, cells=())
+
+
+def fit_blocks(
+    inputs: Inputs, roles: Sequence[str], embed: bool | str, outputs: int, components: int
+) -> Blocks:
+    """Learn the blocks from the inputs alone. `roles` says which `cells` are text or photos.
+
+    A model that `embed` names is for the photos if there are any, and else for the text.
+    """
+    texts = [i for i, role in enumerate(roles) if role == "text"]
+    most = min(_MOST_GRAMS, _MOST_WEIGHTS // outputs) // max(len(texts), 1)
+    vocabularies = tuple(Vocabulary.fit(i, inputs.cells[i], most) for i in texts)
+    if not embed:
+        return Blocks(vocabularies)
+    if not roles:
+        raise OptionError("There is no text or photo to embed. Name one with --roles COL=text.")
+    named = {"photo" if "photo" in roles else "text": None if embed is True else embed}
+    encoders = tuple(
+        Encoder.choose(i, r, inputs.cells[i], named.get(r)) for i, r in enumerate(roles)
+    )
+    vectors = np.hstack([encoder(inputs.cells[encoder.column]) for encoder in encoders])
+    return Blocks(vocabularies, encoders, leading_directions(vectors, components))

@@ -1,0 +1,134 @@
+"""The loop that finds n-grams in text. It is apart because importing Numba takes a while.
+
+An n-gram is known by a 64-bit hash of its characters, so no string is ever made. These hashes are
+in model files, and must not change.
+"""
+
+import numba
+import numpy as np
+
+from hanka.arrays import Array
+
+SPACE, MARK, LETTER = 0, 1, 2  # Higher kinds are the scripts that are written without spaces.
+_PRIME = np.uint64(0x9E3779B97F4A7C15)
+_OF_WORDS = np.uint64(1)  # The lowest bit tells words and their pairs from runs of characters.
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _extend(key: np.uint64, more: np.uint64) -> np.uint64:
+    mixed = (key ^ np.uint64(more)) * _PRIME
+    return mixed ^ (mixed >> np.uint64(29))
+
+
+@numba.njit(cache=True, nogil=True)
+def _keys(text: Array, kinds: Array, out: Array, spans: Array) -> tuple[int, int]:
+    """Hash a text that starts and ends with a space. Returns the counts of words and of all keys.
+
+    First come its words, with their `spans`; then pairs of words; then runs of 2 to 5 characters
+    that cross no space, or of 1 to 3 in a script without spaces.
+    """
+    n, start, key = 0, 0, _PRIME
+    for i in range(1, len(text)):
+        kind = kinds[text[i - 1] & 0xFFFF] if text[i - 1] < 0x10000 else MARK
+        key = _extend(key, text[i - 1])
+        if kind <= MARK or text[i] >= 0x10000 or kinds[text[i] & 0xFFFF] != kind:
+            if kind != SPACE:
+                out[n], spans[n, 0], spans[n, 1] = key | _OF_WORDS, start, i
+                n += 1
+            start, key = i, _PRIME
+    words = n
+    for i in range(1, words):
+        out[n] = _extend(out[i - 1] * _PRIME, out[i]) | _OF_WORDS
+        n += 1
+    for i in range(len(text) - 1):
+        unspaced = text[i] < 0x10000 and kinds[text[i] & 0xFFFF] > LETTER
+        key = _PRIME
+        for j in range(i, min(i + (3 if unspaced else 5), len(text))):
+            key = _extend(key, text[j])
+            if j > i or unspaced:
+                out[n] = (key & ~_OF_WORDS) | np.uint64(2)  # Never 0, which marks an empty slot.
+                n += 1
+            if j > i and text[j] == 32:
+                break
+    return words, n
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _slot(table: Array, key: np.uint64) -> int:
+    """Find where a key is, or else would go, in a table whose length is a power of 2."""
+    slot = np.int64(key >> np.uint64(32)) & (len(table) - 1)
+    while table[slot, 0] != 0 and table[slot, 0] != key:
+        slot = (slot + 1) & (len(table) - 1)
+    return int(slot)
+
+
+@numba.njit(cache=True, nogil=True)
+def discover(points: Array, starts: Array, kinds: Array, table: Array) -> Array:
+    """Fill `table`, of shape (slots, 2), with keys and the number of texts that have each.
+
+    Returns each slot's first span in `points`, if it holds a word. New keys are passed over once
+    the table is three quarters full.
+    """
+    longest = np.diff(starts).max()
+    keys, spans = np.empty(6 * longest, np.uint64), np.empty((longest, 2), np.int64)
+    first, room = np.zeros((len(table), 2), np.int32), 3 * len(table) // 4
+    for row in range(len(starts) - 1):
+        words, n = _keys(points[starts[row] : starts[row + 1]], kinds, keys, spans)
+        stamp = np.uint64(row + 1) << np.uint64(32)  # The high half says which text counted last.
+        for i in range(n):
+            slot = _slot(table, keys[i])
+            if table[slot, 0] == 0:
+                if not room:
+                    continue
+                table[slot, 0], room = keys[i], room - 1
+                if i < words:
+                    first[slot, 0], first[slot, 1] = (
+                        spans[i, 0] + starts[row],
+                        spans[i, 1] + starts[row],
+                    )
+            if table[slot, 1] < stamp:
+                table[slot, 1] = stamp + (table[slot, 1] & np.uint64(0xFFFFFFFF)) + np.uint64(1)
+    table[:, 1] &= np.uint64(0xFFFFFFFF)
+    return first
+
+
+@numba.njit(cache=True, nogil=True)
+def index(keys: Array, table: Array) -> None:
+    """Fill `table` with keys and their positions."""
+    for i in range(len(keys)):
+        slot = _slot(table, keys[i])
+        table[slot, 0], table[slot, 1] = keys[i], i
+
+
+@numba.njit(cache=True, nogil=True)
+def weigh(
+    points: Array, starts: Array, kinds: Array, table: Array, rarities: Array
+) -> tuple[Array, Array, Array]:
+    """Weigh known n-grams by (1 + ln count) times rarity, as the three arrays of a CSR matrix.
+
+    A row's words have length 1 / sqrt(2), as do its runs of characters.
+    """
+    longest = np.diff(starts).max()
+    keys, spans = np.empty(6 * longest, np.uint64), np.empty((longest, 2), np.int64)
+    columns, values = np.empty(6 * len(points), np.int32), np.empty(6 * len(points), np.float32)
+    ends, counts, end = np.zeros(len(starts), np.int32), np.zeros(len(rarities), np.int32), 0
+    for row in range(len(starts) - 1):
+        words, n = _keys(points[starts[row] : starts[row + 1]], kinds, keys, spans)
+        middle = max(2 * words - 1, 0)
+        for low, high in ((0, middle), (middle, n)):
+            begin, total = end, 0.0
+            for i in range(low, high):
+                slot = _slot(table, keys[i])
+                if table[slot, 0] != 0:
+                    column = np.int64(table[slot, 1])
+                    columns[end] = column
+                    end += counts[column] == 0
+                    counts[column] += 1
+            for at in range(begin, end):
+                count, counts[columns[at]] = counts[columns[at]], 0
+                values[at] = rarities[columns[at]] * (1 + np.log(count) if count > 1 else 1.0)
+                total += values[at] ** 2
+            for at in range(begin, end):
+                values[at] /= np.sqrt(2 * total + 1e-30)
+        ends[row + 1] = end
+    return values[:end].copy(), columns[:end].copy(), ends

@@ -1,0 +1,121 @@
+"""What runs in the encoder's process. Only safetensors weights are loaded, and no remote code."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hanka.errors import FileError, HankaError, quote
+
+_BATCH = {"text": 64, "photo": 16}
+_MOST_TOKENS = 256
+
+
+def describe(role: str, model: str) -> tuple[str, int]:
+    """Find a model's revision, and the length of its vectors."""
+    from PIL import Image
+
+    try:
+        revision = _revision(model)
+        example = "a" if role == "text" else Image.new("RGB", (224, 224))
+        return revision, int(_vectors(role, model, revision, [example]).shape[1])
+    except HankaError:
+        raise
+    except Exception as error:
+        raise _refusal(role, model, error) from None
+
+
+def encode(role: str, model: str, revision: str, cells: Sequence[str]) -> np.ndarray:
+    """Embed texts, or the photos at some paths."""
+    if os.path.isdir(model) and _revision(model) != revision:
+        raise HankaError(f"The encoder in {model} has changed since this model was fitted.")
+    batches = (cells[i : i + _BATCH[role]] for i in range(0, len(cells), _BATCH[role]))
+    opened = (batch if role == "text" else list(map(_open, batch)) for batch in batches)
+    return np.concatenate([_vectors(role, model, revision, batch) for batch in opened])
+
+
+def _revision(model: str) -> str:
+    """Name a commit on the hub, or the state of a folder's weights."""
+    if os.path.isdir(model):
+        found = hashlib.sha1(usedforsecurity=False)
+        for path in sorted(Path(model).glob("*.safetensors")):
+            with path.open("rb") as stream:
+                hashlib.file_digest(stream, lambda: found)
+        return found.hexdigest()
+    from huggingface_hub import hf_hub_download
+
+    return Path(hf_hub_download(model, "config.json")).parent.name
+
+
+def _vectors(role: str, model: str, revision: str, batch: Sequence[Any]) -> np.ndarray:
+    """Take the mean of a text's tokens, or a photo's pooled output, at length 1."""
+    import torch
+
+    prepare, network = _load(role, model, revision)
+    with torch.inference_mode():
+        if role == "text":
+            limit = min(_MOST_TOKENS, network.config.max_position_embeddings - 2)
+            tokens = prepare(
+                list(batch), padding=True, truncation=True, max_length=limit, return_tensors="pt"
+            ).to(network.device)
+            pooled = (
+                network(**tokens).last_hidden_state * tokens["attention_mask"][..., None]
+            ).sum(1)
+        else:
+            found = network(**prepare(list(batch), return_tensors="pt").to(network.device))
+            # A transformer's first token sums it up. Its pooler, if any, may be untrained.
+            pooled = (
+                found.last_hidden_state[:, 0]
+                if found.last_hidden_state.ndim == 3
+                else found.pooler_output.flatten(1)
+            )
+        return np.asarray(torch.nn.functional.normalize(pooled.float()).cpu().numpy())
+
+
+@lru_cache(maxsize=2)
+def _load(role: str, model: str, revision: str) -> tuple[Any, Any]:
+    import torch
+    import transformers
+
+    library: Any = transformers
+    library.logging.set_verbosity_error()
+    library.logging.disable_progress_bar()
+    where = {"revision": revision, "trust_remote_code": False}
+    try:
+        prepare = (
+            library.AutoTokenizer if role == "text" else library.AutoImageProcessor
+        ).from_pretrained(model, **where)
+        network = library.AutoModel.from_pretrained(
+            model, use_safetensors=True, dtype=torch.float32, **where
+        )
+    except Exception as error:
+        raise _refusal(role, model, error) from None
+    return prepare, network.to(torch.accelerator.current_accelerator(True) or "cpu").eval()
+
+
+def _open(path: str) -> Any:
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(path) as photo:
+            photo.draft("RGB", (448, 448))  # A large JPEG is decoded at a fraction of its size.
+            upright = ImageOps.exif_transpose(photo)
+            if upright.mode.startswith("I;16"):
+                upright = upright.point(lambda value: value / 256)
+            white = Image.new("RGBA", upright.size, "white")
+            return Image.alpha_composite(white, upright.convert("RGBA")).convert("RGB")
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise FileError(
+            f"Cannot read the photo {path} ({type(error).__name__}). Replace or remove it."
+        ) from None
+
+
+def _refusal(role: str, model: str, error: Exception) -> HankaError:
+    cause = str(error).strip().partition("\n")[0][:200]
+    return HankaError(
+        f"Cannot use {quote(model)} as a {role} encoder: {type(error).__name__}: {cause}"
+    )

@@ -1,0 +1,117 @@
+"""Texts and photos as vectors, from a pretrained encoder that runs in a process of its own.
+
+PyTorch and LightGBM can crash when they share a process. Vectors are cached on disk by a hash of
+the encoder and the content, so a second run does not load the encoder at all.
+"""
+
+import hashlib
+import os
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import polars as pl
+
+from hanka.archive import stored
+from hanka.arrays import Array
+from hanka.errors import HankaError
+from hanka.features import networks
+from hanka.imports import late
+from hanka.table.photos import digest
+
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+PHOTOS = "facebook/dinov2-small"
+_AT_ONCE = 1_024  # Cells between writes to the cache.
+
+
+@stored("encoder")
+@dataclass(frozen=True)
+class Encoder:
+    """A model on the Hugging Face hub, or in a folder, for one column."""
+
+    column: int
+    """Its position among the inputs' `cells`."""
+    role: Literal["text", "photo"]
+    model: str
+    revision: str
+    width: int
+
+    @classmethod
+    def choose(cls, column: int, role: Any, cells: pl.Series, model: str | None) -> Self:
+        """Take the user's model or the default, at its present revision."""
+        if model is None:
+            foreign = cells.head(2_000).str.contains(r"[\p{L}&&[^a-zA-Z]]").mean()
+            model = PHOTOS if role == "photo" else MULTILINGUAL if foreign > 0.1 else ENGLISH  # type: ignore[operator]
+        model = os.path.abspath(model) if os.path.isdir(model) else model
+        return cls(column, role, model, *_in_worker(networks.describe, role, model))
+
+    def __call__(self, cells: pl.Series) -> Array:
+        """Give each cell a vector of length 1, or a blank one zeros."""
+        distinct = sorted(set(cells) - {""}, key=lambda cell: (len(cell), cell))  # Less padding.
+        if not distinct:
+            return np.zeros((len(cells), self.width), np.float32)
+        vectors = dict(zip(distinct, self._vectors(distinct), strict=True))
+        vectors[""] = bytes(4 * self.width)
+        joined = bytearray().join(vectors[cell] for cell in cells)
+        return np.frombuffer(joined, "<f4").reshape(len(cells), self.width)
+
+    def _vectors(self, cells: Sequence[str]) -> list[bytes]:
+        contents = map(digest, cells) if self.role == "photo" else cells
+        keys = [
+            hashlib.sha256(f"{self.model}\n{self.revision}\n{c}".encode()).digest()
+            for c in contents
+        ]
+        with closing(_open_cache()) as cached:
+            rows = (
+                cached.execute("select vector from vectors where key = ?", [k]).fetchone()
+                for k in keys
+            )
+            found = {i: row[0] for i, row in enumerate(rows) if row}
+            missing = [i for i in range(len(keys)) if i not in found]
+            for start in range(0, len(missing), _AT_ONCE):
+                some = missing[start : start + _AT_ONCE]
+                vectors = _in_worker(
+                    networks.encode, self.role, self.model, self.revision, [cells[i] for i in some]
+                )
+                found |= zip(some, map(bytes, vectors.astype("<f4")), strict=True)
+                with cached:
+                    cached.executemany(
+                        "replace into vectors values (?, ?)", [(keys[i], found[i]) for i in some]
+                    )
+        return [found[i] for i in range(len(keys))]
+
+
+def _open_cache() -> sqlite3.Connection:
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    folder = Path(os.environ.get("HANKA_CACHE") or Path(home, "hanka"))
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        cached = sqlite3.connect(folder / "vectors.sqlite", timeout=60)
+        cached.execute("create table if not exists vectors (key blob primary key, vector blob)")
+    except (OSError, sqlite3.Error) as error:
+        raise HankaError(
+            f"Cannot keep embeddings in {folder} ({error}). Delete it, or set HANKA_CACHE to a "
+            "folder that can be written."
+        ) from None
+    return cached
+
+
+def _in_worker(job: Any, *arguments: Any) -> Any:
+    if not all(map(find_spec, ("torch", "transformers", "PIL"))):
+        raise HankaError(
+            "Pretrained encoders are an extra. In hanka's source folder, run: pip install '.[embed]'"
+        )
+    return _worker().submit(job, *arguments).result()
+
+
+@cache
+def _worker() -> Any:
+    """Unlike the standard library's pool, this one does not run the user's script again."""
+    return late("joblib.externals.loky").ProcessPoolExecutor(1, timeout=300)

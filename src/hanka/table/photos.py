@@ -1,0 +1,74 @@
+"""Photos as a table of paths: a folder of class folders, or a column that names files."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import polars as pl
+
+from hanka.errors import FileError, count
+from hanka.table.raw import RawTable, Reading
+
+SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
+PATH, LABEL = "photo", "label"
+
+
+def read_photos(path: Path, reading: Reading) -> RawTable:
+    """List one photo, or all that are under a folder, with the first folder of each as its label."""
+    root = path if path.is_dir() else path.parent
+    files = sorted(_files(path)) if path.is_dir() else [path]
+    found = [file.relative_to(root) for file in files if file.suffix.lower() in SUFFIXES]
+    if not found:
+        raise FileError(
+            f"{path} is a folder with no photos. Give a file, or a folder of class folders."
+        )
+    labels = [file.parts[0] if len(file.parts) > 1 else None for file in found]
+    try:
+        frame = pl.DataFrame(
+            {PATH: [file.as_posix() for file in found], LABEL: labels},
+            {PATH: pl.String, LABEL: pl.String},
+        )
+    except (UnicodeError, TypeError):
+        raise FileError(f"A name under {path} is not valid Unicode. Rename it.") from None
+    others = len(files) - len(found)
+    notes = (f"Skipped {count(others, 'file')} with no ending of a photo.",) * bool(others)
+    return RawTable(
+        frame=frame,
+        reading=reading,
+        origin=f"{path.resolve().name} (photos)",
+        notes=notes,
+        folder=root,
+    )
+
+
+def _files(folder: Path) -> list[Path]:
+    """Pass over what systems hide, such as the thumbnails in a zip from a Mac."""
+    found = []
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        inside = Path(parent).resolve()
+        folders[:] = [
+            name for name in folders
+            if not name.startswith((".", "__MACOSX")) and not inside.is_relative_to((inside / name).resolve())
+        ]  # fmt: skip
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return found
+
+
+def locate(cells: pl.Series, table: RawTable) -> pl.Series:
+    """Find each photo, from the folder of the table's file. A blank stays empty."""
+    paths = []
+    for row, cell in enumerate(cells.cast(pl.String)):
+        path = (table.folder / cell.replace("\\", "/")).absolute() if cell else ""
+        if path and not os.path.isfile(path):
+            raise FileError(f"There is no photo {path}, which {table.where(row)} names.")
+        paths.append(str(path))
+    return pl.Series(cells.name, paths, pl.String)
+
+
+def digest(path: str) -> str:
+    """Hash a photo's content, so that a copy under another name is known."""
+    try:
+        with open(path, "rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise FileError(f"Cannot read the photo {path}: {error.strerror}.") from None
