@@ -101,10 +101,10 @@ def logistic():
     for title, (X, y, penalties) in problems.items():
         dense = isinstance(X, np.ndarray)
 
-        def sklearn(solver, jobs, X=X, y=y, penalties=penalties):
+        def sklearn(solver, jobs, tol=1e-4, X=X, y=y, penalties=penalties):
             search = LogisticRegressionCV(
                 Cs=1 / penalties, cv=FOLDS, solver=solver, n_jobs=jobs, scoring="neg_log_loss",
-                max_iter=1000, l1_ratios=[0], use_legacy_attributes=False,
+                max_iter=1000, tol=tol, l1_ratios=[0], use_legacy_attributes=False,
             )  # fmt: skip
             return -search.fit(X, y).scores_.mean(axis=0).ravel()
 
@@ -112,10 +112,13 @@ def logistic():
             search = GeneralizedLinearRegressorCV(
                 family="binomial", l1_ratio=0, cv=FOLDS, alphas=penalties / (0.8 * len(y))
             )
-            return search.fit(X, y).deviance_path_.mean(axis=0).ravel()  / 2
+            return search.fit(X, y).deviance_path_.mean(axis=0).ravel() / 2
 
         solvers = product(["lbfgs", "newton-cholesky" if dense else "newton-cg"], [1, -1])
         peers = {"LogisticRegressionCV": [lambda s=s, run=sklearn: run(*s) for s in solvers]}
+        if not dense:  # At its default tolerance it stops far from the solution.
+            tight = [lambda n=n, run=sklearn: run("newton-cg", n, 1e-6) for n in (1, -1)]
+            peers["the same, `tol=1e-6`"] = tight
         if dense and y.max() == 1:  # glum has two classes, and a Hessian of all the columns.
             peers["glum"] = [glum]
         options = {"learner": "logistic", "values": penalties, "metric": "log_loss"}

@@ -48,7 +48,9 @@ def test_each_learner_fits_saves_and_shows(learner, command):
     assert json.loads(out)["bound"]["upper"] > json.loads(out)["bound"]["estimate"]
     status, out, _ = command("show", "t.hanka")
     assert f"{learner} 100%" in out
-    assert ("age" in out.replace("averaged", "").split("Blend")[1]) == (hanka.load("t.hanka").explain() is not None)
+    assert ("age" in out.replace("averaged", "").split("Blend")[1]) == (
+        hanka.load("t.hanka").explain() is not None
+    )
 
 
 def test_id3_finds_a_planted_tree_and_prunes_the_noise():

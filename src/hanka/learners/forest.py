@@ -80,7 +80,9 @@ class Forest(Family):
         state = np.random.RandomState([data.seed, int(rows.sum()) % 2**32])
         options = {
             "min_samples_split": max(int(min(*settings, _finest(data))), 2),
-            "max_features": max(X.shape[1] ** -0.5, 0.3 if data.loss.for_classes else 0.5),
+            "max_features": max(
+                X.shape[1] ** -0.5, min(0.3 if data.loss.for_classes else 0.5, 50 / X.shape[1])
+            ),
             "random_state": state,
         }
         grown = []

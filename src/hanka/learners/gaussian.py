@@ -18,7 +18,7 @@ from hanka.features.inputs import Inputs
 from hanka.imports import late
 from hanka.learners.family import Budget, Dataset, Family, OnDemand, Path, Predictor
 from hanka.learners.linear import linear_scores
-from hanka.learners.shifted import solve_shifted
+from hanka.learners.shifted import solve_scaled
 
 MOST_ROWS = 12_000  # Their kernel matrix takes 1.2 GB, and each fold at work up to 0.7 GB more.
 
@@ -66,10 +66,17 @@ class _Gaussian(Family):
             self._matrix(data, budget),
         )
         W = self._solve(K, data, [train for train, _ in splits], penalties, budget)
-        return Path(penalties, OnDemand(lambda i, rows: linear_scores(K[rows], W[i]), splits))
+        scores = OnDemand(lambda i, rows: linear_scores(K[rows], W[i]), splits)
+        everything = np.flatnonzero(data.weights)
+        return Path(penalties, scores, refit=lambda s: self._fit(K, data, everything, s, Budget()))
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
-        [[W]] = self._solve(self._matrix(data, budget), data, [rows], [setting], budget)
+        return self._fit(self._matrix(data, budget), data, rows, setting, budget)
+
+    def _fit(
+        self, K: Array, data: Dataset, rows: Rows, setting: float, budget: Budget
+    ) -> Predictor:
+        [[W]] = self._solve(K, data, [rows], [setting], budget)
         (encoding, X), used = data.standard, W[:-1].any(axis=1)
         return Bumps(encoding, X[used], self._gamma(X), W[np.append(used, True)])
 
@@ -129,9 +136,9 @@ def _ridge(
     """Solve (K + penalty / weights) a = y among `rows`, in shape (penalties, rows, k).
 
     One Cholesky factor serves all the penalties within a factor of 20 of its own: with G the
-    inverse that it gives, they solve (I + gap G) a = G y in a dozen steps of conjugate gradients.
+    inverse that it gives, they solve (I + gap G) a = G y from one short run of Lanczos.
     """
-    wanted, roots, k = np.maximum(penalties, 1e-9 * weights.max()), np.sqrt(weights), y.shape[1]
+    wanted, roots = np.maximum(penalties, 1e-9 * weights.max()), np.sqrt(weights)
     logs = np.log(wanted / wanted.min())
     band = (logs / (logs.max() + 1e-9) * np.ceil(logs.max() / np.log(400))).astype(int)
     out, A = np.empty((len(wanted), *y.shape)), np.empty((len(rows), len(rows)))
@@ -141,20 +148,14 @@ def _ridge(
         for row, source in zip(A, rows, strict=True):
             K[source].take(rows, out=row, mode="clip")
         A.flat[:: len(A) + 1] += own / weights
-        factor = scipy.linalg.cho_factor(A.T, lower=True, overwrite_a=True, check_finite=False)
-        gaps = (wanted[at] - own).repeat(k)[:, None]
+        factor, _ = scipy.linalg.cho_factor(A.T, lower=True, overwrite_a=True, check_finite=False)
 
-        def inverse(V: Array, factor: tuple[Array, bool] = factor) -> Array:
-            return np.asarray(
-                scipy.linalg.cho_solve(factor, (V / roots).T, check_finite=False).T / roots
-            )
+        def inverse(v: Array, factor: Array = factor) -> Array:
+            half = scipy.linalg.blas.dtrsv(factor, v / roots, lower=True)
+            return np.asarray(scipy.linalg.blas.dtrsv(factor, half, lower=True, trans=1) / roots)
 
-        def product(V: Array, gaps: Array = gaps) -> Array:
-            return V + gaps * inverse(V)
-
-        B = np.tile(inverse(y.T * roots), (at.sum(), 1))
-        [a] = solve_shifted(product, B, np.zeros(1), 1e-6, budget)
-        out[at] = (a * roots).reshape(-1, k, len(rows)).swapaxes(1, 2)
+        for c, column in enumerate(y.T):
+            out[at, :, c] = roots * solve_scaled(inverse, inverse(column * roots), wanted[at] - own)
     return out
 
 

@@ -77,7 +77,7 @@ class Tree(Predictor):
 
         leaves = np.setdiff1d(np.arange(len(paths)), parents)
         lines = [" and ".join(written(*item) for item in paths[i].items()) for i in leaves]
-        remark = "A value that no rule names is predicted as the rows of all its fellow branches."
+        remark = "A row that meets no rule gets the mean of the rules that it follows furthest."
         lines = [line or "always" for line in lines]
         return Account("rules", lines, self.values[leaves], self.shares[leaves], remark)
 
@@ -131,12 +131,7 @@ class ID3(Family):
         if not prune:
             return tree, [depth_of <= depth for depth in depths]
 
-        savings = np.zeros(len(depth_of))  # The loss that a node's split saves, less one standard error.
-        y, weights = data.y[checking], data.weights[checking]
-        for above, below in pairwise(tree.descend(data.inputs.values[checking])):
-            saved = data.loss.value(y, tree.values[above]) - data.loss.value(y, tree.values[below])
-            total, squares = (np.bincount(above, (weights * saved) ** p, len(savings)) for p in (1, 2))
-            savings += total - np.sqrt(squares)
+        savings = _savings(tree, data, checking)
         kept = [_worth_keeping(tree.keys // _FAN, depth_of, savings, int(d)) for d in depths]
         return _refilled(tree, data, rows), kept
 
@@ -208,6 +203,18 @@ def _refilled(tree: Tree, data: Dataset, rows: Rows) -> Tree:
     return replace(tree, values=values, shares=shares)
 
 
+def _savings(tree: Tree, data: Dataset, rows: Rows) -> Array:
+    """Find the squared error that each node's split saves, beyond what one lucky row could."""
+    y, predicted = data.columns[rows], data.loss.predict(tree.values)
+    nodes = list(tree.descend(data.inputs.values[rows]))
+    losses = [np.square(predicted[at] - y).sum(axis=1) * data.weights[rows] for at in nodes]
+    savings, luckiest = np.zeros((2, len(predicted)))
+    for at, (before, after) in zip(nodes, pairwise(losses), strict=False):
+        np.add.at(savings, at, before - after)
+        np.maximum.at(luckiest, at, before - after)
+    return np.asarray(savings - luckiest - 0.1 * losses[0].mean())
+
+
 def _worth_keeping(parents: Array, depth_of: Array, savings: Array, depth: int) -> Array:
     """Prune from the leaves up: a node keeps its children if they save anything between them."""
     below = savings.copy()
@@ -216,5 +223,5 @@ def _worth_keeping(parents: Array, depth_of: Array, savings: Array, depth: int) 
         below += np.bincount(parents[at], np.maximum(below[at], 0), len(below))
     kept = depth_of == 0
     for level in range(1, depth + 1):
-        kept |= (depth_of == level) & kept[parents] & (below[parents] > 1e-9)
+        kept |= (depth_of == level) & kept[parents] & (below[parents] > 0)
     return np.asarray(kept)

@@ -18,7 +18,7 @@ from hanka.features.dense import Components, Embedded, Encoding
 from hanka.features.inputs import Inputs
 from hanka.learners.family import Budget, Dataset, Family, Path, Predictor
 
-TUNE = dict(pc=50, w=3.0, power=2, reach=2)
+_COMPONENTS = 50
 _PENALTIES = (0.3, 0.01)
 _WIDTH = 3.0  # Of the kernel, in typical distances between rows.
 _ROUNDS, _SAMPLE = 3, 1_000  # Fits from which the distance is learned, and their rows.
@@ -102,7 +102,7 @@ class Kernel(Family):
         if self.view == "columns":
             return data.scaled
         encoding = (
-            Embedded() if self.view == "embedded" else Components.fit(data.inputs, TUNE["pc"])
+            Embedded() if self.view == "embedded" else Components.fit(data.inputs, _COMPONENTS)
         )
         return encoding, encoding(data.inputs)
 
@@ -122,19 +122,11 @@ class Kernel(Family):
         y = (data.y[rows] - mean).astype(np.float32)
         sample = slice(_SAMPLE * (1 if y.shape[1] < 8 else 2))
         if self.view == "columns":
-            stretch, power, reach = (
-                learn_stretch(X[sample], y[sample], weights[sample], budget),
-                1,
-                1,
-            )
-        else:
-            stretch, power, reach = (
-                _to_width(np.eye(X.shape[1], dtype=np.float32), X) * TUNE["w"],
-                TUNE["power"],
-                TUNE["reach"],
-            )
+            stretch, power = learn_stretch(X[sample], y[sample], weights[sample], budget), 1
+        else:  # A width of 0.8 typical distances.
+            stretch, power = _to_width(np.eye(X.shape[1], dtype=np.float32), X) * _WIDTH / 0.8, 2
         Z = X @ stretch
-        centres, neighbourhoods = _neighbourhoods(Z, reach)
+        centres, neighbourhoods = _neighbourhoods(Z, 1 if self.view == "columns" else 2)
 
         def expert(members: Rows) -> Expert:
             budget.check()

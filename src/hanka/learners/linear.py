@@ -102,11 +102,13 @@ class Penalised(Family):
         settings: Sequence[float],
     ) -> Path:
         encoding, X = self._encoded(data)
-        descent = Descent(X, data.y, data.weights_in(train for train, _ in splits), loss, budget)
+        narrow, centre = _narrowed(X)
+        weights = data.weights_in(train for train, _ in splits)
+        descent = Descent(narrow, data.y, weights, loss, budget)
         solved, risks = {}, []
         for penalty in sorted(settings, reverse=True) or np.geomspace(1e3, 1e-3, 13).tolist():
             descent.solve(penalty, self.tolerance, self.most_steps)
-            solved[penalty] = descent.W.astype(X.dtype if isinstance(X, np.ndarray) else np.float32)
+            solved[penalty] = descent.W.astype(narrow.dtype)
             if not settings:
                 scores = [descent.scores(i, test) for i, (_, test) in enumerate(splits)]
                 risks.append(float(pooled_risk(replace(data, loss=loss), splits, scores)))
@@ -115,12 +117,13 @@ class Penalised(Family):
 
         def refit(penalty: float) -> Predictor:
             start = solved[penalty].mean(axis=0)
-            whole = Descent(X, data.y, data.weights[None], loss, Budget(), start)
+            whole = Descent(narrow, data.y, data.weights[None], loss, Budget(), start)
             whole.solve(penalty, self.tolerance, self.most_steps)
-            return Linear(encoding, whole.W[0])
+            W = whole.W[0]
+            return Linear(encoding, least_squares.with_intercept(W[:-1], centre, W[-1]))
 
         def of_rows(i: int, rows: Rows) -> Array:
-            part, weights = X[rows], (solved[penalty][i] for penalty in done)
+            part, weights = narrow[rows], (solved[penalty][i] for penalty in done)
             return np.array([part @ W[:-1] + W[-1] for W in weights])
 
         done = tuple(penalty for penalty in settings or solved if penalty in solved)
@@ -157,6 +160,21 @@ class Additive(Penalised):
         pieces = min(16, columns // max((data.inputs.levels == 0).sum(), 1), n // 8)
         encoding = Splines.fit(data.inputs, pieces if pieces > 3 else 1, max(columns, d))
         return encoding, encoding(data.inputs)
+
+
+def _narrowed(X: Array) -> tuple[Array, Array]:
+    """Centre a large matrix in single precision, which is twice as fast, if it loses nothing so."""
+    centre = np.zeros(X.shape[1])
+    if X.size < 100_000 or X.dtype == np.float32:
+        return X, centre
+    if not isinstance(X, np.ndarray):
+        return (X.astype(np.float32) if abs(X.data).max() < 100 else X), centre
+    sample = X[:: len(X) // 1_000 + 1]
+    spreads = sample.std(axis=0)[np.ptp(sample, axis=0) > 0]
+    if not (len(spreads) and 1e-6 < spreads.max() < min(100 * spreads.min(), 1e6)):
+        return X, centre
+    centre = sample.mean(axis=0)
+    return np.subtract(X, centre, out=np.empty(X.shape, np.float32)), centre
 
 
 def linear_scores(X: Array, W: Array) -> Array:

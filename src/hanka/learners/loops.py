@@ -109,18 +109,39 @@ def best_splits(
 
 
 @numba.njit(cache=True, nogil=True)
+def sum_by_class(
+    starts: Array, rows: Array, values: Array, labels: Array, weights: Array, k: int
+) -> tuple[Array, Array, Array]:  # fmt: skip
+    """Add up each column of a CSC matrix by class, as the arrays of a CSR (columns, classes)."""
+    room = np.minimum(np.diff(starts), k).sum() + 1
+    sums, classes, ends = np.empty(room), np.empty(room, np.int32), np.zeros(len(starts), np.int32)
+    running, end = np.zeros(k), 0
+    for column in range(len(starts) - 1):
+        for at in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
+            row = np.uint32(rows[at])
+            running[np.uint32(labels[row])] += values[at] * weights[row]
+        if starts[column + 1] > starts[column]:
+            for c in range(k):
+                sums[end], classes[end] = running[c], c
+                end += running[c] != 0
+                running[c] = 0
+        ends[column + 1] = end
+    return sums[:end], classes[:end], ends
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
 def add_word_gains(
     starts: Array, words: Array, counts: Array, word_starts: Array, classes: Array, which: Array,
     gains: Array, z: Array,
 ) -> None:  # fmt: skip
-    """Add to z, of shape (rows, classes, smoothings), each word's gain for each class that has it."""
+    """Add to z, of shape (rows, classes, smoothings), each word's gain for the classes that have it."""
     for row in range(len(z)):
         for at in range(starts[row], starts[row + 1]):
-            count = counts[at]
-            for cell in range(word_starts[words[at]], word_starts[words[at] + 1]):
-                total, gain = z[row, classes[cell]], gains[which[cell]]
-                for a in range(len(gain)):
-                    total[a] += count * gain[a]
+            count, word = counts[at], words[at]
+            for cell in range(np.uint64(word_starts[word]), np.uint64(word_starts[word + 1])):
+                c, g = np.uint32(classes[cell]), np.uint32(which[cell])
+                for a in range(z.shape[2]):
+                    z[row, c, a] += count * gains[g, a]
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

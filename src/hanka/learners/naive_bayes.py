@@ -1,6 +1,6 @@
 """Naive Bayes: normal numbers, categories, and counts of words, independent within each class.
 
-Rows are counted once, by block. A fold's counts are a sum of blocks, and serve every smoothing.
+A fold's rows are counted once, and its test rows are scored at every smoothing in one pass.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,6 @@ from hanka.errors import check_choice
 from hanka.features.inputs import Inputs
 from hanka.imports import late
 from hanka.learners.family import Budget, Dataset, Family, OnDemand, Path, Predictor, two_as_one
-from hanka.learners.least_squares import blocks
 
 Kind = Literal["gaussian", "counts", "categories"]
 
@@ -112,7 +111,9 @@ class NaiveBayes(Family):
         settings = tuple(settings) or (10, 3, 1, 0.3, 0.1, 0.03, 0.01)
         evidence = Evidence.fit(data.inputs, self.kind)
         terms = evidence(data.inputs)
-        totals = _totals(data, terms, [*(train for train, _ in splits), np.arange(len(data))])
+        totals = _totals(
+            data, terms, [*(train for train, _ in splits), np.arange(len(data))], budget
+        )
 
         def of_rows(i: int, rows: Rows) -> Array:
             z = np.tile(_prior(totals[i][0]), (len(rows), len(settings), 1))
@@ -128,7 +129,9 @@ class NaiveBayes(Family):
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
         evidence = Evidence.fit(data.inputs, self.kind)
-        return _predictor(evidence, _totals(data, evidence(data.inputs), [rows])[0], setting)
+        return _predictor(
+            evidence, _totals(data, evidence(data.inputs), [rows], budget)[0], setting
+        )
 
 
 @dataclass(frozen=True)
@@ -144,22 +147,28 @@ class _Counts:
 
     @classmethod
     def of(cls, counts: Any) -> "_Counts":
-        distinct = np.unique(counts.data)
-        which = distinct.searchsorted(counts.data).astype(np.int32)
-        return cls(counts.shape, counts.indptr, counts.indices, which, distinct, counts.sum(axis=0))
+        whole = counts.data.astype(np.int32) if counts.data.max(initial=0) < 1e6 else None
+        if whole is not None and (whole == counts.data).all():  # Then there is no need to sort.
+            occurs = np.bincount(whole) > 0
+            distinct, which = np.flatnonzero(occurs), (np.cumsum(occurs, dtype=np.int32) - 1)[whole]
+        else:
+            distinct, which = np.unique(counts.data, return_inverse=True)
+        totals = np.bincount(counts.indices, counts.data, counts.shape[1])
+        return cls(counts.shape, counts.indptr, counts.indices, which, distinct, totals)
 
 
-def _totals(data: Dataset, terms: list[Array], sets: list[Rows]) -> list[list[Any]]:
+def _totals(data: Dataset, terms: list[Array], sets: list[Rows], budget: Budget) -> list[list[Any]]:
     """For each set, each class's weight, and each matrix's sums as sparse (terms, classes)."""
-    parts, times = blocks(len(data), sets)
-    classes, rows = data.columns.shape[1], np.concatenate(parts)
-    cells = np.repeat(np.arange(len(parts)), list(map(len, parts))) * classes
-    where = np.array([cells + data.columns.argmax(axis=1)[rows], rows], np.int32)
-    adding = scipy.sparse.csr_array((data.weights[rows], where), (len(parts) * classes, len(data)))
-    by_block = [scipy.sparse.csr_array(adding @ X) for X in (np.ones((len(data), 1)), *terms)]
-    mixes = (scipy.sparse.csr_array(np.kron(row, np.eye(classes))) for row in times)
-    found = [[(mix @ sums).T.tocsr() for sums in by_block] for mix in mixes]
-    return [[*others, _Counts.of(counts)] for *others, counts in found]
+    sum_by_class, labels = late("hanka.learners.loops").sum_by_class, data.columns.argmax(axis=1)
+    matrices = [scipy.sparse.csc_array(X, dtype=float) for X in (np.ones((len(data), 1)), *terms)]
+
+    def total(rows: Rows) -> list[Any]:
+        [weights], k = data.weights_in([rows]), data.columns.shape[1]
+        sums = (sum_by_class(X.indptr, X.indices, X.data, labels, weights, k) for X in matrices)
+        *others, counts = (scipy.sparse.csr_array(s, (len(s[2]) - 1, k)) for s in sums)
+        return [*others, _Counts.of(counts)]
+
+    return budget.map(total, sets)
 
 
 def _predictor(evidence: Evidence, totals: list[Any], smoothing: float) -> Predictor:

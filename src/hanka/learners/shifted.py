@@ -7,6 +7,7 @@ solve the least penalty solve them all (Jegerlehner, 1996).
 from collections.abc import Callable
 
 import numpy as np
+import scipy
 
 from hanka.arrays import Array
 from hanka.learners.family import Budget
@@ -43,6 +44,28 @@ def solve_shifted(
         p[:live] *= (momentum * ratio**2)[:live]
         p[:live] += scale[:live] * r
     return np.asarray(x[np.argsort(order)])
+
+
+def solve_scaled(product: Callable[[Array], Array], b: Array, factors: Array) -> Array:
+    """Solve (I + factor A) x = b for factors of either sign, by Lanczos. Gives shape (factors, n).
+
+    It keeps a vector for each step, so it suits systems that are well conditioned.
+    """
+    if not (size := np.linalg.norm(b)):
+        return np.zeros((len(factors), len(b)))
+    basis, diagonal = (b / size)[None], []
+    beside: list[float] = []
+    while True:
+        v = product(basis[-1])
+        diagonal.append(v @ basis[-1])
+        for _ in range(2):
+            v -= basis @ v @ basis
+        values, vectors = scipy.linalg.eigh_tridiagonal(diagonal, beside)
+        x = vectors[0] / (1 + factors[:, None] * values) @ vectors.T
+        beside.append(float(np.linalg.norm(v)))
+        if abs(factors * x[:, -1]).max() * beside[-1] < 1e-6 or len(basis) == len(b):
+            return np.asarray(size * x @ basis)
+        basis = np.vstack([basis, v / beside[-1]])
 
 
 def _dots(A: Array, B: Array) -> Array:

@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
+from hanka.arrays import Array
 from hanka.learners import FAMILIES
 from hanka.learners.boosting import Boosting
 from hanka.learners.family import Dataset, Family
@@ -52,9 +55,18 @@ def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
         families["boosting"] = Boosting(pace=0.7)
     elif data.y.shape[1] <= 6:
         families["smooth boosting"] = Boosting(random_cuts=True, pace=1.5)
-    if (data.inputs.levels == 0).sum() >= WIDE:
+    numbers = data.inputs.values[:5_000, data.inputs.levels == 0]
+    if numbers.shape[1] >= WIDE and _share_a_unit(numbers):
         families["components kernel"] = Kernel(view="components")
+    if numbers.shape[1] >= 6 * WIDE:  # A sample of rows cannot settle a distance in so many.
+        del families["kernel"]
     return families
+
+
+def _share_a_unit(numbers: Array) -> bool:
+    """Say whether nearly all the columns span about as much as the widest does."""
+    spans = np.nan_to_num(np.fmax.reduce(numbers) - np.fmin.reduce(numbers))
+    return bool(0 < np.quantile(spans, 0.95) < 3 * np.median(spans))
 
 
 def _for_words(data: Dataset) -> dict[str, Family]:

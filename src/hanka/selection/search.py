@@ -57,7 +57,7 @@ def search(
     data = replace(data, inputs=contrasts(data.inputs))
     run = _Search(data, runner, progress or (lambda _: None), 2 * len(plan.families) + 1)
     families = run.willing(plan.families)
-    if not plan.textbook and len(folds) > 1 and len(folds[-1][1]) >= TRIAL_FROM:
+    if not plan.textbook and len(folds) > 1 and _deserves_trial(data, len(folds[-1][1])):
         stack = run.after_trial(families, folds)
     else:
         stack = Stack(data, folds, run.entries(families, folds), plan.textbook)
@@ -82,6 +82,11 @@ def search(
         stopped=run.stopped,
         failed=[name for name, _ in run.failures],
     )
+
+
+def _deserves_trial(data: Dataset, tested: int) -> bool:
+    """A wide table is costly enough for a third as many rows to have to do."""
+    return tested >= TRIAL_FROM / (3 if data.inputs.values.shape[1] >= 200 else 1)
 
 
 @dataclass

@@ -211,7 +211,7 @@ def polyfit(
         degree=chosen[0],
         penalty=chosen[1],
         bound=_bound(Y - predicted, noise / np.sqrt(np.maximum(1 - leverage, 1e-10))),
-        noise=np.sqrt(np.square(Y - terms @ W).sum(axis=0) / freedom),
+        noise=noise,
         inputs=inputs,
         targets=column_names(y, Y.shape[1], "y"),
         _problem=problem,

@@ -43,6 +43,7 @@ class Fitted:
     classes_: Array | None
     _blend: Blend
     _names: list[str]
+    _width: int
     _sparse: bool
     _flat: bool
 
@@ -71,10 +72,10 @@ class Fitted:
         """Write out the weights or the rules, if the family has such."""
         targets = column_names(None, len(self._blend.offset), "y")
         outputs = targets if self.classes_ is None else self.classes_.tolist()
-        return explain(self._blend, Legend(self._names), outputs)
+        return explain(self._blend, Legend(self._names or column_names(None, self._width)), outputs)
 
     def _inputs(self, X: Any) -> Inputs:
-        X = as_matrix(X, width=len(self._names), sparse=self._sparse)
+        X = as_matrix(X, width=self._width, sparse=self._sparse)
         return Inputs.of_numbers(scipy.sparse.csr_array(X) if self._sparse else X)
 
     def __repr__(self) -> str:
@@ -196,7 +197,7 @@ def sweep(
     scorer = choose_metric(
         metric or ("mse" if classes is None else None), task, 1 if classes is None else len(classes)
     )
-    names = column_names(X, matrix.shape[1])
+    names = column_names(X, matrix.shape[1] if isinstance(matrix, np.ndarray) else 0)
     data = Dataset(Inputs.of_numbers(matrix), target, weights, loss, seed, True, tuple(names))
     if reason := family.declines(data):
         raise HankaError(f"The learner {family.name} cannot be used: {reason}.")
@@ -235,7 +236,13 @@ def sweep(
         split_loss=split_loss,
         best=best,
         model=Fitted(
-            predictor, classes, blend, names, data.inputs.sparse is not None, np.ndim(y) == 1
+            predictor,
+            classes,
+            blend,
+            names,
+            matrix.shape[1],
+            data.inputs.sparse is not None,
+            np.ndim(y) == 1,
         ),
         _train_loss=train_loss,
     )
@@ -289,7 +296,7 @@ class _Judge:
             return
         cells = len(test) * len(path.settings) * self.data.y.shape[1]
         for rows in np.array_split(test, min(cells // _SCORES_AT_ONCE + 1, len(test))):
-            yield rows, path.scores.of_rows(i, rows) - neutral
+            yield rows, np.subtract(path.scores.of_rows(i, rows), neutral, order="C")
 
     def _of_path(self, path: Path, splits: list[Split], budget: Budget) -> list[Array]:
         data, metric = self.data, self.metric
