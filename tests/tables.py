@@ -52,3 +52,24 @@ def dataset(kind, n=150, seed=0, weighted=False):
 def messages(result, kind):
     assessment = getattr(result, "assessment", result)
     return " ".join(notice.message for notice in assessment.notices if notice.kind == kind)
+
+
+def reviews(n, language="en", seed=0):
+    """Sentences of which one word gives the mood."""
+    rng = np.random.default_rng(seed)
+    filler, telling, space = {
+        "en": (
+            "the food was and we had a table by it they came late room",
+            ["awful", "superb"],
+            " ",
+        ),
+        "ja": (
+            "料理は 部屋が とても 昨日の サービスも 駅から 店員と 少し 値段に 朝食で",
+            ["最悪だ", "最高だ"],
+            "",
+        ),
+    }[language]
+    moods = rng.integers(2, size=n)
+    words = ([*rng.choice(filler.split(), 7), telling[mood]] for mood in moods)
+    texts = [space.join(rng.permutation(sentence)) for sentence in words]
+    return pl.DataFrame({"text": texts, "mood": np.array(["bad", "good"])[moods]})

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import hanka
-from hanka.table import limits
+from hanka.table import limits, quick
 
 CLEAN = pl.DataFrame(
     {
@@ -147,6 +147,39 @@ def test_a_broken_file_gets_one_line(read, content, message):
     with pytest.raises(hanka.HankaError, match=message) as caught:
         read(content)
     assert "\n" not in str(caught.value)
+
+
+def test_one_unit_throughout_is_dropped_but_mixed_units_are_not_guessed(read):
+    assert read("w,x\n12 kg,a\n7.5kg,b\n3 kg,a\n")["w"].to_list() == [12, 7.5, 3]
+    assert read("w,x\n12 kg,1\n500 g,2\n3 kg,3\n")["w"].dtype == pl.String
+
+
+def test_a_few_lettered_codes_make_a_column_of_codes(read):
+    cells = [*map(str, range(1, 48)), "0A"] * 5
+    assert read("code,x\n" + "".join(f"{c},1\n" for c in cells))["code"].to_list() == cells
+
+
+def test_a_sheet_with_a_far_away_cell_is_refused_before_it_is_loaded(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "far.xlsx") as book:
+        (sheet := book.add_worksheet()).write("A1", "a")
+        sheet.write("XFD1048576", "b")
+    with pytest.raises(hanka.HankaError, match="up to XFD1048576"):
+        hanka.read(path)
+
+
+SURPRISES = ["", "\n", ",,,\n", "n,x,code,word\n", '"1,200",0.5,007,a\n', "n/a,1.5,007,a\n", "3,,007, b \n", "3,NaN,007,\n",
+             '3,0.5,007,"two\nlines"\n', "3,0.5\n", "3,0.5,007,東京都の会社\n"]  # fmt: skip
+
+
+@pytest.mark.parametrize("surprise", SURPRISES)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp932"])
+def test_the_quick_reader_equals_the_careful_one(read, monkeypatch, surprise, encoding):
+    half = "".join(f"{i},{i / 7:.4f},{i % 9:03},w{i % 4}\n" for i in range(300))
+    content = f"n,x,code,word\n{half}{surprise}{half}".encode(encoding)
+    careful = read(content)
+    for name, size in (("FROM_BYTES", 0), ("_HEAD", 500), ("_TAIL", 200)):
+        monkeypatch.setattr(quick, name, size)
+    assert_frame_equal(read(content), careful)
 
 
 WORDS = st.text("abcxyz東京髙,;\t\"' \n", min_size=1, max_size=8).map(lambda text: f"w{text}w")

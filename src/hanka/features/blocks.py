@@ -16,6 +16,7 @@ from hanka.features.words import Vocabulary
 
 _MOST_WEIGHTS = 10_000_000  # N-grams times outputs, which is the size of a linear model.
 _MOST_GRAMS = 300_000
+_COMPONENTS = 16
 
 
 @stored("blocks")
@@ -46,11 +47,12 @@ class Blocks:
 
 
 def fit_blocks(
-    inputs: Inputs, roles: Sequence[str], embed: bool | str, outputs: int, components: int
+    inputs: Inputs, roles: Sequence[str], embed: bool | str, outputs: int, whole: bool
 ) -> Blocks:
     """Learn the blocks from the inputs alone. `roles` says which `cells` are text or photos.
 
-    A model that `embed` names is for the photos if there are any, and else for the text.
+    A model that `embed` names is for the photos if there are any, and else for the text. Unless
+    the embeddings are to be `whole` among the columns, only their leading components join those.
     """
     texts = [i for i, role in enumerate(roles) if role == "text"]
     most = min(_MOST_GRAMS, _MOST_WEIGHTS // outputs) // max(len(texts), 1)
@@ -64,4 +66,8 @@ def fit_blocks(
         Encoder.choose(i, r, inputs.cells[i], named.get(r)) for i, r in enumerate(roles)
     )
     vectors = np.hstack([encoder(inputs.cells[encoder.column]) for encoder in encoders])
-    return Blocks(vocabularies, encoders, leading_directions(vectors, components))
+    return Blocks(
+        vocabularies,
+        encoders,
+        np.eye(vectors.shape[1]) if whole else leading_directions(vectors, _COMPONENTS),
+    )

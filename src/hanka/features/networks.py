@@ -52,28 +52,38 @@ def _revision(model: str) -> str:
 
 
 def _vectors(role: str, model: str, revision: str, batch: Sequence[Any]) -> np.ndarray:
-    """Take the mean of a text's tokens, or a photo's pooled output, at length 1."""
+    """Embed one batch, at length 1. Saved models and the cache rely on this staying as it is."""
     import torch
 
     prepare, network = _load(role, model, revision)
     with torch.inference_mode():
-        if role == "text":
-            limit = min(_MOST_TOKENS, network.config.max_position_embeddings - 2)
-            tokens = prepare(
-                list(batch), padding=True, truncation=True, max_length=limit, return_tensors="pt"
-            ).to(network.device)
-            pooled = (
-                network(**tokens).last_hidden_state * tokens["attention_mask"][..., None]
-            ).sum(1)
-        else:
-            found = network(**prepare(list(batch), return_tensors="pt").to(network.device))
-            # A transformer's first token sums it up. Its pooler, if any, may be untrained.
-            pooled = (
-                found.last_hidden_state[:, 0]
-                if found.last_hidden_state.ndim == 3
-                else found.pooler_output.flatten(1)
-            )
+        pooled = (_of_texts if role == "text" else _of_photos)(prepare, network, list(batch))
         return np.asarray(torch.nn.functional.normalize(pooled.float()).cpu().numpy())
+
+
+def _of_texts(prepare: Any, network: Any, texts: list[str]) -> Any:
+    """Add up the tokens."""
+    limit = min(_MOST_TOKENS, network.config.max_position_embeddings - 2)
+    tokens = prepare(texts, padding=True, truncation=True, max_length=limit, return_tensors="pt")
+    states = network(**tokens.to(network.device)).last_hidden_state
+    return (states * tokens["attention_mask"][..., None]).sum(1)
+
+
+def _of_photos(prepare: Any, network: Any, photos: list[Any]) -> Any:
+    """Take a transformer's first token and its mean patch, over the last four layers."""
+    import torch
+
+    crop, unit = getattr(prepare, "crop_size", None), torch.nn.functional.normalize
+    whole = {"size": dict(crop), "do_center_crop": False} if crop else {}  # Keep the edges.
+    pixels = prepare(photos, return_tensors="pt", **whole).to(network.device)
+    found = network(**pixels, output_hidden_states=True)
+    if found.last_hidden_state.ndim != 3:  # A convolutional network.
+        return found.pooler_output.flatten(1)
+    layers = getattr(network, "layernorm", torch.nn.Identity())(
+        torch.stack(found.hidden_states[-4:])
+    )
+    parts = (layers[:, :, 0], layers[:, :, 1:].mean(2))
+    return torch.hstack([unit(unit(part, dim=2).sum(0)) for part in parts])
 
 
 @lru_cache(maxsize=2)

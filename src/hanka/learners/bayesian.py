@@ -40,8 +40,7 @@ class Bayesian(Family):
     output = "means"
 
     def declines(self, data: Dataset) -> str | None:
-        if data.inputs.sparse is not None:
-            return "it does not take text"
+
         too_wide = data.standard[1].shape[1] > MOST_COLUMNS
         return f"there are more than {MOST_COLUMNS:,} columns" if too_wide else None
 

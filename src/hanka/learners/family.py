@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
@@ -44,6 +44,14 @@ class Dataset:
         """Average the loss of scores of shape (..., rows, k) over `rows`."""
         weights = self.weights[rows]
         return np.asarray(self.loss.value(self.y[rows], scores) @ weights / weights.sum())
+
+    def seen_by(self, family: "Family") -> "Dataset":
+        """Hide the sparse columns from a family that does not take them."""
+        return self if family.takes_sparse or self.inputs.sparse is None else self._dense
+
+    @cached_property
+    def _dense(self) -> "Dataset":
+        return replace(self, inputs=replace(self.inputs, sparse=None))
 
     def weights_in(self, sets: Iterable[Rows]) -> Array:
         """Weigh every row in each set, in shape (sets, n). A row may be in one twice."""

@@ -51,8 +51,7 @@ class _Gaussian(Family):
             raise OptionError(f"gamma should be above 0, not {self.gamma}.")
 
     def declines(self, data: Dataset) -> str | None:
-        if data.inputs.sparse is not None:
-            return "it does not take text"
+
         if len(data) > MOST_ROWS:
             size = 8 * len(data) ** 2 / 1e9
             return f"its kernel matrix would take {size:,.1f} GB; the limit is {MOST_ROWS:,} rows"

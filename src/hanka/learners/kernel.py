@@ -19,6 +19,11 @@ from hanka.features.inputs import Inputs
 from hanka.learners.family import Budget, Dataset, Family, Path, Predictor
 
 _COMPONENTS = 50
+_REACH = {
+    "columns": 1,
+    "components": 2,
+    "embedded": 6,
+}  # More directions need larger neighbourhoods.
 _PENALTIES = (0.3, 0.01)
 _WIDTH = 3.0  # Of the kernel, in typical distances between rows.
 _ROUNDS, _SAMPLE = 3, 1_000  # Fits from which the distance is learned, and their rows.
@@ -86,7 +91,10 @@ class Kernel(Family):
         self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
     ) -> Path:
         encoded = self._encoded(data)
-        penalties, X = tuple(settings) or _PENALTIES, encoded[1]
+        penalties, X = (
+            tuple(settings) or ((0.1, 0.01) if self.view == "embedded" else _PENALTIES),
+            encoded[1],
+        )
 
         def run(split: Split) -> Array:
             model = self._solve(data, encoded, split[0], penalties, budget)
@@ -126,7 +134,7 @@ class Kernel(Family):
         else:  # A width of 0.8 typical distances.
             stretch, power = _to_width(np.eye(X.shape[1], dtype=np.float32), X) * _WIDTH / 0.8, 2
         Z = X @ stretch
-        centres, neighbourhoods = _neighbourhoods(Z, 1 if self.view == "columns" else 2)
+        centres, neighbourhoods = _neighbourhoods(Z, _REACH[self.view])
 
         def expert(members: Rows) -> Expert:
             budget.check()

@@ -166,8 +166,7 @@ class Polynomial(Family):
     """For settings that are a degree alone."""
 
     def declines(self, data: Dataset) -> str | None:
-        if data.inputs.sparse is not None:
-            return "it does not take text"
+
         return (
             f"there are more than {MOST_TERMS:,} terms"
             if data.standard[1].shape[1] >= MOST_TERMS

@@ -106,7 +106,7 @@ class _Search:
         """Ask each family whether it can learn from this table."""
         for name, family in families.items():
             if (
-                reason := family.declines(self.data)
+                reason := family.declines(self.data.seen_by(family))
                 if self.data.inputs.values.size
                 else "no column varies"
             ):
@@ -123,8 +123,9 @@ class _Search:
 
         def attempt(name: str) -> Path | Exception:
             try:
+                data = self.data.seen_by(families[name])
                 path = families[name].path(
-                    self.data, folds, self.runner, [settings[name]] if settings else ()
+                    data, folds, self.runner, [settings[name]] if settings else ()
                 )
                 scores = self.runner.map(path.scores.__getitem__, range(len(folds)))
                 path = replace(path, scores=scores)
@@ -219,8 +220,8 @@ class _Search:
         elif entry.path.refit:
             predictors = [entry.path.refit(setting)]
         else:
-            rows = np.arange(len(self.data))
-            predictors = [entry.family.fit(self.data, rows, setting, self.runner.unhurried())]
+            data, rows = self.data.seen_by(entry.family), np.arange(len(self.data))
+            predictors = [entry.family.fit(data, rows, setting, self.runner.unhurried())]
         return Member(
             name=entry.name,
             setting=entry.family.describe(setting),

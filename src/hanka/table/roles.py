@@ -94,11 +94,17 @@ def _few_strays(parsed: Parsed, cells: pl.Series) -> bool:
     read = parsed.values[~np.isnan(parsed.values)]
     if not len(parsed.strays):
         return len(read) > 0
+    strays = cells.gather(parsed.strays)
+    if (
+        strays.str.contains(r"^(?:\d+[A-Z]|[A-Z]\d+)$").all()
+        and len(strays) >= 3 * strays.n_unique()
+    ):
+        return False  # Codes such as 0A, which recur as no slip would.
     if len(parsed.strays) <= max(1, 0.01 * len(read)):
         return len(read) > len(parsed.strays)
     distinct = len(np.unique(read))
     slips = len(parsed.strays) <= 0.1 * len(read)
-    return distinct >= 12 and (slips or cells.gather(parsed.strays).n_unique() <= 3)
+    return distinct >= 12 and (slips or strays.n_unique() <= 3)
 
 
 def _is_prose(sample: list[str], cells: pl.Series) -> bool:

@@ -168,8 +168,7 @@ def _learn(
     data = Dataset(
         inputs.take(rows), y[rows], weights / weights.mean(), loss, options.seed, names=names
     )
-    components = 10_000 if options.learners else 16
-    blocks = fit_blocks(data.inputs, roles, options.embed, y.shape[1], components)
+    blocks = fit_blocks(data.inputs, roles, options.embed, y.shape[1], whole=bool(options.learners))
     full = replace(data, inputs=blocks(data.inputs))
     plan = portfolio(full, options.learners, options.effort, len(roles) < len(schema.columns))
     strata = truth[rows] if loss.for_classes else np.zeros(len(rows))

@@ -1,0 +1,114 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from PIL import Image
+from tables import reviews
+
+import hanka
+from hanka.features import pretrained
+
+pytestmark = pytest.mark.xdist_group("encoders")
+
+
+@pytest.fixture(scope="module")
+def encoders(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("encoders")
+    script = Path(__file__).parent.parent / "tiny_encoders.py"
+    subprocess.run([sys.executable, script, folder], check=True, capture_output=True)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("HANKA_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def photos(tmp_path):
+    rng = np.random.default_rng(0)
+    for channel, name in enumerate(["赤", "green"]):
+        (folder := tmp_path / "写真" / name).mkdir(parents=True)
+        for i in range(15):
+            pixels = rng.integers(120, size=(20, 30, 3), dtype=np.uint8)
+            pixels[..., channel] += 120
+            photo = Image.fromarray(pixels)
+            photo.save(folder / f"{i}.JPG") if i % 2 else photo.convert("RGBA").save(
+                folder / f"{i}.png"
+            )
+        (folder / "._0.png").write_text("from a Mac")
+    return tmp_path / "写真"
+
+
+def test_a_folder_of_class_folders(encoders, photos, command):
+    assert "photos need --embed" in command("fit", photos)[2]
+    status, out, _ = command("fit", photos, "--embed", encoders / "photo")
+    assert (status, "30 labelled rows" in out) == (0, True)
+    assert command("predict", "写真.hanka", photos, "--out", "p.csv")[0] == 0
+    found = hanka.read("p.csv")
+    assert found["label"].to_list() == [path.split("/")[0] for path in found["photo"]]
+    assert hanka.load("写真.hanka").predict(photos / "赤" / "1.JPG").tolist() == ["赤"]
+    assert "torch" not in sys.modules
+
+
+def test_paths_start_from_the_tables_folder_and_copies_are_known(encoders, photos):
+    hanka.read(photos).write_csv(photos / "list.csv")
+    model = hanka.fit(photos / "list.csv", "label", embed=str(encoders / "photo"))
+    shutil.copytree(photos, copies := photos.with_name("copies"))
+    assert "30 have the same inputs as a training row" in model.evaluate(copies).notices[-1].message
+    (photos / "赤" / "1.JPG").unlink()
+    with pytest.raises(hanka.HankaError, match=r"no photo .*1\.JPG, which row \d+ names"):
+        model.predict(photos / "list.csv")
+
+
+def test_an_unreadable_photo_is_named(encoders, photos, command):
+    (photos / "green" / "broken.jpg").write_text("not a photo")
+    status, _, error = command("fit", photos, "--embed", encoders / "photo")
+    assert (status, error.count("\n"), "broken.jpg" in error) == (2, 1, True)
+
+
+def test_embeddings_ignore_their_batch_and_come_back_from_the_cache(
+    encoders, tmp_path, monkeypatch
+):
+    texts = pl.Series(["superb", "", "awful food food food", "superb"])
+    encoder = pretrained.Encoder.choose(0, "text", texts, str(encoders / "text"))
+    together = encoder(texts)
+    assert np.linalg.norm(together, axis=1) == pytest.approx([1, 0, 1, 1])
+    with monkeypatch.context() as patch:
+        patch.setattr(pretrained, "_in_worker", None)
+        assert (encoder(texts) == together).all()
+    monkeypatch.setenv("HANKA_CACHE", str(tmp_path / "empty"))
+    assert encoder(texts[:1]) == pytest.approx(together[:1], abs=1e-6)
+
+
+def test_a_text_model_keeps_its_encoder_by_name(encoders, tmp_path):
+    model = hanka.fit(reviews(120), "mood", embed=str(encoders / "text"), learners="knn")
+    model.save(tmp_path / "m.hanka")
+    new = reviews(50, seed=1)
+    assert (hanka.load(tmp_path / "m.hanka").predict_proba(new) == model.predict_proba(new)).all()
+
+
+def test_the_wrong_kind_of_encoder_is_one_line(encoders):
+    with pytest.raises(hanka.HankaError, match=r"Cannot use .* as a text encoder"):
+        hanka.fit(reviews(50), "mood", embed=str(encoders / "photo"))
+
+
+def test_a_missing_extra_names_its_install_command(monkeypatch):
+    monkeypatch.setattr(pretrained, "find_spec", lambda _: None)
+    with pytest.raises(hanka.HankaError, match=r"pip install '\.\[embed\]'"):
+        hanka.fit(reviews(50), "mood", embed=True)
+
+
+def test_the_default_encoder_knows_words_that_training_lacks():
+    try:
+        model = hanka.fit(reviews(200), "mood", embed=True, learners="kernel_ridge")
+    except hanka.HankaError as error:
+        if "LocalEntryNotFoundError" not in str(error):
+            raise
+        pytest.skip("the model hub cannot be reached")
+    new = ["the food was wonderful", "the food was terrible"]
+    assert model.predict({"text": new}).tolist() == ["good", "bad"]
