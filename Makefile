@@ -1,25 +1,33 @@
 PYTHON ?= python3
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install -q -c constraints.txt
 
 .PHONY: demo test peers
 
-demo: .venv/installed
+demo: .venv/core
 	mkdir -p build
 	$(BIN)/hanka fit examples/data/credit_data.csv --target Status --out build/credit.hanka
 	$(BIN)/hanka predict build/credit.hanka examples/data/credit_data.csv --out build/predictions.csv
 	head -n 4 build/predictions.csv
 
-test: .venv/installed
+test: .venv/all
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n auto --dist loadgroup
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/core: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q 'pip>=25.1'
-	$(BIN)/pip install -q -c constraints.txt -e '.[all]' --group dev
+	$(INSTALL) 'pip>=25.1'
+	$(INSTALL) -e .
+	touch $@
+
+# On Linux, the CPU build of PyTorch is on its makers' own index, unless pip already knows of a copy.
+.venv/all: .venv/core
+	$(INSTALL) torch 2>/dev/null || $(INSTALL) torch --extra-index-url $(TORCH_INDEX)
+	$(INSTALL) -e '.[all]' --group dev
 	touch $@
 
 # The benchmarks' peers need older libraries, so they get an environment of their own (2 GB).

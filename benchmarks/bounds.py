@@ -4,8 +4,8 @@
     python benchmarks/bounds.py --rows 100 --draws 20
 
 Each draw makes a table from a known rule and fits it. The true loss is the model's expected loss
-under that rule, averaged over 5,000 or more new rows. With sealed rows the bound does not depend on how
-the model was found, so those sizes use `effort="fast"`; smaller ones use the default search.
+under that rule, averaged over 5,000 or more new rows. With sealed rows the bound does not depend on
+how the model was found, so those sizes use `effort="fast"`; smaller ones use the default search.
 """
 
 import argparse

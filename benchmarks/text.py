@@ -83,9 +83,8 @@ def main():
         texts, truth = train["text"], test["label"].to_numpy()
         if args.embed:
             seconds, predicted = timed(ours, name, train, test, embed=True)
-            print(
-                f"| {name} | hanka `--embed` | {np.mean(predicted != truth):.2%} | | {seconds:.3g} | |"
-            )
+            error = np.mean(predicted != truth)
+            print(f"| {name} | hanka `--embed` | {error:.2%} | | {seconds:.3g} | |")
             continue
         vectorisers = {
             ours: lambda t=texts: Vocabulary.fit(0, t := t.str.normalize("NFKC"), 300_000)(t),
@@ -97,7 +96,8 @@ def main():
             seconds, predicted = timed(job, name, train, test)
             again = [sys.executable, __file__, args.data, "--only", name, "--cold", job.__name__]
             cold = timed(subprocess.run, again, check=True)[0]
-            cells = f"{np.mean(predicted != truth):.2%} | {vectorising:.3g} | {seconds:.3g} | {cold:.3g}"
+            error = np.mean(predicted != truth)
+            cells = f"{error:.2%} | {vectorising:.3g} | {seconds:.3g} | {cold:.3g}"
             print(f"| {name} | {label} | {cells} |", flush=True)
 
 

@@ -16,10 +16,8 @@ for n, row in zip((10, 100), rows, strict=True):
     y = np.sin(2 * np.pi * x) + rng.normal(0, 0.3, n)
     for (degree, penalty), axes in zip([(1, 0), (3, 0), (9, 0), (9, "auto")], row, strict=True):
         fit = hanka.polyfit(x, y, degree, penalty)
-        errors[n, degree, penalty] = np.sqrt(np.mean((fit.predict(grid) - truth) ** 2))
-        print(
-            f"{n:3} points, degree {degree}, λ = {fit.penalty:<7.2g} is {errors[n, degree, penalty]:.2f} from the sine"
-        )
+        gap = errors[n, degree, penalty] = np.sqrt(np.mean((fit.predict(grid) - truth) ** 2))
+        print(f"{n:3} points, degree {degree}, λ = {fit.penalty:<7.2g} is {gap:.2f} from the sine")
         axes.plot(x, y, ".", grid, truth, grid, fit.predict(grid))
         axes.set(title=f"{n} points, degree {degree}, λ = {fit.penalty:.2g}", ylim=(-2, 2))
 figure.savefig("curve_fitting.png")

@@ -1,4 +1,4 @@
-"""Four classical learners on handwritten digits (UCI's optical digits, as scikit-learn ships them)."""
+"""Four classical learners on handwritten digits (UCI's, as scikit-learn ships them)."""
 
 import matplotlib.pyplot as plt
 from sklearn.datasets import load_digits

@@ -167,7 +167,8 @@ def test_a_sheet_with_a_far_away_cell_is_refused_before_it_is_loaded(tmp_path):
         hanka.read(path)
 
 
-SURPRISES = ["", "\n", ",,,\n", "n,x,code,word\n", '"1,200",0.5,007,a\n', "n/a,1.5,007,a\n", "3,,007, b \n", "3,NaN,007,\n",
+SURPRISES = ["", "\n", ",,,\n", "n,x,code,word\n", '"1,200",0.5,007,a\n', "n/a,1.5,007,a\n",
+             "3,,007, b \n", "3,NaN,007,\n",
              '3,0.5,007,"two\nlines"\n', "3,0.5\n", "3,0.5,007,東京都の会社\n"]  # fmt: skip
 
 

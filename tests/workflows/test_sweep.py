@@ -17,7 +17,7 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import hanka
-from hanka.workflows import sweep
+from hanka.model import path_losses
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(1, [1, 2, 0.5], (150, 3))
@@ -148,7 +148,7 @@ CASES = {
 
 @pytest.mark.parametrize("case", CASES)
 def test_losses_and_model_equal_scikit_learns(case, monkeypatch):
-    monkeypatch.setattr(sweep, "_SCORES_AT_ONCE", 50)
+    monkeypatch.setattr(path_losses, "_SCORES_AT_ONCE", 50)
     learner, X, y, values, metric, peer, options = CASES[case]
     found = hanka.sweep(X, y, learner, values, cv=3, metric=metric, **options)
     for i, value in enumerate(values):
@@ -167,7 +167,8 @@ def test_losses_and_model_equal_scikit_learns(case, monkeypatch):
 
 @pytest.mark.parametrize(
     "cv",
-    [selection.LeaveOneOut(), selection.ShuffleSplit(7, random_state=0), selection.TimeSeriesSplit(4),
+    [selection.LeaveOneOut(), selection.ShuffleSplit(7, random_state=0),
+     selection.TimeSeriesSplit(4),
      selection.GroupKFold(3), selection.RepeatedKFold(n_splits=3, n_repeats=8, random_state=0)],
     ids=type,
 )  # fmt: skip

@@ -128,7 +128,8 @@ def fit(
         model = hanka.fit(
             table, target, task=task, group=group, time=time, weight=weight, metric=metric,
             ignore=p.split(ignore, whole=table.frame.columns), roles=p.pairs(roles),
-            learners=p.learners(learners, grid), embed=embed == "" or embed or False, effort=effort, time_limit=time_limit,
+            learners=p.learners(learners, grid), embed=embed == "" or embed or False,
+            effort=effort, time_limit=time_limit,
             seal=p.seal_share(seal), confidence=confidence, seed=seed, n_jobs=n_jobs,
             progress=progress,
         )  # fmt: skip

@@ -102,8 +102,10 @@ def learners(names: list[str] | None, grid: list[str] | None) -> list[Any]:
 def with_bare_embed(arguments: list[str]) -> list[str]:
     """Let `--embed` go without a value, which Typer cannot. A model is never the only file named.
 
-    >>> with_bare_embed(["fit", "--embed", "a.csv"]), with_bare_embed(["fit", "a.csv", "--embed", "m"])
-    (['fit', '--embed=', 'a.csv'], ['fit', 'a.csv', '--embed', 'm'])
+    >>> with_bare_embed(["fit", "--embed", "a.csv"])
+    ['fit', '--embed=', 'a.csv']
+    >>> with_bare_embed(["fit", "a.csv", "--embed", "name"])
+    ['fit', 'a.csv', '--embed', 'name']
     """
     if "--embed" not in arguments:
         return arguments

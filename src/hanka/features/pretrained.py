@@ -106,7 +106,7 @@ def _open_cache() -> sqlite3.Connection:
 def _in_worker(job: Any, *arguments: Any) -> Any:
     if not all(map(find_spec, ("torch", "transformers", "PIL"))):
         raise HankaError(
-            "Pretrained encoders are an extra. In hanka's source folder, run: pip install '.[embed]'"
+            "Encoders are an extra. In hanka's source folder, run: pip install '.[embed]'"
         )
     return _worker().submit(job, *arguments).result()
 

@@ -98,7 +98,7 @@ def _table(slots: int) -> Array:
 
 @cache
 def _kinds() -> Array:
-    """Class each character as a space, a mark, a letter or digit, or one of the unspaced scripts."""
+    """Class each character as a space, a mark, a letter or digit, or an unspaced script."""
     kinds = 1 + np.strings.isalnum(np.arange(0x10000, dtype=np.uint32).view("U1")).astype(np.uint8)
     kinds[ord(" ")] = 0
     for kind, (first, last) in enumerate(_UNSPACED, 3):

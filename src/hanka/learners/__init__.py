@@ -23,7 +23,8 @@ FAMILIES: dict[str, Family] = {
         KernelSupportVectors(), KernelRidge(), NaiveBayes(), Neighbours(), ID3(), Rules(),
         Additive(), Kernel(), Forest(), Boosting(),
     )
-} | {"averaged_perceptron": Perceptron(averaged=True), "counts_bayes": NaiveBayes("counts")}  # fmt: skip
+}  # fmt: skip
+FAMILIES |= {"averaged_perceptron": Perceptron(averaged=True), "counts_bayes": NaiveBayes("counts")}
 
 
 def find_family(learner: str | Family) -> tuple[str, Family]:

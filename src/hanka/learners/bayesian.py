@@ -94,7 +94,8 @@ def maximise_evidence(values: Array, right: Array, total: float, n: float) -> tu
 
     `values` (p,) are the eigenvalues of X'X, `right` (p, k) is X'y along their vectors, and
     `total` is |y|², all centred. With the noise at its best for each ratio r, twice the log
-    evidence of an output is -(n - 1) ln(total - sum right² / (values + r)) - sum ln(1 + values / r).
+    evidence of an output is
+    -(n - 1) ln(total - sum right² / (values + r)) - sum ln(1 + values / r).
     """
     reach, size = np.square(right).sum(axis=1), values.max(initial=0) or 1.0
     ratios, freedom = size * np.geomspace(1e-13, 1e4, 81), max(n - 1, 1e-9)

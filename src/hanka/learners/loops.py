@@ -134,7 +134,7 @@ def add_word_gains(
     starts: Array, words: Array, counts: Array, word_starts: Array, classes: Array, which: Array,
     gains: Array, z: Array,
 ) -> None:  # fmt: skip
-    """Add to z, of shape (rows, classes, smoothings), each word's gain for the classes that have it."""
+    """Add to z, of shape (rows, classes, smoothings), each word's gains where it occurred."""
     for row in range(len(z)):
         for at in range(starts[row], starts[row + 1]):
             count, word = counts[at], words[at]

@@ -60,7 +60,8 @@ class Perceptron(Family):
                         X.indptr, X.indices, X.data, labels, weights, order, W, early, seen
                     )
                     passes, mistakes = passes + 1, mistakes + latest
-                remark = f"It made {count(mistakes, 'mistake')} in {passes} passes, {latest or 'none'} in the last."
+                made = f"{count(mistakes, 'mistake')} by pass {passes}"
+                remark = f"It made {made}, {latest or 'none'} of them in that pass."
                 mean = W - early / (passes * len(rows))
                 found[goal] = Linear(
                     encoding, mean if self.averaged else W.copy(), remark, mistakes

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import scipy
 
 from hanka.arrays import Array, Rows, Split
 from hanka.imports import late
@@ -50,7 +51,8 @@ def _dual(
     data: Dataset, rows: Rows, penalties: Sequence[float], budget: Budget
 ) -> Iterator[tuple[float, Array]]:
     """Yield each penalty, from the largest, with weights that the next one will overwrite."""
-    one_pass, X = late("hanka.learners.loops").hinge_pass, data.standard[1]
+    one_pass = late("hanka.learners.loops").hinge_pass
+    X = scipy.sparse.csr_array(data.standard[1])
     weights, rng = data.weights_in([rows])[0], np.random.default_rng(data.seed)
     rows, signs = np.flatnonzero(weights), (2 * data.y - 1).astype(X.dtype)
     W, alphas = np.zeros((X.shape[1] + 1, signs.shape[1]), X.dtype), np.zeros_like(signs)

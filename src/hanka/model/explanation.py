@@ -58,7 +58,7 @@ def explain(blend: Blend, legend: Legend, outputs: Sequence[Any]) -> Explanation
             names, columns = ["if", "share", *names], [*columns, *(scores + blend.offset).T]
         table = pl.DataFrame(dict(zip(distinct_names(names), columns, strict=True)))
         part = "" if alone else f"This learner is {member.share:.0%} of the blend. "
-        order = np.lexsort((-account.sizes, [line == "otherwise" for line in account.lines]))
+        order = np.lexsort((-account.sizes, np.array(account.lines) == "otherwise"))
         return Explanation(account.kind, table[order], member.name, (part + account.remark).strip())
     return None
 

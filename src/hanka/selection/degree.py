@@ -1,4 +1,4 @@
-"""Judge polynomials of every degree and penalty without refitting: by leave-one-out, or evidence."""
+"""Judge polynomials of every degree and penalty by leave-one-out or evidence, with no refits."""
 
 import math
 from dataclasses import dataclass

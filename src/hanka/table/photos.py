@@ -14,7 +14,7 @@ PATH, LABEL = "photo", "label"
 
 
 def read_photos(path: Path, reading: Reading) -> RawTable:
-    """List one photo, or all that are under a folder, with the first folder of each as its label."""
+    """List one photo, or all under a folder, with the first folder of each as its label."""
     root = path if path.is_dir() else path.parent
     files = sorted(_files(path)) if path.is_dir() else [path]
     found = [file.relative_to(root) for file in files if file.suffix.lower() in SUFFIXES]
@@ -48,7 +48,8 @@ def _files(folder: Path) -> list[Path]:
         inside = Path(parent).resolve()
         folders[:] = [
             name for name in folders
-            if not name.startswith((".", "__MACOSX")) and not inside.is_relative_to((inside / name).resolve())
+            if not name.startswith((".", "__MACOSX"))
+            and not inside.is_relative_to((inside / name).resolve())
         ]  # fmt: skip
         found += [Path(parent, name) for name in names if not name.startswith(".")]
     return found

@@ -120,7 +120,7 @@ class _Stream:
         if self.loss.for_classes and (truth < 0).any():
             label = table.column(self.schema.target.names[0])[int(truth.argmin())]
             raise ColumnError(
-                f"The class {quote(label)} is not among the first batch's training rows. Put some there."
+                f"The class {quote(label)} did not train in the first batch. Put some there."
             )
         inputs = self.sealed.followed_by(inputs)
         truth, lots = np.concatenate([self.truth, truth]), np.append(self.lots, lots)

@@ -111,12 +111,12 @@ def fit(
     (['s', 'L'], 'approximate')
     """
     started = monotonic()
+    target = photos.LABEL if target is None and is_folder(data) else target
     options = Options(
-        targets=as_names(photos.LABEL if target is None and is_folder(data) else target), task=task, group=group, time=time, weight=weight, metric=metric,
+        targets=as_names(target), task=task, group=group, time=time, weight=weight, metric=metric,
         roles={**(roles or {}), **dict.fromkeys(as_names(ignore), "ignore")},
         learners=as_families(learners), effort=effort, time_limit=time_limit, seal=seal,
-        embed=embed,
-        confidence=confidence, seed=seed, n_jobs=n_jobs,
+        embed=embed, confidence=confidence, seed=seed, n_jobs=n_jobs,
     )  # fmt: skip
     deadline = started + SEARCH_SHARE * (time_limit or math.inf)
 

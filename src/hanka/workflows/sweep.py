@@ -1,131 +1,28 @@
 """Training and held-out loss along one family's path."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-import scipy
 
-from hanka import charts, losses
-from hanka.arrays import Array, Rows, Split
-from hanka.errors import HankaError, OptionError, check_choice, quote
+from hanka import losses
+from hanka.arrays import Array, Split
+from hanka.errors import HankaError, OptionError, check_choice, quote, some
 from hanka.features.contrasts import Contrasts
 from hanka.features.inputs import Inputs
-from hanka.features.legend import Legend
 from hanka.imports import late
 from hanka.learners import find_family
-from hanka.learners.bayesian import Posterior
-from hanka.learners.family import Budget, Dataset, Family, OnDemand, Path, Predictor, Setting
-from hanka.model.explanation import Explanation, explain
-from hanka.model.metrics import METRICS, Metric, choose_metric, find_metric
+from hanka.learners.family import Dataset, Family, Setting
+from hanka.model.metrics import choose_metric, find_metric
+from hanka.model.path_losses import SPLITS_AT_ONCE, Judge
 from hanka.runner.threads import running
 from hanka.selection.blend import Blend, Member
-from hanka.selection.weights import fit_temperature
 from hanka.table import limits
 from hanka.table.target import TASKS
 from hanka.workflows.matrices import as_classes, as_matrix, check_lengths, column_names
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-_SPLITS_AT_ONCE = 20
-_SCORES_AT_ONCE = 100_000
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """One family's model of a matrix. `predictor` holds its parameters."""
-
-    predictor: Predictor
-    classes_: Array | None
-    _blend: Blend
-    _names: list[str]
-    _width: int
-    _sparse: bool
-    _flat: bool
-
-    def predict(self, X: Any) -> Array:
-        """Predict each row's class or numbers."""
-        predicted = self._blend.predict(self._inputs(X))
-        if self.classes_ is not None:
-            return np.asarray(self.classes_[predicted.argmax(axis=1)])
-        return predicted[:, 0] if self._flat else predicted
-
-    def predict_proba(self, X: Any) -> Array:
-        """Give each row's probability of each of `classes_`."""
-        if self.classes_ is None:
-            raise HankaError("A regression model gives no probabilities. Call predict.")
-        return self._blend.predict(self._inputs(X))
-
-    def band(self, X: Any, coverage: float = 0.95) -> tuple[Array, Array]:
-        """Give the predictive band of a `bayesian` regression."""
-        if not isinstance(self.predictor, Posterior) or self.classes_ is not None:
-            raise HankaError("Only a bayesian regression has a predictive band.")
-        reach = scipy.special.ndtri((1 + coverage) / 2) * self.predictor.spread(self._inputs(X))
-        middle, reach = self.predict(X), reach[:, 0] if self._flat else reach
-        return middle - reach, middle + reach
-
-    def explain(self) -> Explanation | None:
-        """Write out the weights or the rules, if the family has such."""
-        targets = column_names(None, len(self._blend.offset), "y")
-        outputs = targets if self.classes_ is None else self.classes_.tolist()
-        return explain(self._blend, Legend(self._names or column_names(None, self._width)), outputs)
-
-    def _inputs(self, X: Any) -> Inputs:
-        X = as_matrix(X, width=self._width, sparse=self._sparse)
-        return Inputs.of_numbers(scipy.sparse.csr_array(X) if self._sparse else X)
-
-    def __repr__(self) -> str:
-        return f"<hanka {self._blend.members[0].name}, {self._blend.members[0].setting}>"
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Sweep:
-    """The losses along a path, each a mean over the splits.
-
-    Attributes
-    ----------
-    values : ndarray
-    test_loss : ndarray
-        Its least is flattered by having been chosen. `hanka.fit` gives a bound.
-    train_loss : ndarray
-        Worked out when it is first asked for.
-    split_loss : ndarray of shape (splits, values)
-    best
-        The first value with the least test loss.
-    model : Fitted
-        Trained on all the rows at `best`.
-    """
-
-    setting: str
-    metric: str
-    values: Array
-    test_loss: Array
-    split_loss: Array = field(repr=False)
-    best: Setting
-    model: Fitted
-    _train_loss: Callable[[], Array] = field(repr=False)
-
-    @cached_property
-    def train_loss(self) -> Array:
-        """The loss on the rows that trained."""
-        return self._train_loss()
-
-    def plot(self) -> "Figure":
-        """Draw both losses against the values; for a polynomial, at the best penalty."""
-        figure, [axes] = charts.panels(1)
-        values, best, shown = self.values, self.best, np.arange(len(self.values))
-        if values.ndim == 2:
-            values, best, shown = values[:, 0], best[0], np.flatnonzero(values[:, 1] == best[1])
-        shown = shown[values[shown].argsort()]
-        charts.path(axes, values[shown], self.train_loss[shown], self.test_loss[shown], best)
-        if 0 < 100 * values.min() <= values.max():
-            axes.set_xscale("log")
-        charts.label(axes, self.setting, METRICS[self.metric].label)
-        return figure
+from hanka.workflows.swept import Fitted, Sweep
 
 
 def sweep(
@@ -202,9 +99,9 @@ def sweep(
     if reason := family.declines(data):
         raise HankaError(f"The learner {family.name} cannot be used: {reason}.")
 
-    judge, splits = _Judge(family, data, truth, scorer), _splits(cv, data, truth, groups)
+    judge, splits = Judge(family, data, truth, scorer), _splits(cv, data, truth, groups)
     with running(n_jobs, interruptible=False) as runner:
-        first = family.path(data, splits[:_SPLITS_AT_ONCE], runner, settings)
+        first = family.path(data, splits[:SPLITS_AT_ONCE], runner, settings)
         split_loss = judge.losses(splits, first.settings, runner, first)
         test_loss = split_loss.mean(axis=0)
         best = first.settings[at := int(np.nan_to_num(test_loss, nan=np.inf).argmin())]
@@ -248,82 +145,12 @@ def sweep(
     )
 
 
-@dataclass(frozen=True)
-class _Judge:
-    """Measures a family's scores by the user's metric."""
-
-    family: Family
-    data: Dataset
-    truth: Array
-    metric: Metric
-
-    def losses(
-        self,
-        splits: list[Split],
-        settings: Sequence[Setting],
-        budget: Budget,
-        first: Path | None = None,
-    ) -> Array:
-        """Find the loss of each split at each setting. `first` is the path of the first few."""
-        found: list[Array] = []
-        for start in range(0, len(splits), _SPLITS_AT_ONCE):
-            some = splits[start : start + _SPLITS_AT_ONCE]
-            path = (
-                first
-                if first and not start
-                else self.family.path(self.data, some, budget, settings)
-            )
-            found += self._of_path(path, some, budget)
-        return np.vectorize(self.metric.finish)(found)  # type: ignore[no-any-return]
-
-    def temperature(self, path: Path, splits: list[Split]) -> Array:
-        """Find, for each setting, what turns its scores into log odds."""
-        data = self.data
-        if not data.loss.for_classes or self.family.output == "odds":
-            return np.ones(len(path.settings))
-        each = range(len(path.scores))
-        some = [piece for i in each for piece in islice(self._pieces(path, splits, i), 2)]
-        rows, z = np.concatenate([at for at, _ in some]), np.hstack([z for _, z in some])
-        return np.array(
-            [fit_temperature(s, data.y[rows], data.weights[rows], data.loss) for s in z]
-        )
-
-    def _pieces(self, path: Path, splits: list[Split], i: int) -> Iterator[tuple[Rows, Array]]:
-        """Yield a split's test rows and their scores, a few at a time if they can be had so."""
-        test, neutral = splits[i][1], self.family.neutral(self.data)
-        if not isinstance(path.scores, OnDemand) or self.metric.name == "1-auc":
-            yield test, path.scores[i] - neutral
-            return
-        cells = len(test) * len(path.settings) * self.data.y.shape[1]
-        for rows in np.array_split(test, min(cells // _SCORES_AT_ONCE + 1, len(test))):
-            yield rows, np.subtract(path.scores.of_rows(i, rows), neutral, order="C")
-
-    def _of_path(self, path: Path, splits: list[Split], budget: Budget) -> list[Array]:
-        data, metric = self.data, self.metric
-        if path.squares is not None and metric.name in ("mse", "rmse"):
-            return list(path.squares)
-        slopes = np.ones(0) if metric.name == "error" else self.temperature(path, splits)
-
-        def total(rows: Rows, z: Array) -> Array:
-            truth, weights = self.truth[rows], data.weights[rows]
-            if metric.name == "error":
-                return np.asarray((losses.decide(z) != truth) @ weights)
-            predicted = data.loss.predict(slopes[:, None, None] * z)
-            return np.array([metric.losses(truth, p, weights) @ weights for p in predicted])
-
-        def measure(i: int) -> Array:
-            totals = sum(total(*piece) for piece in self._pieces(path, splits, i))
-            return np.asarray(totals / data.weights[splits[i][1]].sum())
-
-        return budget.map(measure, range(len(splits)))
-
-
 def _family(learner: str, options: dict[str, Any]) -> Family:
     _, family = find_family(learner)
     known = list(vars(family))
     if unknown := set(options) - set(known):
         raise OptionError(
-            f"{family.name} has no option {quote(min(unknown))}. It has {', '.join(known) or 'none'}."
+            f"{family.name} has no option {quote(min(unknown))}. It has {some(known) or 'none'}."
         )
     return replace(family, **options) if options else family  # type: ignore[type-var]
 
@@ -369,7 +196,7 @@ def _splits(cv: Any, data: Dataset, truth: Array, groups: Any) -> list[Split]:
     if len(given) > 10**8 // n + 20:
         raise OptionError(f"There are too many splits of {n:,} rows to hold. Use fewer folds.")
 
-    def counted(rows: Rows) -> Rows:
+    def counted(rows: Array) -> Array:
         return rows if data.weights.all() else rows[data.weights[rows] > 0]
 
     splits = [(counted(train), counted(test)) for train, test in given]
