@@ -66,6 +66,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", default=TABLES)
     parser.add_argument("--embed", action="store_true", help="run hanka alone, with an encoder")
+    parser.add_argument("--effort", default="standard")
     parser.add_argument("--cold", choices=["ours", "peer"], help=argparse.SUPPRESS)
     args = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -82,7 +83,7 @@ def main():
         train, test = split(args.data, name)
         texts, truth = train["text"], test["label"].to_numpy()
         if args.embed:
-            seconds, predicted = timed(ours, name, train, test, embed=True)
+            seconds, predicted = timed(ours, name, train, test, embed=True, effort=args.effort)
             error = np.mean(predicted != truth)
             print(f"| {name} | hanka `--embed` | {error:.2%} | | {seconds:.3g} | |")
             continue

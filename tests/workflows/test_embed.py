@@ -105,7 +105,7 @@ def test_a_missing_extra_names_its_install_command(monkeypatch):
 
 def test_the_default_encoder_knows_words_that_training_lacks():
     try:
-        model = hanka.fit(reviews(200), "mood", embed=True, learners="kernel_ridge")
+        model = hanka.fit(reviews(200), "mood", embed=True, effort="fast", learners="kernel_ridge")
     except hanka.HankaError as error:
         if "LocalEntryNotFoundError" not in str(error):
             raise

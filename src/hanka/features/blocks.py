@@ -47,7 +47,13 @@ class Blocks:
 
 
 def fit_blocks(
-    inputs: Inputs, roles: Sequence[str], embed: bool | str, outputs: int, whole: bool
+    inputs: Inputs,
+    roles: Sequence[str],
+    embed: bool | str,
+    outputs: int,
+    *,
+    whole: bool,
+    quick: bool,
 ) -> Blocks:
     """Learn the blocks from the inputs alone. `roles` says which `cells` are text or photos.
 
@@ -63,7 +69,7 @@ def fit_blocks(
         raise OptionError("There is no text or photo to embed. Name one with --roles COL=text.")
     named = {"photo" if "photo" in roles else "text": None if embed is True else embed}
     encoders = tuple(
-        Encoder.choose(i, r, inputs.cells[i], named.get(r)) for i, r in enumerate(roles)
+        Encoder.choose(i, r, inputs.cells[i], named.get(r), quick) for i, r in enumerate(roles)
     )
     vectors = np.hstack([encoder(inputs.cells[encoder.column]) for encoder in encoders])
     return Blocks(

@@ -25,7 +25,8 @@ from hanka.features import networks
 from hanka.imports import late
 from hanka.table.photos import digest
 
-ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+ENGLISH = "sentence-transformers/all-mpnet-base-v2"
+QUICK_ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 PHOTOS = "facebook/dinov2-small"
 _AT_ONCE = 1_024  # Cells between writes to the cache.
@@ -44,11 +45,14 @@ class Encoder:
     width: int
 
     @classmethod
-    def choose(cls, column: int, role: Any, cells: pl.Series, model: str | None) -> Self:
+    def choose(
+        cls, column: int, role: Any, cells: pl.Series, model: str | None, quick: bool = False
+    ) -> Self:
         """Take the user's model or the default, at its present revision."""
         if model is None:
-            foreign = cells.head(2_000).str.contains(r"[\p{L}&&[^a-zA-Z]]").mean()
-            model = PHOTOS if role == "photo" else MULTILINGUAL if foreign > 0.1 else ENGLISH  # type: ignore[operator]
+            foreign = cells.head(2_000).str.contains(r"[\p{L}&&[^a-zA-Z]]").to_numpy().mean() > 0.1
+            english = QUICK_ENGLISH if quick else ENGLISH
+            model = PHOTOS if role == "photo" else MULTILINGUAL if foreign else english
         model = os.path.abspath(model) if os.path.isdir(model) else model
         return cls(column, role, model, *_in_worker(networks.describe, role, model))
 

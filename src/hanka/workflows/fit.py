@@ -168,7 +168,14 @@ def _learn(
     data = Dataset(
         inputs.take(rows), y[rows], weights / weights.mean(), loss, options.seed, names=names
     )
-    blocks = fit_blocks(data.inputs, roles, options.embed, y.shape[1], whole=bool(options.learners))
+    blocks = fit_blocks(
+        data.inputs,
+        roles,
+        options.embed,
+        y.shape[1],
+        whole=bool(options.learners),
+        quick=options.effort == "fast",
+    )
     full = replace(data, inputs=blocks(data.inputs))
     plan = portfolio(full, options.learners, options.effort, len(roles) < len(schema.columns))
     strata = truth[rows] if loss.for_classes else np.zeros(len(rows))
