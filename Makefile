@@ -7,7 +7,7 @@ INSTALL := $(BIN)/pip install -q -c constraints.txt
 
 demo: .venv/core
 	mkdir -p build
-	$(BIN)/hanka fit examples/data/credit_data.csv --target Status --out build/credit.hanka
+	$(BIN)/hanka fit examples/data/credit_data.csv --target Status --out build/credit.hanka --report build/report.html
 	$(BIN)/hanka predict build/credit.hanka examples/data/credit_data.csv --out build/predictions.csv
 	head -n 4 build/predictions.csv
 

@@ -5,17 +5,23 @@ from typing import TYPE_CHECKING
 from hanka.imports import late
 
 if TYPE_CHECKING:
+    from hanka.diagnosis.diagnosis import Diagnosis
+    from hanka.diagnosis.truth import Generator
     from hanka.errors import HankaError, HankaWarning
     from hanka.learners.rules import Rules
     from hanka.losses import inverse_softmax, softmax
     from hanka.model.assessment import Assessment
     from hanka.model.bound import Bound
     from hanka.model.model import Model, load
+    from hanka.report.page import write_report
     from hanka.workflows.batches import fit_batches
     from hanka.workflows.best_rule import best_rule
+    from hanka.workflows.compare import compare
+    from hanka.workflows.diagnose import diagnose
     from hanka.workflows.estimators import Classifier, Regressor
     from hanka.workflows.fit import fit
     from hanka.workflows.one_hot import OneHotClassifier
+    from hanka.workflows.plan import plan
     from hanka.workflows.polyfit import polyfit
     from hanka.workflows.read import read
     from hanka.workflows.separable import separable
@@ -23,23 +29,30 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "Assessment", "Bound", "Classifier", "HankaError", "HankaWarning", "Model", "OneHotClassifier",
-    "Regressor", "Rules", "best_rule", "fit", "fit_batches", "inverse_softmax", "load", "polyfit",
-    "read", "separable", "softmax", "sweep",
+    "Assessment", "Bound", "Classifier", "Diagnosis", "Generator", "HankaError", "HankaWarning",
+    "Model", "OneHotClassifier", "Regressor", "Rules", "best_rule", "compare", "diagnose", "fit",
+    "fit_batches", "inverse_softmax", "load", "plan", "polyfit", "read", "separable", "softmax",
+    "sweep", "write_report",
 ]  # fmt: skip
 
 _HOMES = {
+    "diagnosis.diagnosis": ["Diagnosis"],
+    "diagnosis.truth": ["Generator"],
     "errors": ["HankaError", "HankaWarning"],
     "learners.rules": ["Rules"],
     "losses": ["inverse_softmax", "softmax"],
     "model.assessment": ["Assessment"],
     "model.bound": ["Bound"],
     "model.model": ["Model", "load"],
+    "report.page": ["write_report"],
     "workflows.batches": ["fit_batches"],
     "workflows.best_rule": ["best_rule"],
+    "workflows.compare": ["compare"],
+    "workflows.diagnose": ["diagnose"],
     "workflows.estimators": ["Classifier", "Regressor"],
     "workflows.fit": ["fit"],
     "workflows.one_hot": ["OneHotClassifier"],
+    "workflows.plan": ["plan"],
     "workflows.polyfit": ["polyfit"],
     "workflows.read": ["read"],
     "workflows.separable": ["separable"],

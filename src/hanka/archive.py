@@ -108,8 +108,13 @@ def _encode(value: Any, arrays: dict[str, Array]) -> Any:
             return [_encode(item, arrays) for item in value]
         case dict():
             return {"items": {key: _encode(item, arrays) for key, item in value.items()}}
-    fields = {f.name: _encode(getattr(value, f.name), arrays) for f in dataclasses.fields(value)}
+    fields = {f.name: _encode(getattr(value, f.name), arrays) for f in _kept(value)}
     return {"tag": _TAGS[type(value)], "fields": fields}
+
+
+def _kept(value: Any) -> list[dataclasses.Field[Any]]:
+    """Leave out the fields that take no part in comparing: they are for one process only."""
+    return [field for field in dataclasses.fields(value) if field.compare]
 
 
 def _decode(node: Any, hint: Any, arrays: dict[str, Array]) -> Any:
@@ -140,7 +145,8 @@ def _decode(node: Any, hint: Any, arrays: dict[str, Array]) -> Any:
 
 @cache
 def _hints(cls: type) -> dict[str, Any]:
-    return typing.get_type_hints(cls)
+    hints = typing.get_type_hints(cls)
+    return {field.name: hints[field.name] for field in _kept(cls)}
 
 
 def _is_a(value: object, hint: Any) -> bool:

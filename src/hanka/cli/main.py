@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
 import gc
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Annotated
 import typer
 
 import hanka
+from hanka.cli import diagnosing
 from hanka.cli import parameters as p
 from hanka.cli.parameters import option
 from hanka.errors import HankaError, count, printable
@@ -44,10 +46,7 @@ def _options(
 @app.command()
 def fit(
     file: p.File,
-    target: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COL", help="The column to predict. Repeat it for several numbers."),
-    ] = None,
+    target: p.Target = None,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -55,42 +54,18 @@ def fit(
             help="Where to write the model. By default, FILE's name with .hanka, in this folder.",
         ),
     ] = None,
+    report: p.Report = None,
+    lang: p.Lang = "en",
     as_json: p.Json = False,
-    task: Annotated[
-        str | None, option("Data", "TASK", "classification or regression. Guessed by default.")
-    ] = None,
-    group: Annotated[
-        str | None,
-        option(
-            "Data",
-            "COL",
-            "Rows of one customer, patient or site stay together, and the bound is for a new one.",
-        ),
-    ] = None,
-    time: Annotated[
-        str | None, option("Data", "COL", "Test on later rows than those that train.")
-    ] = None,
-    weight: Annotated[str | None, option("Data", "COL", "How much each row counts.")] = None,
-    ignore: Annotated[list[str] | None, option("Data", "COL,...", "Columns to leave out.")] = None,
-    roles: Annotated[
-        list[str] | None,
-        option("Data", "COL=ROLE,...", "number, date, category, text, photo or ignore."),
-    ] = None,
-    metric: Annotated[
-        str | None,
-        option("Bound", "NAME", "error (default), log_loss, brier or auc; rmse (default) or mae."),
-    ] = None,
-    seal: Annotated[
-        str | None,
-        option(
-            "Bound",
-            "SHARE",
-            "Rows kept for the bound, such as 0.3, or false. By default 15% of 2,000 rows or more.",
-        ),
-    ] = None,
-    confidence: Annotated[
-        float, option("Bound", "P", "How sure the bound is. By default 0.95.")
-    ] = 0.95,
+    task: p.Task = None,
+    group: p.Group = None,
+    time: p.Time = None,
+    weight: p.Weight = None,
+    ignore: p.Ignore = None,
+    roles: p.Roles = None,
+    metric: p.Metric = None,
+    seal: p.Seal = None,
+    confidence: p.Confidence = 0.95,
     learners: Annotated[
         list[str] | None,
         option("Search", "NAME,...", "Families to try in place of the default portfolio."),
@@ -98,15 +73,13 @@ def fit(
     grid: Annotated[
         list[str] | None, option("Search", "COL=FROM:TO:STEP", "Thresholds that `rules` may use.")
     ] = None,
-    embed: Annotated[
-        str | None, option("Search", "[MODEL]", "Read text and photos with a pretrained encoder.")
-    ] = None,
-    effort: Annotated[str, option("Search", "LEVEL", "standard (default) or fast.")] = "standard",
+    embed: p.Embed = None,
+    effort: p.Effort = "standard",
     time_limit: Annotated[
         float | None, option("Search", "SECONDS", "Stop by then, with the best model so far.")
     ] = None,
-    seed: Annotated[int, option("Search", "N", "The same seed gives the same model.")] = 0,
-    n_jobs: Annotated[int | None, option("Search", "N", "The most cores to use.")] = None,
+    seed: p.Seed = 0,
+    n_jobs: p.Jobs = None,
     encoding: p.Encoding = None,
     sheet: p.Sheet = None,
     header_row: p.HeaderRow = None,
@@ -121,6 +94,7 @@ def fit(
     out = out or Path(f"{file.absolute().stem}.hanka")
     target = target or (["label"] if file.is_dir() else [])
     check_destination(out, file)
+    output.check_report(report, lang, file, out)
     table = open_table(file, p.reading(encoding, sheet, header_row, decimal, dates), target)
     if time_limit is not None and time_limit > 0:
         time_limit = max(time_limit - (monotonic() - _STARTED), 1e-3)
@@ -131,12 +105,13 @@ def fit(
             learners=p.learners(learners, grid), embed=embed == "" or embed or False,
             effort=effort, time_limit=time_limit,
             seal=p.seal_share(seal), confidence=confidence, seed=seed, n_jobs=n_jobs,
-            progress=progress,
+            diagnose=report is not None, progress=progress,
         )  # fmt: skip
     model.save(out)
+    reported = output.report(model, report, lang)
     wrote = f"{out} ({out.stat().st_size / 1e6:.1f} MB) after {monotonic() - _STARTED:.1f} s"
     lines = terminal.of_model(model, brief=True)
-    lines += [*readable.of_explanation(model.explain(), brief=True), ("Wrote", wrote)]
+    lines += [*readable.of_explanation(model.explain(), brief=True), ("Wrote", wrote), *reported]
     output.result(lines, data.of_model(model) | {"model": str(out)}, as_json)
 
 
@@ -186,6 +161,8 @@ def evaluate(
         float | None,
         typer.Option(metavar="P", help="How sure the bound is. By default, as in training."),
     ] = None,
+    report: p.Report = None,
+    lang: p.Lang = "en",
     as_json: p.Json = False,
     encoding: p.Encoding = None,
     sheet: p.Sheet = None,
@@ -198,8 +175,11 @@ def evaluate(
     from hanka.report import data, terminal
 
     reading = p.reading(encoding, sheet, header_row, decimal, dates)
-    found = hanka.load(model).evaluate(file, confidence=confidence, **reading)
-    output.result(terminal.of_assessment(found), data.of_assessment(found), as_json)
+    output.check_report(report, lang, file, model)
+    loaded = hanka.load(model)
+    found = loaded.evaluate(file, confidence=confidence, **reading)
+    lines = terminal.of_assessment(found) + output.report(found, report, lang, loaded.schema)
+    output.result(lines, data.of_assessment(found), as_json)
 
 
 @app.command()
@@ -265,11 +245,16 @@ def polyfit(
     output.result(lines, data.of_polynomial(found) | {"notes": notes}, as_json)
 
 
+for command in (diagnosing.diagnose, diagnosing.compare, diagnosing.plan):
+    app.command()(command)
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake gives one line and exit status 2."""
     if arguments is None:
         arguments = sys.argv[1:]
         gc.set_threshold(100_000)  # A short process spends its time importing, not making garbage.
+        atexit.register(gc.freeze)  # Nor is there need to look for any as it ends.
     try:
         status = app(
             p.with_bare_embed(arguments) or ["--help"], prog_name="hanka", standalone_mode=False

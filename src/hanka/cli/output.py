@@ -1,15 +1,18 @@
 """Results go to standard output; progress and notes go to standard error."""
 
+import shlex
 import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 from rich.console import Console
 
-from hanka.errors import HankaWarning, printable
+from hanka.errors import FileError, HankaWarning, check_choice, printable
+from hanka.files import check_destination
 from hanka.report import data, terminal
 from hanka.table.writing import defused
 
@@ -20,6 +23,26 @@ def result(lines: list[terminal.Line], value: dict[str, Any], as_json: bool) -> 
         print(data.to_json(value))
     else:
         terminal.show(lines, Console(width=None if sys.stdout.isatty() else 100))
+
+
+def check_report(path: Path | None, lang: str, *others: Path) -> None:
+    """Refuse, before any work, a report that cannot be written or would replace another file."""
+    check_choice("language", lang, ["en", "ja"])
+    if path:
+        check_destination(path, *others)
+        if any(path.resolve() == other.resolve() for other in others):
+            raise FileError(f"{path} is named twice. Choose another name for the report.")
+
+
+def report(result: Any, path: Path | None, lang: str, schema: Any = None) -> list[terminal.Line]:
+    """Write a report if one was asked for, and say so."""
+    if not path:
+        return []
+    from hanka.report.page import write_report
+
+    command = printable(shlex.join(["hanka", *sys.argv[1:]]))
+    write_report(result, path, lang, schema=schema, command=command)
+    return [("Wrote", str(path))]
 
 
 def table(frame: pl.DataFrame) -> None:
@@ -44,16 +67,21 @@ def noted() -> Iterator[list[str]]:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[float], None] | None]:
+def progress_bar(title: str, resumable: bool = True) -> Iterator[Callable[[float], None] | None]:
     """Show a bar if a person is watching, and lend a function that moves it."""
     if not sys.stderr.isatty():
         yield None
         return
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-    columns = (title, BarColumn(), TimeElapsedColumn(), "[dim]Ctrl-C keeps the best so far")
+    columns = (
+        title,
+        BarColumn(),
+        TimeElapsedColumn(),
+        "[dim]Ctrl-C keeps the best so far" * resumable,
+    )
     with Progress(
         *columns, console=Console(stderr=True), transient=True, refresh_per_second=4
     ) as bar:
-        task = bar.add_task(title, total=1)
+        task = bar.add_task(title, total=1 if resumable else None)
         yield lambda done: bar.update(task, completed=done)

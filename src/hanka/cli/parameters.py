@@ -25,6 +25,50 @@ File = Annotated[
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `hanka fit` wrote.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
+Report = Annotated[Path | None, Option(metavar="FILE", help="Write a report, as one HTML file.")]
+Lang = Annotated[str, Option(metavar="en|ja", help="The report's language.")]
+Target = Annotated[
+    list[str] | None,
+    Option(metavar="COL", help="The column to predict. Repeat it for several numbers."),
+]
+Task = Annotated[
+    str | None, option("Data", "TASK", "classification or regression. Guessed by default.")
+]
+Group = Annotated[
+    str | None,
+    option(
+        "Data",
+        "COL",
+        "Rows of one customer, patient or site stay together, and the bound is for a new one.",
+    ),
+]
+Time = Annotated[str | None, option("Data", "COL", "Test on later rows than those that train.")]
+Weight = Annotated[str | None, option("Data", "COL", "How much each row counts.")]
+Ignore = Annotated[list[str] | None, option("Data", "COL,...", "Columns to leave out.")]
+Roles = Annotated[
+    list[str] | None,
+    option("Data", "COL=ROLE,...", "number, date, category, text, photo or ignore."),
+]
+Metric = Annotated[
+    str | None,
+    option("Bound", "NAME", "error (default), log_loss, brier or auc; rmse (default) or mae."),
+]
+Seal = Annotated[
+    str | None,
+    option(
+        "Bound",
+        "SHARE",
+        "Rows kept for the bound, such as 0.3, or false. By default 15% of 2,000 rows or more.",
+    ),
+]
+Confidence = Annotated[float, option("Bound", "P", "How sure the bound is. By default 0.95.")]
+Embed = Annotated[
+    str | None, option("Search", "[MODEL]", "Read text and photos with a pretrained encoder.")
+]
+Effort = Annotated[str, option("Search", "LEVEL", "standard (default) or fast.")]
+Seed = Annotated[int, option("Search", "N", "The same seed gives the same model.")]
+Jobs = Annotated[int | None, option("Search", "N", "The most cores to use.")]
+
 Encoding = Annotated[str | None, option("Reading", "NAME", "Text encoding, such as cp932.")]
 Sheet = Annotated[str | None, option("Reading", "NAME", "Sheet of a workbook.")]
 HeaderRow = Annotated[int | None, option("Reading", "N", "Row of the names, from 1; 0 for none.")]

@@ -54,12 +54,13 @@ def _keys(text: Array, kinds: Array, out: Array, spans: Array) -> tuple[int, int
 
 
 @numba.njit(cache=True, nogil=True, inline="always")
-def _slot(table: Array, key: np.uint64) -> int:
+def _slot(table: Array, key: np.uint64) -> np.uint64:
     """Find where a key is, or else would go, in a table whose length is a power of 2."""
-    slot = np.int64(key >> np.uint64(32)) & (len(table) - 1)
+    mask = np.uint64(len(table) - 1)
+    slot = (key >> np.uint64(32)) & mask
     while table[slot, 0] != 0 and table[slot, 0] != key:
-        slot = (slot + 1) & (len(table) - 1)
-    return int(slot)
+        slot = (slot + np.uint64(1)) & mask
+    return slot
 
 
 @numba.njit(cache=True, nogil=True)
@@ -111,7 +112,8 @@ def weigh(
     longest = np.diff(starts).max()
     keys, spans = np.empty(6 * longest, np.uint64), np.empty((longest, 2), np.int64)
     columns, values = np.empty(6 * len(points), np.int32), np.empty(6 * len(points), np.float32)
-    ends, counts, end = np.zeros(len(starts), np.int32), np.zeros(len(rarities), np.int32), 0
+    damped = 1 + np.log(np.maximum(np.arange(64), 1))
+    ends, counts, end =  np.zeros(len(starts), np.int32), np.zeros(len(rarities), np.int32), 0
     for row in range(len(starts) - 1):
         words, n = _keys(points[starts[row] : starts[row + 1]], kinds, keys, spans)
         middle = max(2 * words - 1, 0)
@@ -120,15 +122,15 @@ def weigh(
             for i in range(low, high):
                 slot = _slot(table, keys[i])
                 if table[slot, 0] != 0:
-                    column = np.int64(table[slot, 1])
+                    column = table[slot, 1]
                     columns[end] = column
                     end += counts[column] == 0
                     counts[column] += 1
             for at in range(begin, end):
-                count, counts[columns[at]] = counts[columns[at]], 0
-                values[at] = rarities[columns[at]] * (1 + np.log(count) if count > 1 else 1.0)
+                known = np.uint32(columns[at])
+                count, counts[known] = np.uint32(counts[known]), 0
+                values[at] = rarities[known] * (damped[count] if count < 64 else 1 + np.log(count))
                 total += values[at] ** 2
-            for at in range(begin, end):
-                values[at] /= np.sqrt(2 * total + 1e-30)
+            values[begin:end] *= np.float32(1 / np.sqrt(2 * total + 1e-30))
         ends[row + 1] = end
-    return values[:end].copy(), columns[:end].copy(), ends
+    return values[:end], columns[:end], ends

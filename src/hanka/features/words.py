@@ -46,7 +46,9 @@ class Vocabulary:
             texts.gather_every(int(texts.str.len_chars().cast(pl.Int64).sum()) // _SAMPLE + 1)
         )
         points, starts = _points(texts)
-        table = _table(min(len(points) + 5_000, 4_000_000))
+        # Text in an alphabet repeats its n-grams far more, and a small table stays in the cache.
+        expected = len(points) if (points[:10_000] > 0x2FFF).mean() > 0.02 else 12 * len(points) ** 0.72
+        table = _table(int(min(expected + 5_000, 4_000_000)))
         spans = late("hanka.features.grams").discover(points, starts, _kinds(), table)
         slots = np.flatnonzero(table[:, 1] > (len(texts) >= 300))
         slots = slots[np.lexsort((table[slots, 0], -table[slots, 1].astype(np.int64)))[:most]]
@@ -75,7 +77,7 @@ class Vocabulary:
 
 def _tidy(texts: pl.Series) -> pl.Series:
     """Fold case, and put one space between words and at each end."""
-    return (" " + texts.str.to_lowercase() + " ").str.replace_all(r"\s{2,}|[\s&&[^ ]]", " ")
+    return (" " + texts.str.to_lowercase() + " ").str.replace_all(r" \s+|[\s&&[^ ]]\s*", " ")
 
 
 def _points(texts: pl.Series) -> tuple[Array, Array]:

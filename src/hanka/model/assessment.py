@@ -1,6 +1,6 @@
 """How a model does on held-out rows: its bound, its baseline, and what repeats do to them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -20,7 +20,7 @@ class Notice:
     """Something that the user should know."""
 
     kind: str
-    """For programs: reading, labels, repeats, leak, group, chance, time or learner."""
+    """One of reading, labels, repeats, leak, group, chance, time, learner or diagnosis."""
     message: str
 
 
@@ -50,6 +50,13 @@ class Assessment:
     beats_baseline: bool
     other_bounds: tuple[Bound, ...] = ()
     notices: tuple[Notice, ...] = ()
+    held_out: HeldOut | None = field(default=None, compare=False, repr=False)
+    """The predictions that were judged. A model file does not keep them."""
+
+    @property
+    def caveat(self) -> str:
+        """What `unless` has narrowed the claim by."""
+        return "".join(self.bound.assumes.partition("but not")[1:])
 
     def noting(self, *notices: Notice) -> "Assessment":
         """Add notices."""
@@ -59,6 +66,11 @@ class Assessment:
         """Say so if the model is of no use."""
         message = "Nothing beat the constant guess by more than chance could."
         return self if self.beats_baseline else self.noting(Notice("chance", message))
+
+    def _repr_html_(self) -> str:
+        from hanka.report.page import embedded
+
+        return embedded(self)
 
     def unless(self, caveat: str) -> "Assessment":
         """Narrow what the bound claims."""
@@ -83,6 +95,7 @@ def assess(metric: Metric, held_out: HeldOut, constant: Array, confidence: float
         bound=bound(metric, held_out, confidence),
         baseline=guess.estimate(metric),
         metrics=metrics,
+        held_out=held_out,
         beats_baseline=any(beats(m, held_out, guess, 0.99) for m in rivals),
     )
 

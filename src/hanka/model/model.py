@@ -1,8 +1,8 @@
 """The fitted model: what `fit` returns and a model file holds."""
 
 import warnings
-from dataclasses import dataclass, replace
-from typing import Unpack
+from dataclasses import dataclass, field, replace
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -71,6 +71,8 @@ class Model:
     training: Training
     assessment: Assessment
     cross_validation: Assessment
+    diagnosis: Any = field(default=None, compare=False)
+    """A `Diagnosis`, if `fit` was asked for one. A model file does not keep it."""
 
     @property
     def bound(self) -> Bound:
@@ -181,6 +183,11 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<hanka.Model of {some(self.schema.target.names)}: {repr(self.bound)[1:]}"
+
+    def _repr_html_(self) -> str:
+        from hanka.report.page import embedded
+
+        return embedded(self)
 
     def _open(self, data: Data, reading: Reading) -> RawTable:
         return open_table(data, reading, [*self.schema.names, *self.schema.target.names])

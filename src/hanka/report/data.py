@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +20,9 @@ _MOST_LINES = 5_000
 
 def of_assessment(assessment: Assessment) -> dict[str, Any]:
     """Describe results on held-out rows."""
-    return asdict(assessment)
+    found = asdict(replace(assessment, held_out=None))
+    del found["held_out"]
+    return found
 
 
 def of_model(model: Model) -> dict[str, Any]:

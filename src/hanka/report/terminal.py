@@ -18,8 +18,8 @@ from hanka.table.target import Classes
 Line: TypeAlias = tuple[str, str]
 """A heading and a sentence."""
 
-_STYLES = {"Warning": "bold yellow", "Result": "bold", "Bound": "bold green"}
-_WARNINGS = ("leak", "group", "chance", "time", "learner")
+_STYLES = {"Warning": "bold yellow", "Result": "bold", "Advice": "bold", "Bound": "bold green"}
+WARNINGS = ("leak", "group", "chance", "time", "learner")
 _PLURALS = {
     "number": "numbers",
     "category": "categories",
@@ -27,7 +27,7 @@ _PLURALS = {
     "text": "texts",
     "photo": "photos",
 }
-_LABELS = {"auc": "AUC", "r2": "R²"} | {name: metric.label for name, metric in METRICS.items()}
+LABELS = {"auc": "AUC", "r2": "R²"} | {name: metric.label for name, metric in METRICS.items()}
 
 
 def show(lines: Iterable[Line], console: Console) -> None:
@@ -64,7 +64,7 @@ def of_model(model: Model, brief: bool) -> list[Line]:
         validated = model.cross_validation.bound
         value = figure(validated.metric, validated.estimate)
         lines.append(
-            ("Metrics", f"cross-validated {_LABELS[validated.metric]} {value}, to compare runs by")
+            ("Metrics", f"cross-validated {LABELS[validated.metric]} {value}, to compare runs by")
         )
     members = [
         f"{m.name} {m.share:.0%}" + ("" if brief else f" ({m.setting})")
@@ -81,13 +81,13 @@ def of_model(model: Model, brief: bool) -> list[Line]:
 def of_assessment(assessment: Assessment) -> list[Line]:
     """Describe results on held-out rows, with what casts doubt on them first."""
     bound, name = assessment.bound, assessment.bound.metric
-    label = _LABELS[name][0].upper() + _LABELS[name][1:]
+    label = LABELS[name][0].upper() + LABELS[name][1:]
     others = (
-        f"{_LABELS[m]} {figure(m, value)}" for m, value in assessment.metrics.items() if m != name
+        f"{LABELS[m]} {figure(m, value)}" for m, value in assessment.metrics.items() if m != name
     )
     return [
-        *(("Note", n.message) for n in assessment.notices if n.kind not in _WARNINGS),
-        *(("Warning", n.message) for n in assessment.notices if n.kind in _WARNINGS),
+        *(("Note", n.message) for n in assessment.notices if n.kind not in WARNINGS),
+        *(("Warning", n.message) for n in assessment.notices if n.kind in WARNINGS),
         (
             "Result",
             f"{label} {figure(name, bound.estimate)} on {bound.n:,} {bound.source} {bound.unit}; "

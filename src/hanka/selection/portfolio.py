@@ -18,10 +18,10 @@ SMALL = 5_000  # Rows below which a second, smoother kind of boosting earns its 
 
 @dataclass(frozen=True)
 class Plan:
-    """Families by the name that each has in the blend, and the number of folds."""
+    """Families by the name that each has in the blend."""
 
     families: dict[str, Family]
-    folds: int
+
     contrasts: bool
     """Whether to add columns. A model that is meant to be read keeps to the user's own."""
     textbook: bool = False
@@ -35,16 +35,15 @@ def portfolio(
 
     Unless it is `tabular`, the table holds nothing but texts and photos.
     """
-    folds = 3 if effort == "fast" else 5
     if learners:
         classical = any(family.textbook for family in learners.values())
-        return Plan(dict(learners), folds, not classical, classical and len(learners) == 1)
+        return Plan(dict(learners), not classical, classical and len(learners) == 1)
     families = _for_columns(data, effort) if tabular else {}
     if data.inputs.sparse is not None:
         families |= _for_words(data)
     if data.inputs.embedded is not None:
         families["embedding kernel"] = Kernel(view="embedded")
-    return Plan(families, folds, contrasts=tabular)
+    return Plan(families, contrasts=tabular)
 
 
 def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:

@@ -39,6 +39,31 @@ class Selection:
     """Why the search ended early and what it skipped, if it did."""
 
 
+@dataclass(frozen=True)
+class Conditioned:
+    """Rows as families get them: with contrasts, and a target that suits single precision."""
+
+    data: Dataset
+    contrasts: Contrasts
+    centre: Array
+    scale: float
+
+    @classmethod
+    def of(cls, data: Dataset, plan: Plan) -> "Conditioned":
+        """Condition rows for a plan."""
+        centre, scale = np.zeros(data.y.shape[1]), 1.0
+        if not data.loss.for_classes:
+            centre = data.y.mean(axis=0)
+            scale = float((data.y - centre).std()) or 1.0
+        contrasts = Contrasts.fit(data.inputs, MOST_CONTRASTS if plan.contrasts else 0)
+        data = replace(data, inputs=contrasts(data.inputs), y=(data.y - centre) / scale)
+        return cls(data, contrasts, centre, scale)
+
+    def predict(self, z: Array) -> Array:
+        """Turn scores into probabilities, or into numbers in the user's units."""
+        return self.data.loss.predict(z * self.scale + self.centre)
+
+
 def search(
     data: Dataset,
     folds: list[Split],
@@ -48,13 +73,8 @@ def search(
     refit: bool,
 ) -> Selection:
     """Find the best blend. With `refit`, no model of one fold stands in for one of all the rows."""
-    centre, scale = np.zeros(data.y.shape[1]), 1.0
-    if not data.loss.for_classes:  # Learners that work in single precision need a modest target.
-        centre = data.y.mean(axis=0)
-        scale = float((data.y - centre).std()) or 1.0
-        data = replace(data, y=(data.y - centre) / scale)
-    contrasts = Contrasts.fit(data.inputs, MOST_CONTRASTS if plan.contrasts else 0)
-    data = replace(data, inputs=contrasts(data.inputs))
+    conditioned = Conditioned.of(data, plan)
+    data, centre, scale = conditioned.data, conditioned.centre, conditioned.scale
     run = _Search(data, runner, progress or (lambda _: None), 2 * len(plan.families) + 1)
     families = run.willing(plan.families)
     if not plan.textbook and len(folds) > 1 and _deserves_trial(data, len(folds[-1][1])):
@@ -63,12 +83,12 @@ def search(
         stack = Stack(data, folds, run.entries(families, folds), plan.textbook)
     run.explain_if_empty(stack, plan)
 
-    predicted = data.loss.predict(stack.cross_fitted()) * scale + centre
+    predicted = conditioned.predict(stack.cross_fitted())
     stack = run.without_slight(stack)
     members = runner.together(lambda i: run.member(stack, i, refit), range(len(stack.entries)))
     blend = Blend(
         loss=data.loss,
-        contrasts=contrasts,
+        contrasts=conditioned.contrasts,
         offset=stack.offset * scale + centre,
         members=tuple(
             sorted((replace(m, weight=m.weight * scale) for m in members), key=lambda m: -m.share)

@@ -27,13 +27,13 @@ class Options:
     group: str | None
     time: str | None
     weight: str | None
-    metric: str | None
+    metric: str | None = None
     learners: dict[str, Family]
     embed: bool | str
     effort: str
-    time_limit: float | None
+    time_limit: float | None = None
     seal: float | bool | None
-    confidence: float
+    confidence: float = 0.95
     seed: int
     n_jobs: int | None
     roles: Mapping[str, str] = field(default_factory=dict)

@@ -1,0 +1,73 @@
+"""One recommendation from the measurements, or none if they do not support one."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from hanka.diagnosis.curves import Curve
+
+Kind = Literal[
+    "more_labels", "richer_model", "steadier_model", "better_columns", "nothing", "cannot_tell"
+]
+
+ACTIONS: dict[Kind, str] = {
+    "more_labels": "Label more rows.",
+    "richer_model": "Use a more flexible model, such as hanka's default blend.",
+    "steadier_model": "Use a steadier model, such as hanka's default blend.",
+    "better_columns": "Add columns that say more about the target, or check the labels.",
+    "nothing": "There is next to no error left to remove. Check that no column leaks the answer.",
+    "cannot_tell": "Cannot tell.",
+}
+EVIDENCE = (
+    "Of the squared loss, {variance:.0%} is variance, at least {bias:.0%} is bias and at most "
+    "{noise:.0%} is noise. Going from a quarter of the rows to all of them removed {fall:.0%} of it."
+)
+
+
+@dataclass(frozen=True)
+class Advice:
+    """What to do next, with the shares of the squared loss that say so."""
+
+    kind: Kind
+    variance: float
+    bias: float
+    noise: float
+    fall: float
+
+    @property
+    def action(self) -> str:
+        """The recommendation."""
+        return ACTIONS[self.kind]
+
+    @property
+    def evidence(self) -> str:
+        """The reason for it."""
+        return EVIDENCE.format(**vars(self))
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.evidence}"
+
+
+def advise(curve: Curve, noise: float, best_risk: float, constant_risk: float) -> Advice:
+    """Weigh a learner's curve against the noise ceiling and the risks of the blend and a constant."""
+    quarter, _, whole = curve.points
+    risk = whole.risk or 1e-300
+    variance, bias = whole.variance / risk, max(risk - whole.variance - noise, 0) / risk
+    fall, rival_gain = max(1 - risk / (quarter.risk or risk), 0), 1 - best_risk / risk
+    doubt = len(curve.tested) ** -0.5  # About how far chance moves these shares.
+
+    kind: Kind = "cannot_tell"
+    if risk < 1e-4 * constant_risk:
+        kind = "nothing"
+    elif bias > variance and min(bias, rival_gain) > 0.08 + doubt and bias > fall:
+        kind = "richer_model"
+    elif fall > 0.12 + doubt / 2:
+        kind = "more_labels"
+    elif variance > bias and rival_gain > 0.15 + doubt:
+        kind = "steadier_model"
+    elif (
+        variance + bias < 0.2
+        and fall + doubt < 0.17
+        and (risk < 0.97 * constant_risk or doubt < 0.025)
+    ):
+        kind = "better_columns"
+    return Advice(kind, variance, bias, 1 - variance - bias, fall)

@@ -1,0 +1,168 @@
+"""Learners that can be refitted on any rows: hanka's families and blends, and other estimators."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from hanka.arrays import Array, Rows, Split
+from hanka.errors import HankaError
+from hanka.imports import late
+from hanka.learners.family import Dataset, Family, Setting
+from hanka.losses import decide, one_hot
+from hanka.runner.threads import Runner
+from hanka.selection.portfolio import Plan
+from hanka.selection.search import Conditioned
+from hanka.selection.stack import Entry, Stack
+
+Trial: TypeAlias = tuple[list[Rows], Rows]
+"""Training sets of one size, and the rows on which all are tested."""
+
+SAMPLE = 2_000  # Training rows on which training loss is measured.
+
+
+@dataclass(frozen=True)
+class Complexity:
+    """Predictions along one family's path, as (settings, rows, outputs), for `rows` and `tested`."""
+
+    family: str
+    setting: str
+    values: list[Setting]
+    trained: Rows
+    on_trained: Array
+    tested: Rows
+    on_tested: Array
+
+
+class Learner(ABC):
+    """Its predictions are numbers, or a probability for each class."""
+
+    name: str
+
+    @abstractmethod
+    def run(
+        self, trials: Sequence[Trial], runner: Runner
+    ) -> tuple[list[Array], Callable[[], Array]]:
+        """Predict each trial's test rows from each of its sets, in shape (sets, rows, outputs).
+
+        The function predicts a `SAMPLE` of the first set from that set itself.
+        """
+
+    def complexity(self, split: Split, runner: Runner) -> Complexity | None:
+        """Trace the path from simple models to complex ones, if there is one."""
+        return None
+
+
+class Families(Learner):
+    """One family or a blend. Settings and weights are chosen anew for each size of training set."""
+
+    def __init__(self, name: str, data: Dataset, plan: Plan, setting: Setting = None) -> None:
+        self.name, self.plan, self.settings = name, plan, () if setting is None else (setting,)
+        self.conditioned = Conditioned.of(data, plan)
+
+    def run(
+        self, trials: Sequence[Trial], runner: Runner
+    ) -> tuple[list[Array], Callable[[], Array]]:
+        data, splits = (
+            self.conditioned.data,
+            [(rows, test) for sets, test in trials for rows in sets],
+        )
+        ends = np.cumsum([len(sets) for sets, _ in trials])
+
+        def entry(family: Family) -> Entry:
+            """Join each trial's scores, so that its own labels do not choose its settings."""
+            path = family.path(data.seen_by(family), splits, runner, self.settings)
+            scores = runner.map(path.scores.__getitem__, range(len(splits)))
+            joined = [
+                np.hstack(scores[end - len(t[0]) : end])
+                for end, t in zip(ends, trials, strict=True)
+            ]
+            return Entry(family.name, family, replace(path, scores=joined))
+
+        folds = [(sets[0], np.tile(test, len(sets))) for sets, test in trials]
+        stack = Stack(
+            data, folds, runner.together(entry, self.plan.families.values()), self.plan.textbook
+        )
+        parts = np.split(
+            self.conditioned.predict(stack.cross_fitted()),
+            np.cumsum([len(t) for _, t in folds])[:-1],
+        )
+
+        def on_itself() -> Array:
+            rows = splits[0][0]
+            sample = data.inputs.take(rows[:SAMPLE])
+
+            def part(i: int) -> Array:
+                family, setting = stack.entries[i].family, stack.settings[i]
+                fitted = stack.entries[i].path.fitted
+                predictor = (
+                    fitted(setting)[0]
+                    if fitted
+                    else family.fit(data.seen_by(family), rows, setting, runner)
+                )
+                return np.asarray(stack.weights[i] * predictor.scores(sample))
+
+            parts = runner.together(part, range(len(stack.entries)))
+            return self.conditioned.predict(sum(parts, np.tile(stack.offset, (len(sample), 1))))
+
+        return [
+            p.reshape(len(t[0]), len(t[1]), -1) for p, t in zip(parts, trials, strict=True)
+        ], on_itself
+
+    def complexity(self, split: Split, runner: Runner) -> Complexity | None:
+        # The kernel's and the forest's few settings show little, so any other member is preferred.
+        ranked = sorted(self.plan.families.items(), key=lambda f: f[1].name in ("kernel", "forest"))
+        if not ranked:
+            return None
+        (name, family), (train, test) = ranked[0], split
+        data = self.conditioned.data.seen_by(family)
+        values = family.path(data, [split], runner).settings
+        both = np.concatenate([train[:SAMPLE], test])
+        z = family.path(data, [(train, both)], runner, values).scores[0] - family.neutral(data)
+        if data.loss.for_classes:
+            predicted = one_hot(decide(z).ravel(), data.columns.shape[1]).reshape(*z.shape[:2], -1)
+        else:
+            predicted = self.conditioned.predict(z)
+        on_trained, on_tested = np.split(predicted, [len(both) - len(test)], axis=1)
+        return Complexity(
+            name, family.setting, list(values), train[:SAMPLE], on_trained, test, on_tested
+        )
+
+
+class Estimator(Learner):
+    """A scikit-learn estimator or pipeline. Each refit has a seed of its own."""
+
+    def __init__(self, estimator: Any, X: Any, data: Dataset) -> None:
+        self.name, self.estimator, self.X, self.data = type(estimator).__name__, estimator, X, data
+
+    def run(
+        self, trials: Sequence[Trial], runner: Runner
+    ) -> tuple[list[Array], Callable[[], Array]]:
+        splits = [(rows, test) for sets, test in trials for rows in sets]
+        found = iter(runner.map(self._predict, splits))
+        first = splits[0][0]
+        predicted = [np.array([next(found) for _ in sets]) for sets, _ in trials]
+        return predicted, lambda: self._predict((first, first[:SAMPLE]))
+
+    def _predict(self, split: Split) -> Array:
+        (train, test), data = split, self.data
+        X, new = (self.X.iloc[rows] if hasattr(self.X, "iloc") else self.X[rows] for rows in split)
+        y = decide(data.y[train]).astype(int) if data.loss.for_classes else data.y[train].squeeze()
+        try:
+            model = late("sklearn.base").clone(self.estimator)
+            seeds = [name for name in model.get_params() if name.endswith("random_state")]
+            model.set_params(**dict.fromkeys(seeds, (data.seed + int(train.sum())) % 2**32)).fit(
+                X, y
+            )
+            if not data.loss.for_classes:
+                return np.reshape(model.predict(new), (len(test), -1))
+            if not hasattr(model, "predict_proba"):
+                return one_hot(np.round(model.predict(new)), data.columns.shape[1])
+            return np.asarray(
+                model.predict_proba(new) @ one_hot(model.classes_, data.columns.shape[1])
+            )
+        except Exception as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise HankaError(f"{self.name} failed on {len(train):,} rows: {cause}") from error

@@ -1,0 +1,106 @@
+"""One offline HTML page about a model, an evaluation or a diagnosis."""
+
+from functools import partial
+from importlib.metadata import version
+from typing import Any, TypeAlias
+
+import jinja2
+import numpy as np
+from markupsafe import escape
+
+import hanka
+from hanka.diagnosis.advice import EVIDENCE
+from hanka.diagnosis.diagnosis import Diagnosis
+from hanka.errors import check_choice, printable
+from hanka.files import FilePath, replacing
+from hanka.model.assessment import Assessment
+from hanka.model.bound import HeldOut
+from hanka.model.metrics import METRICS
+from hanka.model.model import Model
+from hanka.model.schema import Schema
+from hanka.report import pictures, terminal
+from hanka.report.words import LANGUAGES, translate
+from hanka.table.target import Classes
+
+Result: TypeAlias = Model | Assessment | Diagnosis
+
+_MOST_CLASSES = 12
+
+
+def write_report(
+    result: Result,
+    path: FilePath,
+    lang: str = "en",
+    *,
+    schema: Schema | None = None,
+    command: str = "",
+) -> None:
+    """Write a report.
+
+    Parameters
+    ----------
+    result : Model, Assessment or Diagnosis
+        A model from `fit(..., diagnose=True)` gets every section.
+    lang : {"en", "ja"}
+    schema : Schema, optional
+        That of the model behind an `Assessment`, for the names of its classes.
+    command : str, optional
+        How the result was made.
+    """
+    text = render(result, lang, schema, command)
+    with replacing(path) as stream:
+        stream.write(text.encode(errors="replace"))
+
+
+def embedded(result: Result) -> str:
+    """Frame the page for a notebook, so that neither's styles reach the other."""
+    style = "width: 100%; height: 32rem; border: 0; background: white"
+    return (
+        f'<iframe sandbox title="hanka" style="{style}" srcdoc="{escape(render(result))}"></iframe>'
+    )
+
+
+def render(
+    result: Result, lang: str = "en", schema: Schema | None = None, command: str = ""
+) -> str:
+    """Fill the template, which escapes all that it is given."""
+    check_choice("language", lang, LANGUAGES)
+    say = partial(translate, language=lang)
+    model = result if isinstance(result, Model) else None
+    assessment = result if isinstance(result, Assessment) else result.assessment
+    diagnosis = result if isinstance(result, Diagnosis) else model.diagnosis if model else None
+    schema = schema if isinstance(result, Assessment) else result.schema
+    # A model's charts come from its training rows, so that looking at them spends no sealed ones.
+    rows = (model.cross_validation if model else assessment).held_out
+    for_classes = METRICS[assessment.bound.metric].task == "classification"
+
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("hanka.report", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {"say": say, "plain": lambda value: printable(str(value))[:300]}
+    return pages.get_template("page.html").render(
+        lang=lang, say=say, figure=terminal.figure, labels=terminal.LABELS, pictures=pictures,
+        warnings=terminal.WARNINGS, evidence=EVIDENCE, command=command, schema=schema, model=model,
+        assessment=assessment, diagnosis=diagnosis, rows=rows, for_classes=for_classes,
+        origin=model.training.origin if model else diagnosis.origin if diagnosis else "",
+        confusion=_confusion(rows, schema) if rows and for_classes else None,
+        versions=f"hanka {hanka.__version__}, " + ", ".join(f"{name} {version(name)}" for name in ("numpy", "scikit-learn", "lightgbm")),
+    )  # fmt: skip
+
+
+def _confusion(rows: HeldOut, schema: Schema | None) -> dict[str, Any]:
+    k, known = rows.predicted.shape[1], rows.truth >= 0
+    cells = rows.truth[known] * k + rows.predicted[known].argmax(axis=1)
+    counts = np.bincount(cells, minlength=k * k).reshape(k, k)
+    shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CLASSES])
+    names = schema.target.labels if schema and isinstance(schema.target, Classes) else range(k)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return {
+        "names": [names[i] for i in shown],
+        "cells": [[(int(counts[i, j]), float(shares[i, j])) for j in shown] for i in shown],
+        "cut": k > len(shown),
+    }

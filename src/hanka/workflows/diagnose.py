@@ -1,0 +1,323 @@
+"""Split a learner's error into variance, bias and noise, and say what to do next."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from hanka import losses
+from hanka.arrays import Array, Rows, Split
+from hanka.diagnosis.curves import Curve, Scoring, measure_curve, measure_point
+from hanka.diagnosis.diagnosis import Details, Diagnosis, Limit, PathLosses
+from hanka.diagnosis.refits import Estimator, Families, Learner
+from hanka.diagnosis.truth import Generator
+from hanka.errors import HankaError, OptionError
+from hanka.features.inputs import Inputs
+from hanka.learners import FAMILIES
+from hanka.learners.family import Dataset, Family, Setting
+from hanka.model.assessment import assess
+from hanka.model.bound import HeldOut
+from hanka.model.metrics import METRICS
+from hanka.runner.threads import Runner, running
+from hanka.selection.portfolio import Plan, portfolio
+from hanka.selection.search import Selection, search
+from hanka.table import photos
+from hanka.table.raw import Reading
+from hanka.table.roles import typed_frame
+from hanka.table.source import Source, is_folder
+from hanka.table.splits import Structure
+from hanka.theory.forecast import Trend
+from hanka.workflows.options import Options, as_families, as_names
+from hanka.workflows.separable import separable
+from hanka.workflows.training import Job, prepare
+from hanka.workflows.validation import validate
+
+BLEND = "hanka's blend"
+
+
+def diagnose(
+    data: Source | Generator,
+    target: str | Sequence[str] | None = None,
+    learner: Any = None,
+    *,
+    setting: Setting = None,
+    rows: int = 1_000,
+    task: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    weight: str | None = None,
+    ignore: str | Sequence[str] | None = None,
+    roles: Mapping[str, str] | None = None,
+    embed: bool | str = False,
+    effort: str = "standard",
+    seal: float | bool | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    **reading: Unpack[Reading],
+) -> Diagnosis:
+    """Measure why a learner errs, and what more labels would buy. Sealed rows are left alone.
+
+    Parameters
+    ----------
+    data : path, table or Generator
+    target : str
+    learner : str, list of str, or scikit-learn estimator, optional
+        By default, hanka's blend. A pipeline gets the table's own columns, and any other
+        estimator a matrix of numbers.
+    setting : number, optional
+        Holds one family at this setting. By default it is chosen for each number of rows.
+    rows : int
+        The size of the training sets that a `Generator` draws.
+    task, group, time, weight, ignore, roles, embed, effort, seal, seed, n_jobs, **reading
+        As for `hanka.fit`.
+
+    Examples
+    --------
+    >>> sine = Generator(lambda n, rng: rng.random(n), lambda X: np.sin(6.28 * X), noise=0.3)
+    >>> found = diagnose(sine, learner="ridge", rows=200)
+    >>> round(found.bias2_floor, 1), round(found.noise_ceiling, 2)
+    (0.2, 0.09)
+    """
+    foreign = hasattr(learner, "get_params")
+    families = {} if foreign else as_families(learner)
+    if setting is not None and len(families) != 1:
+        raise OptionError("A setting belongs to one family. Name it as the learner.")
+    if isinstance(data, Generator):
+        return _of_truth(
+            data, learner if foreign else families, setting, rows, effort, seed, n_jobs
+        )
+    if foreign and task is None:
+        kind = learner.__sklearn_tags__().estimator_type
+        task = {"classifier": "classification", "regressor": "regression"}.get(kind)
+    options = Options(
+        targets=as_names(photos.LABEL if target is None and is_folder(data) else target),
+        roles={**(roles or {}), **dict.fromkeys(as_names(ignore), "ignore")},
+        task=task, group=group, time=time, weight=weight, learners=families, embed=embed,
+        effort=effort, seal=seal, seed=seed, n_jobs=n_jobs,
+    )  # fmt: skip
+    job = prepare(data, options, reading)[0]
+    with running(n_jobs, interruptible=False) as runner:
+        if foreign:
+            return of_job(job, Estimator(learner, _matrix(job, learner, data), job.data), runner)
+        if len(families) == 1:
+            return of_job(job, _families(job.data, job.plan(), families, setting), runner)
+        return of_selection(
+            job, search(job.data, job.folds, job.plan(), runner, None, False), runner
+        )
+
+
+def of_selection(job: Job, selection: Selection, runner: Runner) -> Diagnosis:
+    """Diagnose what a search found, reusing its folds' predictions."""
+    name = " and ".join(job.options.learners) or BLEND
+    return of_job(
+        job,
+        _members(name, job, job.plan(), selection),
+        runner,
+        (selection.tested, selection.predicted),
+    )
+
+
+def of_job(
+    job: Job, learner: Learner, runner: Runner, top: tuple[Rows, Array] | None = None
+) -> Diagnosis:
+    """Measure the curve now, and leave the rest until it is asked for."""
+    data, options, scoring = job.data, job.options, Scoring.of(job.data)
+
+    def curve_of(
+        who: Learner, runner: Runner, known: tuple[Rows, Array] | None, training: bool = False
+    ) -> Curve:
+        repeats = 1 if known else int(np.clip(2_000 // len(data), 1, 2))
+        structure = job.structure.take(job.rows)
+        return measure_curve(
+            who,
+            scoring,
+            job.folds,
+            structure,
+            runner,
+            seed=options.seed,
+            repeats=repeats,
+            training=training,
+            top=known,
+        )
+
+    # A blend is diagnosed for a report, which shows training losses too.
+    curve = curve_of(learner, runner, top, training=top is not None)
+
+    def limit() -> Limit:
+        best = curve
+        if learner.name != BLEND:
+            with running(options.n_jobs, interruptible=False) as runner:
+                found = search(data, job.folds, plan := job.plan(default=True), runner, None, False)
+                best = curve_of(
+                    _members(BLEND, job, plan, found), runner, (found.tested, found.predicted)
+                )
+        point = best.points[-1]
+        return Limit(
+            point.risk, point.risk - point.variance, point.held_out if scoring.for_classes else None
+        )
+
+    def details() -> Details:
+        with running(options.n_jobs, interruptible=False) as runner:
+            points = (curve if top else curve_of(learner, runner, None, training=True)).points
+            path = _path(learner, scoring, job.folds[-1], runner)
+            return Details(
+                points, path, _rivals(job, scoring, curve, learner.name, runner), _separable(data)
+            )
+
+    constant = data.loss.predict(data.loss.constant(data.y, data.weights))
+    return Diagnosis(
+        learner=learner.name,
+        rows=len(data),
+        exact=False,
+        origin=job.table.origin,
+        schema=job.schema,
+        assessment=validate(job, curve.tested, curve.predicted).with_verdict(),
+        _curve=curve,
+        _constant_risk=scoring.mean(curve.tested, scoring.risks(curve.tested, constant)),
+        _limit=limit,
+        _details=details,
+    )
+
+
+def _of_truth(
+    source: Generator,
+    learner: Any,
+    setting: Setting,
+    rows: int,
+    effort: str,
+    seed: int,
+    n_jobs: int | None,
+) -> Diagnosis:
+    """Train on many fresh tables, and compare the models with the truth on fresh rows."""
+    if not 16 <= rows <= 100_000:
+        raise OptionError("A generator's training sets should have from 16 to 100,000 rows.")
+    tables, tested = int(np.clip(60_000 // rows, 8, 60)), 3_000
+    X, means, truth = source.draw(tested + tables * rows, np.random.default_rng(seed))
+    for_classes, ones = source.noise is None, np.ones(len(X))
+    loss, y = (
+        losses.for_classes(truth, means.shape[1]) if for_classes else (losses.Squared(), truth)
+    )
+    data = Dataset(Inputs.of_numbers(X), y, ones, loss, seed)
+    noise = (
+        (1 - np.square(means).sum(axis=1)) / 2
+        if source.noise is None
+        else ones * source.noise**2 * y.shape[1]
+    )
+    scoring, test = Scoring(means, ones, for_classes, noise), np.arange(tested)
+    sets = np.split(np.arange(tested, len(X)), tables)
+    if isinstance(learner, dict):
+        one_table = replace(
+            data, inputs=data.inputs.take(sets[0]), y=y[sets[0]], weights=ones[:rows]
+        )
+        who: Learner = _families(data, portfolio(one_table, learner, effort), learner, setting)
+    else:
+        who = Estimator(learner, X, data)
+
+    with running(n_jobs, interruptible=False) as runner:
+        trials = ([([part[: rows // d] for part in sets], test)] for d in (4, 2, 1))
+        quarter, half, whole = (measure_point(who, scoring, t, runner, True) for t in trials)
+        [[predicted]], path = (
+            who.run([([sets[0]], test)], runner)[0],
+            _path(who, scoring, (sets[0], test), runner),
+        )
+    trend = Trend(scoring.metric, quarter.held_out, whole.held_out, 0, 1)
+    constant, bayes = loss.predict(loss.constant(y, ones)), scoring.mean(test, noise[test])
+    held_out = HeldOut(truth[test], predicted, Structure(), "cross-validated")
+    rivals = {
+        "constant": scoring.measure(test, np.tile(constant, (tested, 1))),
+        who.name: whole.held_out,
+    }
+    return Diagnosis(
+        learner=who.name,
+        rows=rows,
+        exact=True,
+        origin="a generator",
+        schema=None,
+        assessment=assess(METRICS[scoring.metric], held_out, constant, 0.95),
+        _curve=Curve((quarter, half, whole), trend, test, predicted),
+        _constant_risk=scoring.mean(test, scoring.risks(test, constant)),
+        _limit=lambda: Limit(
+            bayes, bayes, scoring.measure(test, means[test]) if for_classes else None
+        ),
+        _details=lambda: Details((quarter, half, whole), path, rivals, None),
+    )
+
+
+def _families(data: Dataset, plan: Plan, named: dict[str, Family], setting: Setting) -> Families:
+    for name, family in plan.families.items():
+        if reason := family.declines(data.seen_by(family)):
+            raise HankaError(f"The learner {name} cannot be used: {reason}.")
+        if isinstance(setting, int | float) and not setting >= family.least:
+            raise OptionError(f"The {family.setting} should be {family.least} or more.")
+    return Families(" and ".join(named) or BLEND, data, plan, setting)
+
+
+def _members(name: str, job: Job, plan: Plan, selection: Selection) -> Families:
+    kept = {member.name: plan.families[member.name] for member in selection.blend.members}
+    return Families(name, job.data, replace(plan, families=kept))
+
+
+def _matrix(job: Job, estimator: Any, source: Source) -> Any:
+    """Give a pipeline the user's columns, and an estimator plain numbers with no blanks."""
+    inputs, names = job.data.inputs, job.schema.names
+    if hasattr(estimator, "steps"):
+        if hasattr(source, "iloc"):
+            return source.iloc[
+                np.asarray(job.table.positions)[job.rows] - 1,
+                list(map(job.table.frame.columns.index, names)),
+            ]
+        return typed_frame(replace(job.table, frame=job.table.frame[job.rows][names]), {})
+    plain = inputs.sparse is None and not inputs.levels.any() and not np.isnan(inputs.values).any()
+    return inputs.values if plain else job.data.standard[1]
+
+
+def _path(learner: Learner, scoring: Scoring, split: Split, runner: Runner) -> PathLosses | None:
+    found = learner.complexity((np.random.default_rng(0).permutation(split[0]), split[1]), runner)
+    if found is None or len(found.values) < 2:
+        return None
+    training = np.array([scoring.measure(found.trained, p) for p in found.on_trained])
+    held_out = np.array([scoring.measure(found.tested, p) for p in found.on_tested])
+    values = np.array(found.values, float).reshape(len(held_out), -1)
+    shown = np.flatnonzero(
+        (values[:, 1:] == values[held_out.argmin(), 1:]).all(axis=1)
+    )  # At one penalty.
+    shown = shown[values[shown, 0].argsort()]
+    return PathLosses(
+        found.family,
+        found.setting,
+        *(a[shown].tolist() for a in (values[:, 0], training, held_out)),
+    )
+
+
+def _rivals(
+    job: Job, scoring: Scoring, curve: Curve, name: str, runner: Runner
+) -> dict[str, float]:
+    data, folds = job.data, job.folds[-2:] if len(job.data) > 10_000 else job.folds
+    rows, order = np.concatenate([test for _, test in folds]), np.argsort(curve.tested)
+    constant = data.loss.predict(data.loss.constant(data.y, data.weights))
+    found = {"constant": scoring.measure(rows, np.tile(constant, (len(rows), 1)))}
+    few = data.loss.for_classes and data.y.shape[1] <= 5
+    for simple in (
+        ["svm" if data.loss.for_classes else "ridge"]
+        if data.inputs.sparse is not None
+        else ["logistic" if few else "ridge", "id3"]
+    ):
+        if data.inputs.values.size and not FAMILIES[simple].declines(data):
+            learner = Families(simple, data, portfolio(data, as_families(simple), "standard"))
+            predicted = np.hstack(
+                learner.run([([train], test) for train, test in folds], runner)[0]
+            )[0]
+            found[simple] = scoring.measure(rows, predicted)
+    own = curve.predicted[order[curve.tested.searchsorted(rows, sorter=order)]]
+    return found | {name: scoring.measure(rows, own)}
+
+
+def _separable(data: Dataset) -> bool | None:
+    if (
+        not data.loss.for_classes
+        or data.inputs.sparse is not None
+        or not 0 < data.standard[1].shape[1] <= 200
+    ):
+        return None
+    return separable(data.standard[1], losses.decide(data.y)).separable
