@@ -158,9 +158,7 @@ def compare():
     for _ in range(200):
         sheet = pl.DataFrame(rng.integers(2, size=(200, 1_001)))
         covered.append(hanka.compare(sheet, "column_0").bound.upper >= 0.5)
-    print(
-        f"With 1,000 useless candidates on 200 rows, the bound covered in {np.mean(covered):.1%} of 200 draws"
-    )
+    print(f"1,000 useless candidates, 200 rows: covered in {np.mean(covered):.1%} of 200 draws")
 
 
 def speed():

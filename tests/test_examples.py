@@ -45,7 +45,9 @@ def test_digits_are_learned(run):
     assert errors["kernel"] < 0.04 < errors["id3"]
 
 
-@pytest.mark.parametrize("page", ["README.md", "README.ja.md", "docs/learners.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "README.ja.md", "docs/learners.md", "docs/diagnosis.md"]
+)
 def test_the_code_in_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")

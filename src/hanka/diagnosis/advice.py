@@ -19,7 +19,8 @@ ACTIONS: dict[Kind, str] = {
 }
 EVIDENCE = (
     "Of the squared loss, {variance:.0%} is variance, at least {bias:.0%} is bias and at most "
-    "{noise:.0%} is noise. Going from a quarter of the rows to all of them removed {fall:.0%} of it."
+    "{noise:.0%} is noise. Going from a quarter of the rows to all of them removed "
+    "{fall:.0%} of it."
 )
 
 
@@ -48,7 +49,7 @@ class Advice:
 
 
 def advise(curve: Curve, noise: float, best_risk: float, constant_risk: float) -> Advice:
-    """Weigh a learner's curve against the noise ceiling and the risks of the blend and a constant."""
+    """Weigh a curve against the noise ceiling, and the risks of the blend and a constant."""
     quarter, _, whole = curve.points
     risk = whole.risk or 1e-300
     variance, bias = whole.variance / risk, max(risk - whole.variance - noise, 0) / risk

@@ -150,8 +150,8 @@ class Diagnosis:
 
     def __repr__(self) -> str:
         return (
-            f"<diagnosis of {self.learner}: risk {self.risk:.4g} = variance {self.variance:.4g} + bias² "
-            f"{self.bias2_floor:.4g} + noise {self.noise_ceiling:.4g}. {self.advice.action}>"
+            f"<diagnosis of {self.learner}: risk {self.risk:.4g} = variance {self.variance:.4g} "
+            f"+ bias² {self.bias2_floor:.4g} + noise {self.noise_ceiling:.4g}>"
         )
 
     def _repr_html_(self) -> str:

@@ -25,7 +25,7 @@ SAMPLE = 2_000  # Training rows on which training loss is measured.
 
 @dataclass(frozen=True)
 class Complexity:
-    """Predictions along one family's path, as (settings, rows, outputs), for `rows` and `tested`."""
+    """Predictions along one family's path, in shape (settings, rows, outputs)."""
 
     family: str
     setting: str

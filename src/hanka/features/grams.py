@@ -113,7 +113,7 @@ def weigh(
     keys, spans = np.empty(6 * longest, np.uint64), np.empty((longest, 2), np.int64)
     columns, values = np.empty(6 * len(points), np.int32), np.empty(6 * len(points), np.float32)
     damped = 1 + np.log(np.maximum(np.arange(64), 1))
-    ends, counts, end =  np.zeros(len(starts), np.int32), np.zeros(len(rarities), np.int32), 0
+    ends, counts, end = np.zeros(len(starts), np.int32), np.zeros(len(rarities), np.int32), 0
     for row in range(len(starts) - 1):
         words, n = _keys(points[starts[row] : starts[row + 1]], kinds, keys, spans)
         middle = max(2 * words - 1, 0)

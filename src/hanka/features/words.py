@@ -47,7 +47,9 @@ class Vocabulary:
         )
         points, starts = _points(texts)
         # Text in an alphabet repeats its n-grams far more, and a small table stays in the cache.
-        expected = len(points) if (points[:10_000] > 0x2FFF).mean() > 0.02 else 12 * len(points) ** 0.72
+        expected = (
+            len(points) if (points[:10_000] > 0x2FFF).mean() > 0.02 else 12 * len(points) ** 0.72
+        )
         table = _table(int(min(expected + 5_000, 4_000_000)))
         spans = late("hanka.features.grams").discover(points, starts, _kinds(), table)
         slots = np.flatnonzero(table[:, 1] > (len(texts) >= 300))

@@ -22,7 +22,8 @@ def of_diagnosis(found: Diagnosis, goal: float | None) -> list[Line]:
         *terminal.of_assessment(found.assessment),
         (
             "Causes",
-            f"{loss} {found.risk:.4g} = variance {found.variance:.3g} + bias² at least {found.bias2_floor:.3g} + noise at most {found.noise_ceiling:.3g}",
+            f"{loss} {found.risk:.4g} = variance {found.variance:.3g} + bias² at least "
+            f"{found.bias2_floor:.3g} + noise at most {found.noise_ceiling:.3g}",
         ),
     ]
     if (ceiling := found.bayes_error_ceiling) is not None:

@@ -19,7 +19,7 @@ from hanka.model.metrics import METRICS
 from hanka.model.model import Model
 from hanka.model.schema import Schema
 from hanka.report import pictures, terminal
-from hanka.report.words import LANGUAGES, translate
+from hanka.report.words import LANGUAGES, translate, translate_claim
 from hanka.table.target import Classes
 
 Result: TypeAlias = Model | Assessment | Diagnosis
@@ -74,6 +74,7 @@ def render(
     rows = (model.cross_validation if model else assessment).held_out
     for_classes = METRICS[assessment.bound.metric].task == "classification"
 
+    libraries = (f"{name} {version(name)}" for name in ("numpy", "scikit-learn", "lightgbm"))
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("hanka.report", ""),
         autoescape=True,
@@ -87,8 +88,9 @@ def render(
         warnings=terminal.WARNINGS, evidence=EVIDENCE, command=command, schema=schema, model=model,
         assessment=assessment, diagnosis=diagnosis, rows=rows, for_classes=for_classes,
         origin=model.training.origin if model else diagnosis.origin if diagnosis else "",
+        assumes=translate_claim(assessment.bound.assumes, lang),
         confusion=_confusion(rows, schema) if rows and for_classes else None,
-        versions=f"hanka {hanka.__version__}, " + ", ".join(f"{name} {version(name)}" for name in ("numpy", "scikit-learn", "lightgbm")),
+        versions=", ".join([f"hanka {hanka.__version__}", *libraries]),
     )  # fmt: skip
 
 

@@ -53,7 +53,7 @@ def learning_curve(found: Diagnosis, say: Words) -> Markup:
     figure, [axes] = charts.panels(1)
     points, forecasts = found.details.curve, [found.forecast(times) for times in (2, 4, 10)]
     rows, last = [point.rows for point in points], points[-1].held_out
-    axes.plot(rows, [point.training for point in points], "o-", label=say("training"))
+    axes.plot(rows, [point.training or 0 for point in points], "o-", label=say("training"))
     axes.plot(rows, [point.held_out for point in points], "o-", label=say("held out"))
     ahead = [rows[-1], *(f.times * found.rows for f in forecasts)]
     middle, low, high = (

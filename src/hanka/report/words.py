@@ -1,5 +1,7 @@
 """The report's words. English is the key to each."""
 
+import re
+
 from hanka.diagnosis.advice import ACTIONS, EVIDENCE
 
 LANGUAGES = ("en", "ja")
@@ -22,7 +24,11 @@ JAPANESE = {
     "approximate": "近似",
     "at most, with {} confidence ({})": "信頼度 {} でこの値以下（{}）",
     "the best that ignores every column": "列をまったく使わない場合の最良値",
-    "The bound holds for {}.": "この上界は、同じ方法で集められた新しいデータに対して成り立ちます（{}）。",
+    "The bound holds for {}.": "この上界が成り立つ対象: {}。",
+    "new rows drawn like these": "同じように集められた新しい行",
+    "new groups drawn like these": "同じように集められた新しいグループ",
+    ", if time changes nothing more": "（時間による変化がこれ以上ない場合）",
+    ", but not for a new ": "。ただし、次の列の新しい値は除く: ",
     "error rate": "誤り率",
     "log loss": "対数損失",
     "Brier score": "Brier スコア",
@@ -37,7 +43,8 @@ JAPANESE = {
         "nothing"
     ]: "誤差はほとんど残っていません。答えが漏れている列がないか確認してください。",
     ACTIONS["cannot_tell"]: "このデータからは判断できません。",
-    EVIDENCE: "二乗損失のうち、分散は {variance:.0%}、バイアスは {bias:.0%} 以上、ノイズは {noise:.0%} "
+    EVIDENCE: "二乗損失のうち、分散は {variance:.0%}、バイアスは {bias:.0%} 以上、"
+    "ノイズは {noise:.0%} "
     "以下です。行数を 4 分の 1 から全部に増やすと、損失は {fall:.0%} 減りました。",
     "Warnings": "警告",
     "Leak": "答えが漏れている列があるかもしれません",
@@ -50,7 +57,7 @@ JAPANESE = {
     "Labels": "ラベル",
     "Repeats": "重複",
     "Data checks": "データの確認",
-    "Nothing was skipped, merged or repeated.": "読み飛ばし、ラベルの統合、重複はありませんでした。",
+    "Nothing was skipped, merged or repeated.": "読み飛ばし、統合、重複はありません。",
     "number": "数値",
     "category": "カテゴリ",
     "date": "日付",
@@ -63,7 +70,9 @@ JAPANESE = {
     "predicted": "予測値",
     "true less predicted": "正解 − 予測値",
     "Calibration": "較正",
-    "On the dotted line, predictions can be taken at face value.": "点線に近いほど、予測値をそのまま信頼できます。",
+    "On the dotted line, predictions can be taken at face value.": (
+        "点線に近いほど、予測値をそのまま信頼できます。"
+    ),
     "probability given": "予測した確率",
     "share that came true": "実際の割合",
     "mean of the truth": "正解の平均",
@@ -76,8 +85,12 @@ JAPANESE = {
     "variance": "分散",
     "bias², at least": "バイアス²（下限）",
     "noise, at most": "ノイズ（上限）",
-    "Structure that no learner found counts as noise.": "どの学習器も見つけられなかった構造は、ノイズに数えられます。",
-    "No model tried got below an error rate of {}.": "試したどのモデルでも、誤り率は {} を下回りませんでした。",
+    "Structure that no learner found counts as noise.": (
+        "どの学習器も見つけられなかった構造は、ノイズに数えられます。"
+    ),
+    "No model tried got below an error rate of {}.": (
+        "試したどのモデルでも、誤り率は {} を下回りませんでした。"
+    ),
     "The classes are linearly separable.": "クラスは線形分離可能です。",
     "The classes are not linearly separable.": "クラスは線形分離できません。",
     "penalty": "正則化の強さ",
@@ -92,6 +105,15 @@ JAPANESE = {
     "Blend": "ブレンド",
     "To reproduce": "再現方法",
 }
+
+
+def translate_claim(assumes: str, language: str) -> str:
+    """Translate what a bound assumes, which is made of stock phrases."""
+    return re.sub(
+        r"^new \w+ drawn like these|, if time [\w ]+|, but not for a new ",
+        lambda m: translate(m[0], language),
+        assumes,
+    )
 
 
 def translate(text: str, language: str) -> str:

@@ -126,9 +126,8 @@ def compare(
             )
         )
     if not losses:
-        raise ColumnError(
-            f"No column holds predictions of {quote(truth)}. {notices[-1].message if skipped else ''}".strip()
-        )
+        why = f" {notices[-1].message}" if skipped else ""
+        raise ColumnError(f"No column holds predictions of {quote(truth)}.{why}")
     losses = dict(sorted(losses.items(), key=lambda item: item[1]))
     best, *rest = losses
     count = len(names) + tried

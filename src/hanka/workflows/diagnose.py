@@ -7,14 +7,13 @@ from typing import Any, Unpack
 import numpy as np
 
 from hanka import losses
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows
 from hanka.diagnosis.curves import Curve, Scoring, measure_curve, measure_point
-from hanka.diagnosis.diagnosis import Details, Diagnosis, Limit, PathLosses
+from hanka.diagnosis.diagnosis import Details, Diagnosis, Limit
 from hanka.diagnosis.refits import Estimator, Families, Learner
 from hanka.diagnosis.truth import Generator
 from hanka.errors import HankaError, OptionError
 from hanka.features.inputs import Inputs
-from hanka.learners import FAMILIES
 from hanka.learners.family import Dataset, Family, Setting
 from hanka.model.assessment import assess
 from hanka.model.bound import HeldOut
@@ -28,8 +27,8 @@ from hanka.table.roles import typed_frame
 from hanka.table.source import Source, is_folder
 from hanka.table.splits import Structure
 from hanka.theory.forecast import Trend
+from hanka.workflows.details import is_separable, path_losses, rivals
 from hanka.workflows.options import Options, as_families, as_names
-from hanka.workflows.separable import separable
 from hanka.workflows.training import Job, prepare
 from hanka.workflows.validation import validate
 
@@ -160,9 +159,9 @@ def of_job(
     def details() -> Details:
         with running(options.n_jobs, interruptible=False) as runner:
             points = (curve if top else curve_of(learner, runner, None, training=True)).points
-            path = _path(learner, scoring, job.folds[-1], runner)
+            path = path_losses(learner, scoring, job.folds[-1], runner)
             return Details(
-                points, path, _rivals(job, scoring, curve, learner.name, runner), _separable(data)
+                points, path, rivals(job, scoring, curve, learner.name, runner), is_separable(data)
             )
 
     constant = data.loss.predict(data.loss.constant(data.y, data.weights))
@@ -219,12 +218,12 @@ def _of_truth(
         quarter, half, whole = (measure_point(who, scoring, t, runner, True) for t in trials)
         [[predicted]], path = (
             who.run([([sets[0]], test)], runner)[0],
-            _path(who, scoring, (sets[0], test), runner),
+            path_losses(who, scoring, (sets[0], test), runner),
         )
     trend = Trend(scoring.metric, quarter.held_out, whole.held_out, 0, 1)
     constant, bayes = loss.predict(loss.constant(y, ones)), scoring.mean(test, noise[test])
     held_out = HeldOut(truth[test], predicted, Structure(), "cross-validated")
-    rivals = {
+    compared = {
         "constant": scoring.measure(test, np.tile(constant, (tested, 1))),
         who.name: whole.held_out,
     }
@@ -240,7 +239,7 @@ def _of_truth(
         _limit=lambda: Limit(
             bayes, bayes, scoring.measure(test, means[test]) if for_classes else None
         ),
-        _details=lambda: Details((quarter, half, whole), path, rivals, None),
+        _details=lambda: Details((quarter, half, whole), path, compared, None),
     )
 
 
@@ -270,54 +269,3 @@ def _matrix(job: Job, estimator: Any, source: Source) -> Any:
         return typed_frame(replace(job.table, frame=job.table.frame[job.rows][names]), {})
     plain = inputs.sparse is None and not inputs.levels.any() and not np.isnan(inputs.values).any()
     return inputs.values if plain else job.data.standard[1]
-
-
-def _path(learner: Learner, scoring: Scoring, split: Split, runner: Runner) -> PathLosses | None:
-    found = learner.complexity((np.random.default_rng(0).permutation(split[0]), split[1]), runner)
-    if found is None or len(found.values) < 2:
-        return None
-    training = np.array([scoring.measure(found.trained, p) for p in found.on_trained])
-    held_out = np.array([scoring.measure(found.tested, p) for p in found.on_tested])
-    values = np.array(found.values, float).reshape(len(held_out), -1)
-    shown = np.flatnonzero(
-        (values[:, 1:] == values[held_out.argmin(), 1:]).all(axis=1)
-    )  # At one penalty.
-    shown = shown[values[shown, 0].argsort()]
-    return PathLosses(
-        found.family,
-        found.setting,
-        *(a[shown].tolist() for a in (values[:, 0], training, held_out)),
-    )
-
-
-def _rivals(
-    job: Job, scoring: Scoring, curve: Curve, name: str, runner: Runner
-) -> dict[str, float]:
-    data, folds = job.data, job.folds[-2:] if len(job.data) > 10_000 else job.folds
-    rows, order = np.concatenate([test for _, test in folds]), np.argsort(curve.tested)
-    constant = data.loss.predict(data.loss.constant(data.y, data.weights))
-    found = {"constant": scoring.measure(rows, np.tile(constant, (len(rows), 1)))}
-    few = data.loss.for_classes and data.y.shape[1] <= 5
-    for simple in (
-        ["svm" if data.loss.for_classes else "ridge"]
-        if data.inputs.sparse is not None
-        else ["logistic" if few else "ridge", "id3"]
-    ):
-        if data.inputs.values.size and not FAMILIES[simple].declines(data):
-            learner = Families(simple, data, portfolio(data, as_families(simple), "standard"))
-            predicted = np.hstack(
-                learner.run([([train], test) for train, test in folds], runner)[0]
-            )[0]
-            found[simple] = scoring.measure(rows, predicted)
-    own = curve.predicted[order[curve.tested.searchsorted(rows, sorter=order)]]
-    return found | {name: scoring.measure(rows, own)}
-
-
-def _separable(data: Dataset) -> bool | None:
-    if (
-        not data.loss.for_classes
-        or data.inputs.sparse is not None
-        or not 0 < data.standard[1].shape[1] <= 200
-    ):
-        return None
-    return separable(data.standard[1], losses.decide(data.y)).separable
