@@ -74,11 +74,12 @@ def variance():
                 hanka.diagnose(sample(generator, 1_000, s), "y", **options).variance
                 for s in range(3)
             ]
-            rows[-1].append(
-                np.mean(found) / hanka.diagnose(generator, rows=800, **options).variance
-            )
+            truth = hanka.diagnose(generator, rows=800, **options)
+            # A calibrated learner that finds nothing is a constant, with no variance to estimate.
+            varies = truth.variance > 1e-3 * truth.risk
+            rows[-1].append(np.mean(found) / truth.variance if varies else np.nan)
         print(f"| {name} |", " | ".join(f"{x:.2f}" for x in rows[-1]), "|", flush=True)
-    print("| Mean |", " | ".join(f"{x:.2f}" for x in np.mean(rows, axis=0)), "|")
+    print("| Mean |", " | ".join(f"{x:.2f}" for x in np.nanmean(rows, axis=0)), "|")
 
 
 def ceiling():

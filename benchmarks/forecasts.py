@@ -44,6 +44,8 @@ def main():
         + "|"
     )
     for metric, rows in found.items():
+        if not rows:
+            continue
         truth, now, estimate, low, high = np.reshape(rows, (-1, 5)).T
         unit, scale = (" points", 1) if metric == "error" else ("%", truth)
         misses = (

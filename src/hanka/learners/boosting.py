@@ -89,7 +89,7 @@ class Boosting(Family):
         return bins.construct()
 
     def _parameters(self, data: Dataset) -> dict[str, Any]:
-        n, d = data.inputs.values.shape
+        n, d = data.size, data.inputs.values.shape[1]
         many = data.y.shape[1] > 2 * _FEW_OUTPUTS
         return {
             "objective": _OBJECTIVES[type(data.loss)],

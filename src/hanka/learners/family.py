@@ -37,8 +37,16 @@ class Dataset:
     names: tuple[str, ...] = ()
     """Of the columns, for a family that the user has told about some of them."""
 
+    table_rows: int | None = None
+    """If these are many tables end to end, the rows of one."""
+
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def size(self) -> int:
+        """The number of rows that families should suit their models to."""
+        return self.table_rows or len(self)
 
     def risk(self, rows: Rows, scores: Array) -> Array:
         """Average the loss of scores of shape (..., rows, k) over `rows`."""

@@ -96,7 +96,7 @@ class Forest(Family):
 
 def _finest(data: Dataset) -> int:
     """Let leaves grow with the table, so that the model stays a few tens of megabytes."""
-    return max(2, len(data) * (4 + int(data.y.shape[1])) // 20_000)
+    return max(2, data.size * (4 + int(data.y.shape[1])) // 20_000)
 
 
 def _encoded(data: Dataset) -> tuple[Scaled, Array]:

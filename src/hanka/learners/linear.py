@@ -155,7 +155,7 @@ class Additive(Penalised):
     most_steps = 25
 
     def _encoded(self, data: Dataset) -> tuple[Encoding, Array]:
-        n, d = data.inputs.values.shape
+        n, d = data.size, data.inputs.values.shape[1]
         columns = int(np.clip(2e7 / (n * data.y.shape[1] ** 0.5), 50, 600))
         pieces = min(16, columns // max((data.inputs.levels == 0).sum(), 1), n // 8)
         encoding = Splines.fit(data.inputs, pieces if pieces > 3 else 1, max(columns, d))

@@ -185,7 +185,7 @@ class Polynomial(Family):
     ) -> Path:
         encoding, X = data.standard
         usual = product(
-            range(1, most_degree(X.shape[1], len(X)) + 1), [1e3, 30, 1, 0.03, 1e-3, 1e-6]
+            range(1, most_degree(X.shape[1], data.size) + 1), [1e3, 30, 1, 0.03, 1e-3, 1e-6]
         )
         settings, tests = tuple(settings or usual), [test for _, test in splits]
         trains = [*(train for train, _ in splits), np.arange(len(data))]

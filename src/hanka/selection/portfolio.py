@@ -50,7 +50,7 @@ def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
     if effort == "fast":
         return {"splines": FAMILIES["splines"], "boosting": Boosting(pace=2)}
     families = {name: FAMILIES[name] for name in ("kernel", "splines", "boosting", "forest")}
-    if len(data) >= SMALL:
+    if data.size >= SMALL:
         families["boosting"] = Boosting(pace=0.7)
     elif data.y.shape[1] <= 6:
         families["smooth boosting"] = Boosting(random_cuts=True, pace=1.5)

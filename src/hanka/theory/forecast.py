@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 _FLOOR = 0.002  # Added to an error rate, so that its logarithm is steady near zero.
-_TIMES = np.log([2, 4, 10])
+_FLATTENING = 0.75  # An RMSE nears its noise, and keeps about this much of its slope.
+_TIMES =  np.log([2, 4, 10])
 # A 90% band is the forecast plus these multiples of (half the gain + a standard error), at each of
 # _TIMES. Those for error rates were fitted to the curves of LCDB 1.1 (Yan, Mohr and Viering, 2025;
 # CC BY 4.0), and those for RMSE by benchmarks/forecasts.py.
 _BANDS = {
     "error": ([-1.6, -1.8, -2.3], [1.5, 1.4, 1.3]),
-    "rmse": ([-1.9, -2.0, -2.3], [1.9, 2.0, 2.3]),
+    "rmse": ([-1.25, -1.4, -1.8], [1.4, 1.3, 1.2]),
 }
 
 
@@ -44,7 +45,7 @@ class Trend:
         """Follow the slope to `times` the rows at hand.
 
         >>> round(Trend("rmse", quarter=4, last=2, error=0.1, share=1).forecast(4).estimate, 3)
-        1.0
+        1.189
         """
         estimate = max(
             (self.last + self._floor) * (times / self.share) ** self._slope - self._floor, 0
@@ -76,4 +77,5 @@ class Trend:
     @property
     def _slope(self) -> float:
         ends = self.last + self._floor, self.quarter + self._floor
-        return min(0, math.log2(ends[0] / ends[1]) / 2) if min(ends) > 0 else 0
+        slope = min(0, math.log2(ends[0] / ends[1]) / 2) if min(ends) > 0 else 0
+        return slope if self.metric == "error" else _FLATTENING * slope

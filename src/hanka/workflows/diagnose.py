@@ -197,7 +197,7 @@ def _of_truth(
     loss, y = (
         losses.for_classes(truth, means.shape[1]) if for_classes else (losses.Squared(), truth)
     )
-    data = Dataset(Inputs.of_numbers(X), y, ones, loss, seed)
+    data = Dataset(Inputs.of_numbers(X), y, ones, loss, seed, table_rows=rows)
     noise = (
         (1 - np.square(means).sum(axis=1)) / 2
         if source.noise is None
@@ -206,10 +206,7 @@ def _of_truth(
     scoring, test = Scoring(means, ones, for_classes, noise), np.arange(tested)
     sets = np.split(np.arange(tested, len(X)), tables)
     if isinstance(learner, dict):
-        one_table = replace(
-            data, inputs=data.inputs.take(sets[0]), y=y[sets[0]], weights=ones[:rows]
-        )
-        who: Learner = _families(data, portfolio(one_table, learner, effort), learner, setting)
+        who: Learner = _families(data, portfolio(data, learner, effort), learner, setting)
     else:
         who = Estimator(learner, X, data)
 
