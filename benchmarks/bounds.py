@@ -53,7 +53,8 @@ def trial(case, task, n, seed, learners):
         table = table[rng.integers(n // 3, size=n)]
     model = hanka.fit(table, "y", task=task, n_jobs=1, learners=learners, **options)
 
-    rows, signal, _ = draw(case, max(5_000, 10 * n) * (5 if case == "grouped" else 1), rng)
+    fresh = 5_000 if task == "classification" else max(5_000, 10 * n)  # Squares vary more.
+    rows, signal, _ = draw(case, fresh * (5 if case == "grouped" else 1), rng)
     with warnings.catch_warnings(action="ignore"):
         predicted = model.predict(rows)
     if task == "classification":
