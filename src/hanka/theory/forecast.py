@@ -7,7 +7,7 @@ import numpy as np
 
 _FLOOR = 0.002  # Added to an error rate, so that its logarithm is steady near zero.
 _FLATTENING = 0.75  # An RMSE nears its noise, and keeps about this much of its slope.
-_TIMES =  np.log([2, 4, 10])
+_TIMES = np.log([2, 4, 10])
 # A 90% band is the forecast plus these multiples of (half the gain + a standard error), at each of
 # _TIMES. Those for error rates were fitted to the curves of LCDB 1.1 (Yan, Mohr and Viering, 2025;
 # CC BY 4.0), and those for RMSE by benchmarks/forecasts.py.
