@@ -13,6 +13,7 @@ from time import perf_counter
 import numpy as np
 import polars as pl
 from scipy.special import expit
+from scipy.stats import binom
 
 import hanka
 from hanka import Generator
@@ -78,7 +79,12 @@ def variance():
             # A calibrated learner that finds nothing is a constant, with no variance to estimate.
             varies = truth.variance > 1e-3 * truth.risk
             rows[-1].append(np.mean(found) / truth.variance if varies else np.nan)
-        print(f"| {name} |", " | ".join(f"{x:.2f}" for x in rows[-1]), "|", flush=True)
+        print(
+            f"| {name} |",
+            " | ".join(f"{x:.2f}" for x in rows[-1]).replace("nan", "–"),
+            "|",
+            flush=True,
+        )
     print("| Mean |", " | ".join(f"{x:.2f}" for x in np.nanmean(rows, axis=0)), "|")
 
 
@@ -160,6 +166,13 @@ def compare():
         sheet = pl.DataFrame(rng.integers(2, size=(200, 1_001)))
         covered.append(hanka.compare(sheet, "column_0").bound.upper >= 0.5)
     print(f"1,000 useless candidates, 200 rows: covered in {np.mean(covered):.1%} of 200 draws")
+    # The bound depends only on the fewest mistakes, so its coverage can also be had exactly.
+    sheets = (
+        {"y": np.arange(200) % 2, "x": (np.arange(200) + (np.arange(200) < k)) % 2}
+        for k in range(100)
+    )
+    too_few = sum(hanka.compare(sheet, "y", tried=999).bound.upper < 0.5 for sheet in sheets)
+    print(f"Exactly: {binom.sf(too_few - 1, 200, 0.5) ** 1_000:.1%}")
 
 
 def speed():

@@ -241,6 +241,8 @@ def _of_truth(
 
 
 def _families(data: Dataset, plan: Plan, named: dict[str, Family], setting: Setting) -> Families:
+    if not data.inputs.values.size:
+        raise HankaError("No column varies, so there is no learner to diagnose.")
     for name, family in plan.families.items():
         if reason := family.declines(data.seen_by(family)):
             raise HankaError(f"The learner {name} cannot be used: {reason}.")
