@@ -189,7 +189,9 @@ def _approximate(
         means = np.bincount(stretch, weights * losses) / totals
         found.append(bounds.bootstrap_t(means, totals, delta, inflation))
     # A small sample seldom holds the rare large loss, so allow for one more of its worst.
-    unseen = 0 if metric.ceiling == 1 else (losses.max() - losses.mean()) / (n * inflation)
+    # Models trained on a few dozen units also err in ways that those units do not show.
+    worst = 1 + 40 / len(losses) * (held_out.source == "cross-validated")
+    unseen = 0 if metric.ceiling == 1 else worst * (losses.max() - losses.mean()) / (n * inflation)
     return min(max(found) + unseen, 1 if metric.name == "1-auc" else metric.ceiling)
 
 
