@@ -46,15 +46,16 @@ def diagnose(
     from hanka.cli import output
     from hanka.report import findings
     from hanka.table.source import open_table
+    from hanka.workflows.options import as_targets
 
     output.check_report(report, lang, file)
-    target = target or (["label"] if file.is_dir() else [])
+    target = as_targets(target, file)
     table = open_table(file, p.reading(encoding, sheet, header_row, decimal, dates), target)
     with output.progress_bar("Diagnosing", resumable=False):
         found = hanka.diagnose(
             table, target, p.split(learners), setting=setting, task=task, group=group, time=time,
             weight=weight, ignore=p.split(ignore, whole=table.frame.columns), roles=p.pairs(roles),
-            seal=p.seal_share(seal), embed=embed == "" or embed or False, effort=effort, seed=seed,
+            seal=p.seal_share(seal), embed=p.encoder(embed), effort=effort, seed=seed,
             n_jobs=n_jobs,
         )  # fmt: skip
         lines = findings.of_diagnosis(found, goal) + output.report(found, report, lang)

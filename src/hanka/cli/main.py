@@ -90,9 +90,10 @@ def fit(
     from hanka.cli import output
     from hanka.report import data, readable, terminal
     from hanka.table.source import open_table
+    from hanka.workflows.options import as_targets
 
     out = out or Path(f"{file.absolute().stem}.hanka")
-    target = target or (["label"] if file.is_dir() else [])
+    target = as_targets(target, file)
     check_destination(out, file)
     output.check_report(report, lang, file, out)
     table = open_table(file, p.reading(encoding, sheet, header_row, decimal, dates), target)
@@ -102,7 +103,7 @@ def fit(
         model = hanka.fit(
             table, target, task=task, group=group, time=time, weight=weight, metric=metric,
             ignore=p.split(ignore, whole=table.frame.columns), roles=p.pairs(roles),
-            learners=p.learners(learners, grid), embed=embed == "" or embed or False,
+            learners=p.learners(learners, grid), embed=p.encoder(embed),
             effort=effort, time_limit=time_limit,
             seal=p.seal_share(seal), confidence=confidence, seed=seed, n_jobs=n_jobs,
             diagnose=report is not None, progress=progress,
@@ -110,9 +111,9 @@ def fit(
     model.save(out)
     reported = output.report(model, report, lang)
     wrote = f"{out} ({out.stat().st_size / 1e6:.1f} MB) after {monotonic() - _STARTED:.1f} s"
-    lines = terminal.of_model(model, brief=True)
-    lines += [*readable.of_explanation(model.explain(), brief=True), ("Wrote", wrote), *reported]
-    output.result(lines, data.of_model(model) | {"model": str(out)}, as_json)
+    lines, explanation = terminal.of_model(model, brief=True), model.explain()
+    lines += [*readable.of_explanation(explanation, brief=True), ("Wrote", wrote), *reported]
+    output.result(lines, data.of_model(model, explanation) | {"model": str(out)}, as_json)
 
 
 @app.command()
@@ -189,9 +190,9 @@ def show(model: p.ModelFile, as_json: p.Json = False) -> None:
     from hanka.report import data, readable, terminal
 
     loaded = hanka.load(model)
-    lines = terminal.of_model(loaded, brief=False)
-    lines += readable.of_explanation(loaded.explain(), brief=False)
-    output.result(lines, data.of_model(loaded), as_json)
+    lines, explanation = terminal.of_model(loaded, brief=False), loaded.explain()
+    lines += readable.of_explanation(explanation, brief=False)
+    output.result(lines, data.of_model(loaded, explanation), as_json)
 
 
 @app.command()

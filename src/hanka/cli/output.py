@@ -27,7 +27,9 @@ def result(lines: list[terminal.Line], value: dict[str, Any], as_json: bool) -> 
 
 def check_report(path: Path | None, lang: str, *others: Path) -> None:
     """Refuse, before any work, a report that cannot be written or would replace another file."""
-    check_choice("language", lang, ["en", "ja"])
+    from hanka.report.words import LANGUAGES
+
+    check_choice("language", lang, LANGUAGES)
     if path:
         check_destination(path, *others)
         if any(path.resolve() == other.resolve() for other in others):

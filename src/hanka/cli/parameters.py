@@ -143,6 +143,11 @@ def learners(names: list[str] | None, grid: list[str] | None) -> list[Any]:
     return [*split(names), hanka.Rules(cuts)]
 
 
+def encoder(given: str | None) -> bool | str:
+    """Read `--embed`, which is empty if it was given with no model."""
+    return False if given is None else given or True
+
+
 def with_bare_embed(arguments: list[str]) -> list[str]:
     """Let `--embed` go without a value, which Typer cannot. A model is never the only file named.
 

@@ -102,6 +102,12 @@ def read_inputs(columns: Sequence[Column], table: RawTable) -> tuple[Inputs, lis
     return Inputs(values, np.array(levels, np.intp), cells=tuple(cells)), notes
 
 
+def blank_inputs(columns: Sequence[Column], n: int) -> Inputs:
+    """Read n rows in which every cell is blank."""
+    frame = pl.DataFrame({name: [None] * n for name in [c.name for c in columns] or [""]})
+    return read_inputs(columns, RawTable(frame=frame, reading={}, origin=""))[0]
+
+
 def cell_roles(columns: Sequence[Column]) -> list[str]:
     """Give the role of each of the `cells` that `read_inputs` makes."""
     return [column.role for column in columns if isinstance(column, TextColumn | PhotoColumn)]

@@ -66,6 +66,11 @@ class Dataset:
         return np.array([np.bincount(rows, minlength=len(self)) * self.weights for rows in sets])
 
     @cached_property
+    def constant(self) -> Array:
+        """The best prediction that ignores the inputs."""
+        return self.loss.predict(self.loss.constant(self.y, self.weights))
+
+    @cached_property
     def columns(self) -> Array:
         """`y`, with a column for each of two classes as there is for more."""
         is_binary = self.loss.for_classes and self.y.shape[1] == 1

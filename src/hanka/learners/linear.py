@@ -1,4 +1,4 @@
-"""Weighted sums of the columns, or of splines of them: ridge, logistic regression, linear SVM."""
+"""Weighted sums of the columns, or of splines of them: ridge and logistic regression."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Linear systems for every penalty, from one run of conjugate gradients.
+"""Linear systems for every penalty, from one Krylov space.
 
 Adding a penalty to a matrix's diagonal leaves its Krylov space as it is, so the products that
 solve the least penalty solve them all (Jegerlehner, 1996).

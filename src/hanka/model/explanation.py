@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hanka.features.inputs import cell_roles, read_inputs
+from hanka.features.inputs import blank_inputs, cell_roles
 from hanka.features.legend import Legend
 from hanka.selection.blend import Blend
 from hanka.table.columns import Column
-from hanka.table.raw import RawTable, distinct_names
+from hanka.table.raw import distinct_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +73,8 @@ def explain_words(
     names, tables = [c.name for c in columns if cell_roles([c])], []
     for vocabulary in blend.blocks.vocabularies:
         words = ["", *vocabulary.words]
-        blanks = pl.DataFrame({column.name: [None] * len(words) for column in columns})
-        empty = blend.contrasts(
-            blend.blocks(
-                rows := read_inputs(columns, RawTable(frame=blanks, reading={}, origin=""))[0]
-            )
-        )
+        rows = blank_inputs(columns, len(words))
+        empty = blend.contrasts(blend.blocks(rows))
         cells = [
             pl.Series(words) if i == vocabulary.column else c for i, c in enumerate(rows.cells)
         ]

@@ -10,7 +10,7 @@ import polars as pl
 from hanka import archive
 from hanka.arrays import Array
 from hanka.errors import HankaError, HankaWarning, count, quote, some
-from hanka.features.inputs import Inputs, cell_roles, check_readable, read_inputs
+from hanka.features.inputs import blank_inputs, cell_roles, check_readable, read_inputs
 from hanka.features.legend import Legend
 from hanka.features.repeats import Repeats
 from hanka.files import FilePath
@@ -229,11 +229,7 @@ def load(path: FilePath) -> Model:
 
 def _check(model: Model) -> None:
     """Predict one row, so that parts that do not fit together fail now, as a damaged file."""
-    columns = model.schema.columns
-    table = RawTable(
-        frame=pl.DataFrame({c.name: [None] for c in columns} or {"": [None]}), reading={}, origin=""
-    )
-    inputs: Inputs = read_inputs(columns, table)[0]
+    inputs = blank_inputs(model.schema.columns, 1)
     outputs = (
         len(model.classes_) if model.task == "classification" else len(model.schema.target.names)
     )

@@ -44,14 +44,14 @@ class Judge:
             found += self._of_path(path, some, budget)
         return np.vectorize(self.metric.finish)(found)  # type: ignore[no-any-return]
 
-    def temperature(self, path: Path, splits: list[Split]) -> Array:
-        """Find, for each setting, what turns its scores into log odds."""
+    def temperature(self, path: Path, splits: list[Split], at: slice = slice(None)) -> Array:
+        """Find, for the settings `at`, what turns its scores into log odds."""
         data = self.data
         if not data.loss.for_classes or self.family.output == "odds":
-            return np.ones(len(path.settings))
+            return np.ones(len(path.settings[at]))
         each = range(len(path.scores))
         some = [piece for i in each for piece in islice(self._pieces(path, splits, i), 2)]
-        rows, z = np.concatenate([at for at, _ in some]), np.hstack([z for _, z in some])
+        rows, z = np.concatenate([r for r, _ in some]), np.hstack([z[at] for _, z in some])
         return np.array(
             [fit_temperature(s, data.y[rows], data.weights[rows], data.loss) for s in z]
         )

@@ -25,7 +25,7 @@ def of_assessment(assessment: Assessment) -> dict[str, Any]:
     return found
 
 
-def of_model(model: Model) -> dict[str, Any]:
+def of_model(model: Model, explanation: Explanation | None) -> dict[str, Any]:
     """Describe a model: its results, then how it reads a table, then what it is made of."""
     schema, training = model.schema, model.training
     return of_assessment(model.assessment) | {
@@ -42,7 +42,7 @@ def of_model(model: Model) -> dict[str, Any]:
             {"learner": m.name, "setting": m.setting, "share": m.share} for m in model.blend.members
         ],
         "unused": training.unused,
-        "explanation": _explanation(model.explain()),
+        "explanation": _explanation(explanation),
     }
 
 

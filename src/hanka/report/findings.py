@@ -8,9 +8,8 @@ from hanka.errors import count, quote, some
 from hanka.model.metrics import METRICS
 from hanka.report import data, terminal
 from hanka.report.terminal import Line, figure
+from hanka.theory.forecast import TIMES
 from hanka.workflows.compare import Comparison
-
-TIMES = (2, 4, 10)
 
 
 def of_diagnosis(found: Diagnosis, goal: float | None) -> list[Line]:

@@ -21,6 +21,7 @@ from hanka.model.schema import Schema
 from hanka.report import pictures, terminal
 from hanka.report.words import LANGUAGES, translate, translate_claim
 from hanka.table.target import Classes
+from hanka.theory.forecast import TIMES
 
 Result: TypeAlias = Model | Assessment | Diagnosis
 
@@ -88,7 +89,7 @@ def render(
         warnings=terminal.WARNINGS, evidence=EVIDENCE, command=command, schema=schema, model=model,
         assessment=assessment, diagnosis=diagnosis, rows=rows, for_classes=for_classes,
         origin=model.training.origin if model else diagnosis.origin if diagnosis else "",
-        assumes=translate_claim(assessment.bound.assumes, lang),
+        multiples=TIMES, assumes=translate_claim(assessment.bound.assumes, lang),
         confusion=_confusion(rows, schema) if rows and for_classes else None,
         versions=", ".join([f"hanka {hanka.__version__}", *libraries]),
     )  # fmt: skip

@@ -13,6 +13,7 @@ from hanka import charts
 from hanka.diagnosis.diagnosis import Diagnosis, PathLosses
 from hanka.model.bound import HeldOut
 from hanka.model.metrics import METRICS
+from hanka.theory.forecast import TIMES
 
 Words = Callable[[str], str]
 
@@ -51,7 +52,7 @@ def calibration(rows: HeldOut, for_classes: bool, say: Words) -> Markup:
 def learning_curve(found: Diagnosis, say: Words) -> Markup:
     """Draw the loss against the rows, and carry it on with its band."""
     figure, [axes] = charts.panels(1)
-    points, forecasts = found.details.curve, [found.forecast(times) for times in (2, 4, 10)]
+    points, forecasts = found.details.curve, [found.forecast(times) for times in TIMES]
     rows, last = [point.rows for point in points], points[-1].held_out
     axes.plot(rows, [point.training or 0 for point in points], "o-", label=say("training"))
     axes.plot(rows, [point.held_out for point in points], "o-", label=say("held out"))

@@ -7,9 +7,9 @@ import numpy as np
 
 _FLOOR = 0.002  # Added to an error rate, so that its logarithm is steady near zero.
 _FLATTENING = 0.75  # An RMSE nears its noise, and keeps about this much of its slope.
-_TIMES = np.log([2, 4, 10])
+TIMES = (2, 4, 10)  # The multiples of the labels at which bands are known.
 # A 90% band is the forecast plus these multiples of (half the gain + a standard error), at each of
-# _TIMES. Those for error rates were fitted to the curves of LCDB 1.1 (Yan, Mohr and Viering, 2025;
+# TIMES. Those for error rates were fitted to the curves of LCDB 1.1 (Yan, Mohr and Viering, 2025;
 # CC BY 4.0), and those for RMSE by benchmarks/forecasts.py.
 _BANDS = {
     "error": ([-1.6, -1.8, -2.3], [1.5, 1.4, 1.3]),
@@ -52,7 +52,8 @@ class Trend:
         )
         reach = abs(self.last - estimate) / 2 + self.error
         low, high = (
-            estimate + np.interp(math.log(times), _TIMES, b) * reach for b in _BANDS[self.metric]
+            estimate + np.interp(math.log(times), np.log(TIMES), b) * reach
+            for b in _BANDS[self.metric]
         )
         most = 1 if self.metric == "error" else math.inf
         return Forecast(

@@ -97,9 +97,9 @@ class _Stream:
     def __init__(
         self, schema: Schema, first: RawTable, learner: str, penalty: float, seed: int
     ) -> None:
-        inputs, self.truth = read_inputs(schema.columns, first)[0], schema.target.parse(first)
+        inputs, truth = read_inputs(schema.columns, first)[0], schema.target.parse(first)
         self.schema, self.learner, self.rng = schema, learner, np.random.default_rng(seed)
-        self.metric, self.loss, y = objective(schema.target, self.truth, None)
+        self.metric, self.loss, y = objective(schema.target, truth, None)
         self.encoding = standard_encoding(inputs)
         X, library = self.encoding(inputs), late("sklearn.linear_model")
         self.centre = 0 if self.loss.for_classes else y.mean()
@@ -108,10 +108,10 @@ class _Stream:
             eta0=(0.2 if self.loss.for_classes else 0.05) / (1 + float((X * X).sum()) / len(y)),
         )  # fmt: skip
         self.W, self.total = np.zeros((X.shape[1] + 1, y.shape[1])), np.zeros(y.shape[1])
-        self.sealed, self.truth, self.lots = inputs.take(slice(0)), self.truth[:0], np.zeros(0)
+        self.sealed, self.truth, self.lots = inputs.take(slice(0)), truth[:0], np.zeros(0)
         self.hashes: list[Array] = []
         self.latest: deque[tuple[Array, Array]] = deque(maxlen=20)
-        self.natural = Repeats.find(inputs, schema.target.parse(first)).natural
+        self.natural = Repeats.find(inputs, truth).natural
 
     def add(self, table: RawTable, lots: Array) -> None:
         """Seal the rows with the lowest lots so far, and train on the others."""

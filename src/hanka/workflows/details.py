@@ -41,8 +41,7 @@ def rivals(job: Job, scoring: Scoring, curve: Curve, name: str, runner: Runner) 
     """Judge a constant, a linear model, a tree and the learner on the same rows."""
     data, folds = job.data, job.folds[-2:] if len(job.data) > 10_000 else job.folds
     rows, order = np.concatenate([test for _, test in folds]), np.argsort(curve.tested)
-    constant = data.loss.predict(data.loss.constant(data.y, data.weights))
-    found = {"constant": scoring.measure(rows, np.tile(constant, (len(rows), 1)))}
+    found = {"constant": scoring.measure(rows, np.tile(data.constant, (len(rows), 1)))}
     few = data.loss.for_classes and data.y.shape[1] <= 5
     for simple in (
         ["svm" if data.loss.for_classes else "ridge"]

@@ -21,14 +21,13 @@ from hanka.model.metrics import METRICS
 from hanka.runner.threads import Runner, running
 from hanka.selection.portfolio import Plan, portfolio
 from hanka.selection.search import Selection, search
-from hanka.table import photos
 from hanka.table.raw import Reading
 from hanka.table.roles import typed_frame
-from hanka.table.source import Source, is_folder
+from hanka.table.source import Source
 from hanka.table.splits import Structure
 from hanka.theory.forecast import Trend
 from hanka.workflows.details import is_separable, path_losses, rivals
-from hanka.workflows.options import Options, as_families, as_names
+from hanka.workflows.options import Options, as_families, as_roles, as_targets
 from hanka.workflows.training import Job, prepare
 from hanka.workflows.validation import validate
 
@@ -90,8 +89,8 @@ def diagnose(
         kind = learner.__sklearn_tags__().estimator_type
         task = {"classifier": "classification", "regressor": "regression"}.get(kind)
     options = Options(
-        targets=as_names(photos.LABEL if target is None and is_folder(data) else target),
-        roles={**(roles or {}), **dict.fromkeys(as_names(ignore), "ignore")},
+        targets=as_targets(target, data),
+        roles=as_roles(roles, ignore),
         task=task, group=group, time=time, weight=weight, learners=families, embed=embed,
         effort=effort, seal=seal, seed=seed, n_jobs=n_jobs,
     )  # fmt: skip
@@ -100,10 +99,8 @@ def diagnose(
         if foreign:
             return of_job(job, Estimator(learner, _matrix(job, learner, data), job.data), runner)
         if len(families) == 1:
-            return of_job(job, _families(job.data, job.plan(), families, setting), runner)
-        return of_selection(
-            job, search(job.data, job.folds, job.plan(), runner, None, False), runner
-        )
+            return of_job(job, _families(job.data, job.plan, families, setting), runner)
+        return of_selection(job, search(job.data, job.folds, job.plan, runner, None, False), runner)
 
 
 def of_selection(job: Job, selection: Selection, runner: Runner) -> Diagnosis:
@@ -111,7 +108,7 @@ def of_selection(job: Job, selection: Selection, runner: Runner) -> Diagnosis:
     name = " and ".join(job.options.learners) or BLEND
     return of_job(
         job,
-        _members(name, job, job.plan(), selection),
+        _members(name, job, job.plan, selection),
         runner,
         (selection.tested, selection.predicted),
     )
@@ -147,7 +144,7 @@ def of_job(
         best = curve
         if learner.name != BLEND:
             with running(options.n_jobs, interruptible=False) as runner:
-                found = search(data, job.folds, plan := job.plan(default=True), runner, None, False)
+                found = search(data, job.folds, plan := job.plan_for({}), runner, None, False)
                 best = curve_of(
                     _members(BLEND, job, plan, found), runner, (found.tested, found.predicted)
                 )
@@ -164,7 +161,6 @@ def of_job(
                 points, path, rivals(job, scoring, curve, learner.name, runner), is_separable(data)
             )
 
-    constant = data.loss.predict(data.loss.constant(data.y, data.weights))
     return Diagnosis(
         learner=learner.name,
         rows=len(data),
@@ -173,7 +169,7 @@ def of_job(
         schema=job.schema,
         assessment=validate(job, curve.tested, curve.predicted).with_verdict(),
         _curve=curve,
-        _constant_risk=scoring.mean(curve.tested, scoring.risks(curve.tested, constant)),
+        _constant_risk=scoring.mean(curve.tested, scoring.risks(curve.tested, data.constant)),
         _limit=limit,
         _details=details,
     )
@@ -218,7 +214,7 @@ def _of_truth(
             path_losses(who, scoring, (sets[0], test), runner),
         )
     trend = Trend(scoring.metric, quarter.held_out, whole.held_out, 0, 1)
-    constant, bayes = loss.predict(loss.constant(y, ones)), scoring.mean(test, noise[test])
+    constant, bayes = data.constant, scoring.mean(test, noise[test])
     held_out = HeldOut(truth[test], predicted, Structure(), "cross-validated")
     compared = {
         "constant": scoring.measure(test, np.tile(constant, (tested, 1))),

@@ -16,11 +16,10 @@ from hanka.model.model import Model, Training
 from hanka.runner.threads import running
 from hanka.selection.blend import Blend
 from hanka.selection.search import Progress, Selection, search
-from hanka.table import photos
 from hanka.table.raw import Reading
-from hanka.table.source import Source, is_folder
+from hanka.table.source import Source
 from hanka.workflows.diagnose import of_selection
-from hanka.workflows.options import Learners, Options, as_families, as_names
+from hanka.workflows.options import Learners, Options, as_families, as_roles, as_targets
 from hanka.workflows.training import Job, prepare
 from hanka.workflows.validation import validate
 
@@ -107,18 +106,15 @@ def fit(
     (['s', 'L'], 'approximate')
     """
     started = monotonic()
-    target = photos.LABEL if target is None and is_folder(data) else target
     options = Options(
-        targets=as_names(target), task=task, group=group, time=time, weight=weight, metric=metric,
-        roles={**(roles or {}), **dict.fromkeys(as_names(ignore), "ignore")},
+        targets=as_targets(target, data), task=task, group=group, time=time, weight=weight,
+        metric=metric, roles=as_roles(roles, ignore),
         learners=as_families(learners), effort=effort, time_limit=time_limit, seal=seal,
         embed=embed, confidence=confidence, seed=seed, n_jobs=n_jobs,
     )  # fmt: skip
     job, sealed, structure = prepare(data, options, reading)
     with running(n_jobs, started + SEARCH_SHARE * (time_limit or math.inf)) as runner:
-        selection = search(
-            job.data, job.folds, job.plan(), runner, progress, refit=time is not None
-        )
+        selection = search(job.data, job.folds, job.plan, runner, progress, refit=time is not None)
     model = _model(job, selection, len(sealed))
 
     found = model.assessment
@@ -131,7 +127,7 @@ def fit(
 
 def _model(job: Job, selection: Selection, sealed: int) -> Model:
     """Freeze the model, with its assessment by cross-validation."""
-    data, groups = job.data, job.structure.groups
+    groups = job.structure.groups
     blend = replace(selection.blend, blocks=job.blocks)
     validated = validate(job, selection.tested, selection.predicted)
     found = validated.noting(*_search_notices(job, selection))
@@ -141,7 +137,7 @@ def _model(job: Job, selection: Selection, sealed: int) -> Model:
         origin=job.table.origin,
         rows=len(job.table),
         sealed=sealed,
-        constant=data.loss.predict(data.loss.constant(data.y, data.weights)),
+        constant=job.data.constant,
         inputs=np.unique(job.repeats.inputs),
         groups=np.unique(np.zeros(0, np.uint64) if groups is None else groups),
         natural_repeats=job.repeats.natural,
@@ -159,7 +155,7 @@ def _model(job: Job, selection: Selection, sealed: int) -> Model:
 
 
 def _search_notices(job: Job, selection: Selection) -> Iterator[Notice]:
-    reads = job.options.embed or any(f.takes_sparse for f in job.plan().families.values())
+    reads = job.options.embed or any(f.takes_sparse for f in job.plan.families.values())
     if job.blocks.vocabularies and not reads:
         yield Notice("learner", "These learners see a text's length, but not its words.")
     for name in selection.failed:

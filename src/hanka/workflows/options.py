@@ -13,6 +13,8 @@ from hanka.learners.rules import Rules
 from hanka.model.bound import check_confidence
 from hanka.model.metrics import find_metric
 from hanka.selection.portfolio import EFFORTS
+from hanka.table import photos
+from hanka.table.source import Source, is_folder
 from hanka.table.target import TASKS
 
 Learners: TypeAlias = str | Family | Sequence[str | Family] | None
@@ -91,6 +93,16 @@ def as_names(given: str | Sequence[str] | None) -> list[str]:
     return (
         [str(given)] if isinstance(given, str | Integral) else list(dict.fromkeys(map(str, given)))
     )
+
+
+def as_targets(given: str | Sequence[str] | None, data: Source) -> list[str]:
+    """Take the targets' names. A folder of photos has one of its own."""
+    return as_names(photos.LABEL if given is None and is_folder(data) else given)
+
+
+def as_roles(roles: Mapping[str, str] | None, ignore: str | Sequence[str] | None) -> dict[str, str]:
+    """Add the ignored columns to the roles."""
+    return {**(roles or {}), **dict.fromkeys(as_names(ignore), "ignore")}
 
 
 def as_families(given: Learners) -> dict[str, Family]:

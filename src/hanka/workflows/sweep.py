@@ -113,7 +113,7 @@ def sweep(
             on_itself = [(train, train) for train, _ in splits]
             return np.asarray(judge.losses(on_itself, first.settings, runner).mean(axis=0))
 
-    weight = float(judge.temperature(first, splits)[at])
+    weight = float(judge.temperature(first, splits, slice(at, at + 1))[0])
     member = Member(
         name=family.name,
         setting=family.describe(best),

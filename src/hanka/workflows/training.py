@@ -1,6 +1,8 @@
 """From a user's table to rows that learners can take, with the sealed rows set aside first."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from hanka.errors import ColumnError, HankaError, count
 from hanka.features.blocks import Blocks, fit_blocks
 from hanka.features.inputs import Inputs, cell_roles, feature_names, read_inputs
 from hanka.features.repeats import Repeats
-from hanka.learners.family import Dataset
+from hanka.learners.family import Dataset, Family
 from hanka.model.assessment import Notice
 from hanka.model.examples import examples
 from hanka.model.metrics import Metric, find_metric
@@ -43,12 +45,15 @@ class Job:
     data: Dataset
     folds: list[Split]
 
-    def plan(self, default: bool = False) -> Plan:
-        """Plan the search that the user asked for, or else the `default` one."""
+    @cached_property
+    def plan(self) -> Plan:
+        """The search that the user asked for."""
+        return self.plan_for(self.options.learners)
+
+    def plan_for(self, learners: Mapping[str, Family]) -> Plan:
+        """Plan a search over `learners`, or over the default portfolio if there are none."""
         tabular = len(self.inputs.cells) < len(self.schema.columns)
-        return portfolio(
-            self.data, {} if default else self.options.learners, self.options.effort, tabular
-        )
+        return portfolio(self.data, learners, self.options.effort, tabular)
 
 
 def prepare(source: Source, options: Options, reading: Reading) -> tuple[Job, RawTable, Structure]:

@@ -14,14 +14,13 @@ from hanka.workflows.training import Job
 
 def validate(job: Job, tested: Rows, predicted: Array) -> Assessment:
     """Assess held-out predictions, with copies counted and uncounted, and take the worse."""
-    data, structure = job.data, job.structure.take(job.rows)
-    truth, constant = (
-        job.truth[job.rows][tested],
-        data.loss.predict(data.loss.constant(data.y, data.weights)),
-    )
+    structure, truth = job.structure.take(job.rows), job.truth[job.rows][tested]
+
     readings = [structure, replace(structure, weights=job.weights)][: 1 + bool(np.ptp(job.weights))]
     held_out = (HeldOut(truth, predicted, s.take(tested), "cross-validated") for s in readings)
-    found = (assess(job.metric, rows, constant, job.options.confidence) for rows in held_out)
+    found = (
+        assess(job.metric, rows, job.data.constant, job.options.confidence) for rows in held_out
+    )
     notices, caveat = _suspicions(job)
     if copies := len(job.table) - len(job.rows):
         message = f"Training has {count(copies, 'row')} that repeat another; no fold parts them."
