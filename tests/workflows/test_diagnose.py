@@ -79,6 +79,10 @@ def test_sealed_labels_are_never_seen():
     assert first.curve == second.curve
 
 
+def test_rules_are_diagnosed_without_the_rows_that_a_default_fit_seals():
+    assert hanka.diagnose(sample(COIN, 2000), "y", hanka.Rules(length=1)).rows == 1700
+
+
 def test_groups_are_not_split_so_memorising_them_earns_nothing():
     rows = (
         sample(COIN, 80)

@@ -112,6 +112,8 @@ def fit(
         learners=as_families(learners), effort=effort, time_limit=time_limit, seal=seal,
         embed=embed, confidence=confidence, seed=seed, n_jobs=n_jobs,
     )  # fmt: skip
+    if options.finite_class:  # Its bound needs no sealed rows.
+        options = replace(options, seal=False)
     job, sealed, structure = prepare(data, options, reading)
     with running(n_jobs, started + SEARCH_SHARE * (time_limit or math.inf)) as runner:
         selection = search(job.data, job.folds, job.plan, runner, progress, refit=time is not None)

@@ -63,9 +63,7 @@ def prepare(source: Source, options: Options, reading: Reading) -> tuple[Job, Ra
     design = Design.infer(table, options.group, options.time, options.weight)
     table, structure, notices = examples(table, targets, design)
     _check_size(table, structure)
-    train, sealed = splits.seal(
-        len(table), structure, False if options.finite_class else options.seal
-    )
+    train, sealed = splits.seal(len(table), structure, options.seal)
     job = _job(table.take(train), structure.take(train), targets, design, options)
     return (
         replace(job, notices=(*notices, *job.notices)),
