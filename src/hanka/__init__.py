@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from hanka.workflows.polyfit import polyfit
     from hanka.workflows.read import read
     from hanka.workflows.separable import separable
+    from hanka.workflows.suggest import suggest
     from hanka.workflows.sweep import sweep
 
 __version__ = "0.1.0"
@@ -32,7 +33,7 @@ __all__ = [
     "Assessment", "Bound", "Classifier", "Diagnosis", "Generator", "HankaError", "HankaWarning",
     "Model", "OneHotClassifier", "Regressor", "Rules", "best_rule", "compare", "diagnose", "fit",
     "fit_batches", "inverse_softmax", "load", "plan", "polyfit", "read", "separable", "softmax",
-    "sweep", "write_report",
+    "suggest", "sweep", "write_report",
 ]  # fmt: skip
 
 _HOMES = {
@@ -56,6 +57,7 @@ _HOMES = {
     "workflows.polyfit": ["polyfit"],
     "workflows.read": ["read"],
     "workflows.separable": ["separable"],
+    "workflows.suggest": ["suggest"],
     "workflows.sweep": ["sweep"],
 }
 

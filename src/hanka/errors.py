@@ -1,8 +1,9 @@
 """What hanka tells a user about their input: errors, which stop, and notices, which do not."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class HankaError(ValueError):
@@ -19,6 +20,10 @@ class ColumnError(HankaError):
 
 class OptionError(HankaError):
     """An option with a value that it cannot take."""
+
+
+class TooFewRowsError(HankaError):
+    """A claim that the rows cannot support. The message says how many would."""
 
 
 class ModelFileError(HankaError):
@@ -74,6 +79,13 @@ def suggestion(wrong: object, known: Iterable[str]) -> str:
     if near := get_close_matches(str(wrong).casefold(), by_folded, n=1):
         return f"Did you mean {quote(by_folded[near[0]])}?"
     return f"The choices are {some(by_folded.values(), most=20)}."
+
+
+def as_names(given: str | Sequence[str] | None) -> list[str]:
+    """Take an option that gives one name, or several, or none."""
+    if isinstance(given, str | Integral):
+        return [str(given)]
+    return [] if given is None else list(dict.fromkeys(map(str, given)))
 
 
 def check_choice(option: str, value: object, known: Iterable[str]) -> None:

@@ -72,7 +72,8 @@ def test_blank_infinite_and_huge_values_give_finite_predictions(regressor):
             "joined": None,
         }
     )
-    assert np.isfinite(regressor.predict(rows)).all()
+    with pytest.warns(hanka.HankaWarning, match="far outside the range"):
+        assert np.isfinite(regressor.predict(rows)).all()
 
 
 def test_no_rows_give_no_predictions(classifier, regressor):

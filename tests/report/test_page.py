@@ -2,6 +2,7 @@ import re
 import shutil
 import subprocess
 from html import unescape
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -28,14 +29,13 @@ def test_the_page_is_offline_small_and_keeps_text_as_text(model, lang):
     assert len(html.encode()) < 2e6
     assert not re.search(r"<script|<b>\$|<link|<img|src=|url\((?!#)", html)
     assert all(text in unescape(html) for text in ("<script>", "年齢", "<b>$yes$"))
-    assert html.count("<svg") == 3
+    assert html.count("<svg") == 5
     assert words.translate("training rows", lang) + "</text>" in html
 
 
 def test_every_phrase_of_the_template_has_its_japanese():
-    template = (page.__file__.removesuffix("py") + "html", "utf-8")
-    with open(template[0], encoding=template[1]) as stream:
-        found = re.findall(r'"([^"]+)" \| say|say\("([^"]+)"\)', stream.read())
+    text = "".join(file.read_text("utf-8") for file in Path(page.__file__).parent.glob("*.html"))
+    found = re.findall(r'"([^"]+)" \| say|say\("([^"]+)"\)', text)
     assert len(found) > 20
     assert {a or b for a, b in found} <= set(words.JAPANESE)
 

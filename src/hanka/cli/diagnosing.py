@@ -98,11 +98,16 @@ def compare(
 
 def plan(
     margin: Annotated[
-        float,
+        float | None,
         typer.Option(
             metavar="E", help="How far above the error rate the bound may be, such as 0.02."
         ),
-    ],
+    ] = None,
+    max_fpr: p.MaxFpr = None,
+    max_error: p.MaxError = None,
+    coverage: Annotated[
+        float | None, typer.Option(metavar="P", help="The share that intervals or sets cover.")
+    ] = None,
     error: Annotated[
         float | None,
         typer.Option(metavar="E", help="The rate that you expect. By default, the worst case."),
@@ -116,11 +121,18 @@ def plan(
     confidence: p.Confidence = 0.95,
     as_json: p.Json = False,
 ) -> None:
-    """Count the labels that a bound of a given width takes."""
+    """Count the labels that a bound of a given width, or a limit, takes."""
     from hanka.cli import output
 
     found = hanka.plan(
-        margin, error=error, tried=tried, realizable=realizable, confidence=confidence
+        margin,
+        max_fpr=max_fpr,
+        max_error=max_error,
+        coverage=coverage,
+        error=error,
+        tried=tried,
+        realizable=realizable,
+        confidence=confidence,
     )
     rows = f"{found.rows:,} labelled rows" + ("" if realizable else " that nothing trains on")
     output.result([("Result", rows), ("Then", found.claim)], asdict(found), as_json)

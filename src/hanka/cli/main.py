@@ -10,10 +10,10 @@ from typing import Annotated
 import typer
 
 import hanka
-from hanka.cli import diagnosing
+from hanka.cli import diagnosing, using
 from hanka.cli import parameters as p
 from hanka.cli.parameters import option
-from hanka.errors import HankaError, count, printable
+from hanka.errors import HankaError, printable
 from hanka.files import check_destination
 
 app = typer.Typer(
@@ -66,6 +66,12 @@ def fit(
     metric: p.Metric = None,
     seal: p.Seal = None,
     confidence: p.Confidence = 0.95,
+    by: p.By = None,
+    importance: p.Importance = False,
+    positive: p.Positive = None,
+    cost: p.Cost = None,
+    max_fpr: p.MaxFpr = None,
+    max_error: p.MaxError = None,
     learners: Annotated[
         list[str] | None,
         option("Search", "NAME,...", "Families to try in place of the default portfolio."),
@@ -94,8 +100,8 @@ def fit(
 
     out = out or Path(f"{file.absolute().stem}.hanka")
     target = as_targets(target, file)
-    check_destination(out, file)
-    output.check_report(report, lang, file, out)
+    check_destination(out, file, *cost or [])
+    output.check_report(report, lang, file, out, *map(Path, cost or []))
     table = open_table(file, p.reading(encoding, sheet, header_row, decimal, dates), target)
     if time_limit is not None and time_limit > 0:
         time_limit = max(time_limit - (monotonic() - _STARTED), 1e-3)
@@ -104,7 +110,9 @@ def fit(
             table, target, task=task, group=group, time=time, weight=weight, metric=metric,
             ignore=p.split(ignore, whole=table.frame.columns), roles=p.pairs(roles),
             learners=p.learners(learners, grid), embed=p.encoder(embed),
-            effort=effort, time_limit=time_limit,
+            effort=effort, time_limit=time_limit, by=p.split(by, whole=table.frame.columns),
+            positive=positive, cost=p.costs(cost), max_fpr=max_fpr, max_error=max_error,
+            importance=importance,
             seal=p.seal_share(seal), confidence=confidence, seed=seed, n_jobs=n_jobs,
             diagnose=report is not None, progress=progress,
         )  # fmt: skip
@@ -116,86 +124,6 @@ def fit(
     output.result(lines, data.of_model(model, explanation) | {"model": str(out)}, as_json)
 
 
-@app.command()
-def predict(
-    model: p.ModelFile,
-    file: p.File,
-    out: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE",
-            help="A .csv, .tsv, .xlsx, .parquet or .jsonl file. By default, CSV is printed.",
-        ),
-    ] = None,
-    as_json: p.Json = False,
-    encoding: p.Encoding = None,
-    sheet: p.Sheet = None,
-    header_row: p.HeaderRow = None,
-    decimal: p.Decimal = None,
-    dates: p.Dates = None,
-) -> None:
-    """Predict for each row of a file, in the file's order."""
-    from hanka.cli import output
-    from hanka.report import data
-    from hanka.table import writing
-
-    if out:
-        check_destination(out, file, model)
-        writing.check_suffix(out)
-    loaded = hanka.load(model)
-    with output.noted() as notes:
-        table = loaded.predict_table(file, **p.reading(encoding, sheet, header_row, decimal, dates))
-    if out:
-        writing.write_table(table, out)
-    if out or as_json:
-        value = data.of_predictions(loaded, table, notes, out)
-        output.result([("Wrote", f"{count(len(table), 'prediction')} to {out}")], value, as_json)
-    else:
-        output.table(table)
-
-
-@app.command()
-def evaluate(
-    model: p.ModelFile,
-    file: p.File,
-    confidence: Annotated[
-        float | None,
-        typer.Option(metavar="P", help="How sure the bound is. By default, as in training."),
-    ] = None,
-    report: p.Report = None,
-    lang: p.Lang = "en",
-    as_json: p.Json = False,
-    encoding: p.Encoding = None,
-    sheet: p.Sheet = None,
-    header_row: p.HeaderRow = None,
-    decimal: p.Decimal = None,
-    dates: p.Dates = None,
-) -> None:
-    """Bound a model's error afresh, on new labelled rows."""
-    from hanka.cli import output
-    from hanka.report import data, terminal
-
-    reading = p.reading(encoding, sheet, header_row, decimal, dates)
-    output.check_report(report, lang, file, model)
-    loaded = hanka.load(model)
-    found = loaded.evaluate(file, confidence=confidence, **reading)
-    lines = terminal.of_assessment(found) + output.report(found, report, lang, loaded.schema)
-    output.result(lines, data.of_assessment(found), as_json)
-
-
-@app.command()
-def show(model: p.ModelFile, as_json: p.Json = False) -> None:
-    """Describe a model: its columns, its bound, its blend, and any weights or rules."""
-    from hanka.cli import output
-    from hanka.report import data, readable, terminal
-
-    loaded = hanka.load(model)
-    lines, explanation = terminal.of_model(loaded, brief=False), loaded.explain()
-    lines += readable.of_explanation(explanation, brief=False)
-    output.result(lines, data.of_model(loaded, explanation), as_json)
-
-
-@app.command()
 def polyfit(
     file: p.File,
     x: Annotated[list[str], typer.Option(metavar="COL", help="An input. Repeat it for several.")],
@@ -246,7 +174,10 @@ def polyfit(
     output.result(lines, data.of_polynomial(found) | {"notes": notes}, as_json)
 
 
-for command in (diagnosing.diagnose, diagnosing.compare, diagnosing.plan):
+for command in (
+    using.predict, using.evaluate, using.suggest, using.show,
+    diagnosing.diagnose, diagnosing.compare, diagnosing.plan, polyfit,
+):  # fmt: skip
     app.command()(command)
 
 

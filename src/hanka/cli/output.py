@@ -11,13 +11,14 @@ from typing import Any
 import polars as pl
 from rich.console import Console
 
-from hanka.errors import FileError, HankaWarning, check_choice, printable
+from hanka.errors import FileError, HankaWarning, check_choice, count, printable
 from hanka.files import check_destination
 from hanka.report import data, terminal
-from hanka.table.writing import defused
+from hanka.report.figures import Line
+from hanka.table.writing import check_suffix, defused, write_table
 
 
-def result(lines: list[terminal.Line], value: dict[str, Any], as_json: bool) -> None:
+def result(lines: list[Line], value: dict[str, Any], as_json: bool) -> None:
     """Print a result for people or for programs."""
     if as_json:
         print(data.to_json(value))
@@ -36,7 +37,7 @@ def check_report(path: Path | None, lang: str, *others: Path) -> None:
             raise FileError(f"{path} is named twice. Choose another name for the report.")
 
 
-def report(result: Any, path: Path | None, lang: str, schema: Any = None) -> list[terminal.Line]:
+def report(result: Any, path: Path | None, lang: str, schema: Any = None) -> list[Line]:
     """Write a report if one was asked for, and say so."""
     if not path:
         return []
@@ -47,7 +48,34 @@ def report(result: Any, path: Path | None, lang: str, schema: Any = None) -> lis
     return [("Wrote", str(path))]
 
 
-def table(frame: pl.DataFrame) -> None:
+def check_table(path: Path | None, *inputs: Path) -> None:
+    """Refuse, before any work, a table that cannot be written or would replace an input."""
+    if path:
+        check_destination(path, *inputs)
+        check_suffix(path)
+
+
+def rows(
+    frame: pl.DataFrame,
+    noun: str,
+    out: Path | None,
+    lines: list[Line],
+    about: dict[str, Any],
+    as_json: bool,
+) -> None:
+    """Write rows to `out`, or else print them, with what there is to say `about` them."""
+    if out:
+        write_table(frame, out)
+        lines = [*lines, ("Wrote", f"{count(len(frame), noun)} to {out}")]
+    if out or as_json:
+        where = {"out": str(out)} if out else {f"{noun}s": frame.to_dicts()}
+        result(lines, about | {"rows": len(frame)} | where, as_json)
+    else:
+        terminal.show(lines, Console(stderr=True, width=None if sys.stderr.isatty() else 100))
+        _print_table(frame)
+
+
+def _print_table(frame: pl.DataFrame) -> None:
     """Print CSV that is safe on a terminal, and in a spreadsheet if it is sent to a file."""
     text = defused(frame).write_csv()
     if sys.stdout.isatty():

@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import os
 from decimal import Decimal as Exact
 from itertools import pairwise
 from pathlib import Path
@@ -25,6 +26,13 @@ File = Annotated[
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `hanka fit` wrote.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
+TableOut = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="A .csv, .tsv, .xlsx, .parquet or .jsonl file. By default, CSV is printed.",
+    ),
+]
 Report = Annotated[Path | None, Option(metavar="FILE", help="Write a report, as one HTML file.")]
 Lang = Annotated[str, Option(metavar="en|ja", help="The report's language.")]
 Target = Annotated[
@@ -62,6 +70,23 @@ Seal = Annotated[
     ),
 ]
 Confidence = Annotated[float, option("Bound", "P", "How sure the bound is. By default 0.95.")]
+By = Annotated[list[str] | None, option("Bound", "COL,...", "Also give results for each value.")]
+Importance = Annotated[
+    bool, option("Bound", None, "Also measure what each column is worth.", "--importance")
+]
+Positive = Annotated[str | None, option("Decisions", "CLASS", "The class to be detected.")]
+Cost = Annotated[
+    list[str] | None,
+    option(
+        "Decisions",
+        "CLASS=COST,...",
+        "The cost of missing each class; TRUE:SAID=COST for one mistake; or a file of the matrix.",
+    ),
+]
+MaxFpr = Annotated[float | None, option("Decisions", "RATE", "The most false alarms to allow.")]
+MaxError = Annotated[
+    float | None, option("Decisions", "RATE", "Abstain as needed to keep errors within this.")
+]
 Embed = Annotated[
     str | None, option("Search", "[MODEL]", "Read text and photos with a pretrained encoder.")
 ]
@@ -103,7 +128,9 @@ def split(given: list[str] | None, whole: list[str] | None = None) -> list[str]:
     return [part.strip() for texts in parts for part in texts if part.strip()]
 
 
-def pairs(given: list[str] | None) -> dict[str, str]:
+def pairs(
+    given: list[str] | None, usage: str = "roles as COLUMN=ROLE, such as zip=category"
+) -> dict[str, str]:
     """Read `COL=ROLE,COL=ROLE`, where a column's name may itself hold commas.
 
     >>> pairs(["a,b=number,c=category"])
@@ -118,10 +145,18 @@ def pairs(given: list[str] | None) -> dict[str, str]:
                 name, _, role = ",".join(pending).rpartition("=")
                 found[name.strip()], pending = role.strip(), []
         if pending:
-            raise OptionError(
-                f"Give roles as COLUMN=ROLE, such as zip=category, not {quote(text)}."
-            )
+            raise OptionError(f"Give {usage}, not {quote(text)}.")
     return found
+
+
+def costs(given: list[str] | None) -> Any:
+    """Read `CLASS=COST,...`, or the file of a matrix."""
+    if given and len(given) == 1 and os.path.isfile(given[0]):
+        from hanka.table.source import open_table
+        from hanka.workflows.claims import read_costs
+
+        return read_costs(open_table(given[0], {}))
+    return pairs(given, "costs as CLASS=COST, such as bad=5,good=1, or as a file") or None
 
 
 def learners(names: list[str] | None, grid: list[str] | None) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import count as counter
 from typing import Any, Self
 
 import numpy as np
@@ -76,6 +77,35 @@ def feature_names(columns: Sequence[Column]) -> list[str]:
         for column in columns
         for part in _PARTS.get(column.role, [""])
     ]
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where one of the user's columns lies in `Inputs`."""
+
+    column: Column
+    features: slice
+    cell: int | None
+
+    def swap(self, inputs: Inputs, donors: Inputs) -> Inputs:
+        """Give each row this column's value in the same row of `donors`."""
+        values, cells = inputs.values.copy(), list(inputs.cells)
+        values[:, self.features] = donors.values[:, self.features]
+        if self.cell is not None:
+            cells[self.cell] = donors.cells[self.cell]
+        return Inputs(values, inputs.levels, cells=tuple(cells))
+
+
+def places(columns: Sequence[Column]) -> list[Place]:
+    """Find each column in what `read_inputs` makes."""
+    found, start, cells = [], 0, counter()
+    for column in columns:
+        end = start + len(feature_names([column]))
+        found.append(
+            Place(column, slice(start, end), next(cells) if cell_roles([column]) else None)
+        )
+        start = end
+    return found
 
 
 def read_inputs(columns: Sequence[Column], table: RawTable) -> tuple[Inputs, list[str]]:

@@ -65,7 +65,7 @@ class Boosting(Family):
         return Path(
             tuple(rounds[i] for i in kept),
             [np.array([run.history[i] for i in kept]) for run in runs],
-            lambda setting: budget.map(lambda run: run.predictor(int(setting)), runs),
+            lambda setting: [run.predictor(int(setting)) for run in runs],
         )
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:

@@ -1,17 +1,22 @@
 """How a model does on held-out rows: its bound, its baseline, and what repeats do to them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from hanka.archive import stored
-from hanka.arrays import Array
+from hanka.arrays import Array, Rows
 from hanka.errors import count
 from hanka.features.repeats import Repeats
 from hanka.model.bound import Bound, HeldOut, beats, bound
-from hanka.model.metrics import Metric, usual_metrics
+from hanka.model.importance import Influence
+from hanka.model.metrics import METRICS, Metric, usual_metrics
+from hanka.model.rule import ABSTAIN, Cautious, Rule
+from hanka.model.slices import Slice
 
 ENOUGH_TWIN_FREE = 100
+MOST_PROBABLE = Rule()
 
 
 @stored("notice")
@@ -20,7 +25,7 @@ class Notice:
     """Something that the user should know."""
 
     kind: str
-    """One of reading, labels, repeats, leak, group, chance, time, learner or diagnosis."""
+    """One of reading, labels, repeats, leak, group, chance, time, learner, drift or diagnosis."""
     message: str
 
 
@@ -42,6 +47,12 @@ class Assessment:
     other_bounds : tuple of Bound
         Where rows have twins in training, the smaller bounds that the headline passed over.
     notices : tuple of Notice
+    rates : tuple of Bound
+        With a `positive` class, its false alarms and its misses. Recall is one less the misses.
+    slices : tuple of Slice
+        The results for each value of the columns in `by`.
+    importance : tuple of Influence
+        If it was asked for, what each column is worth, the most important first.
     """
 
     bound: Bound
@@ -50,8 +61,12 @@ class Assessment:
     beats_baseline: bool
     other_bounds: tuple[Bound, ...] = ()
     notices: tuple[Notice, ...] = ()
+    rates: tuple[Bound, ...] = ()
+    slices: tuple[Slice, ...] = ()
+    importance: tuple[Influence, ...] = ()
     held_out: HeldOut | None = field(default=None, compare=False, repr=False)
-    """The predictions that were judged. A model file does not keep them."""
+    rule: Rule = field(default=MOST_PROBABLE, compare=False, repr=False)
+    """The predictions that were judged, and how. A model file does not keep them here."""
 
     @property
     def caveat(self) -> str:
@@ -76,11 +91,21 @@ class Assessment:
         """Narrow what the bound claims."""
         if not caveat or self.bound.assumes.endswith(caveat):
             return self
-        return replace(self, bound=replace(self.bound, assumes=f"{self.bound.assumes}, {caveat}"))
+        bound, *rates = (
+            replace(b, assumes=f"{b.assumes}, {caveat}") for b in (self.bound, *self.rates)
+        )
+        return replace(self, bound=bound, rates=tuple(rates))
 
 
-def assess(metric: Metric, held_out: HeldOut, constant: Array, confidence: float) -> Assessment:
-    """Judge predictions beside the `constant` one."""
+def assess(
+    metric: Metric,
+    held_out: HeldOut,
+    constant: Array,
+    confidence: float,
+    rule: Rule = MOST_PROBABLE,
+) -> Assessment:
+    """Judge predictions beside the `constant` one, by a rule's own metric if it has one."""
+    metric = rule.headline or metric
     guess = replace(held_out, predicted=np.broadcast_to(constant, held_out.predicted.shape))
     usual = usual_metrics(metric.task, len(constant))
     metrics = {m.name: held_out.estimate(m) for m in usual if m.name != "mse"}
@@ -89,22 +114,38 @@ def assess(metric: Metric, held_out: HeldOut, constant: Array, confidence: float
     if metric.task == "regression":
         spread = guess.estimate(usual[0])
         metrics["r2"] = 1 - (metrics["rmse"] / spread) ** 2 if spread else 0.0
+    elif isinstance(rule, Cautious):
+        del metrics["error"]
+        metrics["answered"] = float(np.mean(rule.decide(held_out.predicted) != ABSTAIN))
+    else:
+        metrics["error"] = held_out.estimate(rule.error)
+
+    baseline = guess.estimate(metric)
+    if metric.among:  # A threshold means nothing to a constant, so it names its likeliest class.
+        same_rows = np.flatnonzero(metric.among(held_out.truth, held_out.predicted))
+        baseline = guess.take(same_rows).estimate(METRICS["error"])
     # With a rare class, a useful model may have the constant's error rate but better odds.
-    rivals = [metric, usual[1]] if metric.name == "error" else [metric]
+    rivals = [usual[1]] if metric.among else [metric, usual[1]][: 1 + (metric.name == "error")]
     return Assessment(
         bound=bound(metric, held_out, confidence),
-        baseline=guess.estimate(metric),
+        baseline=baseline,
         metrics=metrics,
         held_out=held_out,
+        rule=rule,
         beats_baseline=any(beats(m, held_out, guess, 0.99) for m in rivals),
+        rates=tuple(bound(m, held_out, confidence) for m in rule.rates),
     )
 
 
+def free_of_twins(repeats: Repeats, trained: Array, grouped: bool) -> Rows:
+    """Find the held-out rows whose inputs are not among the `trained`, and are no mere copies."""
+    free = np.flatnonzero(~np.isin(repeats.inputs, trained))
+    return free if repeats.natural or grouped else np.intersect1d(free, repeats.distinct()[0])
+
+
 def assess_with_twins(
-    metric: Metric,
+    judge: Callable[[HeldOut], Assessment],
     held_out: HeldOut,
-    constant: Array,
-    confidence: float,
     repeats: Repeats,
     trained: Array,
     fallback: Assessment,
@@ -114,11 +155,8 @@ def assess_with_twins(
     `repeats` describes the held-out rows, and `trained` holds the hashes of the training inputs.
     If too few rows are free of twins, and twins are not natural, `fallback` speaks for them.
     """
-    everything = assess(metric, held_out, constant, confidence)
-    twins = np.isin(repeats.inputs, trained)
-    free = np.flatnonzero(~twins)
-    if not repeats.natural and held_out.structure.groups is None:
-        free = np.intersect1d(free, repeats.distinct()[0])
+    everything, twins = judge(held_out), np.isin(repeats.inputs, trained)
+    free = free_of_twins(repeats, trained, held_out.structure.groups is not None)
     if len(free) == len(twins):
         return everything
 
@@ -129,10 +167,7 @@ def assess_with_twins(
     if len(free) >= min(ENOUGH_TWIN_FREE, len(twins) / 2) or (
         len(free) >= 30 and held_out.source == "new"
     ):
-        rival, basis = (
-            assess(metric, held_out.take(free), constant, confidence),
-            f"the other {len(free):,}",
-        )
+        rival, basis = judge(held_out.take(free)), f"the other {len(free):,}"
     elif repeats.natural:
         return everything.noting(Notice("repeats", f"{said}, as new rows will."))
     else:
@@ -146,6 +181,9 @@ def assess_with_twins(
         if worse is rival
         else f"The bound also covers {basis}."
     )
-    return replace(worse, other_bounds=(better.bound,)).noting(
+    rates = (
+        max(pair, key=lambda b: b.upper) for pair in zip(worse.rates, better.rates, strict=True)
+    )
+    return replace(worse, other_bounds=(better.bound,), rates=tuple(rates)).noting(
         Notice("repeats", f"{said}. {outcome}")
     )

@@ -1,5 +1,6 @@
 """What held-out losses allow to be claimed, and how firmly."""
 
+import math
 from dataclasses import dataclass
 from numbers import Real
 from typing import Literal
@@ -9,7 +10,7 @@ import numpy as np
 from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.errors import OptionError
-from hanka.model.metrics import METRICS, Metric
+from hanka.model.metrics import LABELS, RATES, Metric
 from hanka.table.splits import Structure
 from hanka.theory import bounds
 
@@ -55,7 +56,7 @@ class Bound:
 
     def __repr__(self) -> str:
         return (
-            f"<{METRICS[self.metric].label} {self.estimate:.4g}, at most {self.upper:.4g} with "
+            f"<{LABELS[self.metric]} {self.estimate:.4g}, at most {self.upper:.4g} with "
             f"{100 * self.confidence:g}% confidence "
             f"({self.kind}; {self.n:,} {self.source} {self.unit}), for {self.assumes}>"
         )
@@ -70,11 +71,22 @@ class HeldOut:
     structure: Structure
     source: Source
 
+    @property
+    def inflation(self) -> int:
+        """Folds share their training rows, so their losses count as half as many independent."""
+        return 2 if self.source == "cross-validated" else 1
+
     def take(self, rows: Array) -> "HeldOut":
         """Select rows."""
         return HeldOut(
             self.truth[rows], self.predicted[rows], self.structure.take(rows), self.source
         )
+
+    def counted_by(self, metric: Metric) -> "HeldOut":
+        """Select the rows that a metric is about."""
+        if metric.among is None:
+            return self
+        return self.take(np.flatnonzero(metric.among(self.truth, self.predicted)))
 
     def losses(self, metric: Metric) -> tuple[Array, Array]:
         """Find the loss and the weight of each independent unit: a row, or a group."""
@@ -90,8 +102,10 @@ class HeldOut:
         ) / totals, totals
 
     def estimate(self, metric: Metric) -> float:
-        """Measure the metric."""
-        losses, weights = self.losses(metric)
+        """Measure the metric. It is NaN if no row counts."""
+        losses, weights = self.counted_by(metric).losses(metric)
+        if not len(losses):
+            return math.nan
         return metric.finish(max(float(np.average(losses, weights=weights)), 0))
 
 
@@ -107,21 +121,16 @@ def kind_of(metric: Metric, held_out: HeldOut) -> Kind:
     """Decide whether a bound is a theorem: a bounded loss, on independent units, used once."""
     plain = held_out.structure.times is None and held_out.structure.weights is None
     fresh = held_out.source != "cross-validated"
-    return "guaranteed" if metric.ceiling == 1 and plain and fresh else "approximate"
+    return "guaranteed" if metric.ceiling < math.inf and plain and fresh else "approximate"
 
 
 def bound(metric: Metric, held_out: HeldOut, confidence: float) -> Bound:
     """Bound a metric by the firmest method that its rows allow."""
     check_confidence(confidence)
+    held_out = held_out.counted_by(metric)
     losses, weights = held_out.losses(metric)
     groups, times = held_out.structure.groups, held_out.structure.times
-    kind, delta = kind_of(metric, held_out), 1 - confidence
-    if kind == "approximate":
-        upper = _approximate(metric, held_out, losses, weights, delta)
-    elif metric.name == "error" and groups is None:
-        upper = bounds.clopper_pearson(losses.sum(), len(losses), delta)
-    else:
-        upper = bounds.betting(losses, delta)
+    upper = _upper(metric, held_out, losses, weights, 1 - confidence)
     unit: Literal["rows", "groups"] = "rows" if groups is None else "groups"
     estimate = held_out.estimate(metric)
     return Bound(
@@ -133,9 +142,23 @@ def bound(metric: Metric, held_out: HeldOut, confidence: float) -> Bound:
         unit=unit,
         assumes=f"new {unit} drawn like these"
         + ("" if times is None else ", if time changes nothing more"),
-        kind=kind,
+        kind=kind_of(metric, held_out),
         source=held_out.source,
     )
+
+
+def interval(metric: Metric, held_out: HeldOut, confidence: float) -> tuple[float, float]:
+    """Bound a metric from both sides."""
+    held_out, delta = held_out.counted_by(metric), (1 - confidence) / 2
+    losses, weights = held_out.losses(metric)
+    if metric.ceiling < math.inf:
+        lower = metric.ceiling - _upper(metric, held_out, metric.ceiling - losses, weights, delta)
+    else:
+        mean = np.average(losses, weights=weights)  # On a log scale, since such losses are skewed.
+        lower = mean and mean * math.exp(
+            1 - bounds.student(losses, weights, delta, held_out.inflation) / mean
+        )
+    return metric.finish(max(lower, 0)), bound(metric, held_out, 1 - delta).upper
 
 
 def finite_class_bound(errors: int, n: int, size: int, confidence: float, spent: int = 0) -> Bound:
@@ -157,17 +180,28 @@ def finite_class_bound(errors: int, n: int, size: int, confidence: float, spent:
     )
 
 
+def _upper(metric: Metric, held_out: HeldOut, losses: Array, weights: Array, delta: float) -> float:
+    if not len(losses):
+        return metric.ceiling
+    if kind_of(metric, held_out) == "approximate":
+        return _approximate(metric, held_out, losses, weights, delta)
+    if metric.name in RATES and held_out.structure.groups is None:
+        return bounds.clopper_pearson(losses.sum(), len(losses), delta)
+    return metric.ceiling * bounds.betting(losses / metric.ceiling, delta)
+
+
 def _approximate(
     metric: Metric, held_out: HeldOut, losses: Array, weights: Array, delta: float
 ) -> float:
     """Take the largest of the bounds that apply, since each has a case that it misses."""
-    # Folds share their training rows, so their losses count as half as many independent ones.
-    inflation = 2 if held_out.source == "cross-validated" else 1
-    n = bounds.effective_size(weights) / inflation
-    found = (
-        [bounds.bootstrap_t(losses, weights, delta, inflation)] if metric.name != "error" else []
+    inflation, is_rate, bounded = (
+        held_out.inflation,
+        metric.name in RATES,
+        metric.ceiling < math.inf,
     )
-    if metric.name == "error":
+    n = bounds.effective_size(weights) / inflation
+    found = [] if is_rate else [bounds.bootstrap_t(losses, weights, delta, inflation)]
+    if is_rate:
         found.append(bounds.clopper_pearson(np.average(losses, weights=weights) * n, n, delta))
         if held_out.structure.weights is not None:
             found.append(bounds.bootstrap_t(losses, weights, delta, inflation))
@@ -175,9 +209,9 @@ def _approximate(
         rarer = min((held_out.truth == 1).mean(), (held_out.truth != 1).mean())
         found.append(bounds.clopper_pearson(0, rarer * n, delta) / 2)
     elif metric.task == "classification":  # Nor has one that missed the rare, costly mistake.
-        found.append(bounds.clopper_pearson(0, n, delta))
+        found.append(bounds.clopper_pearson(0, n, delta) * (metric.ceiling if bounded else 1))
 
-    if held_out.structure.weights is not None and metric.name != "error":
+    if held_out.structure.weights is not None and not is_rate:
         # A sample whose heavy rows happened to be easy looks steadier than it is.
         as_if_equal = bounds.bootstrap_t(losses, np.ones(len(losses)), delta, len(losses) / n)
         found.append(as_if_equal - losses.mean() + np.average(losses, weights=weights))
@@ -191,12 +225,11 @@ def _approximate(
     # A small sample seldom holds the rare large loss, so allow for one more of its worst.
     # Models trained on a few dozen units also err in ways that those units do not show.
     worst = 1 + 40 / len(losses) * (held_out.source == "cross-validated")
-    unseen = 0 if metric.ceiling == 1 else worst * (losses.max() - losses.mean()) / (n * inflation)
+    unseen = 0 if bounded else worst * (losses.max() - losses.mean()) / (n * inflation)
     return min(max(found) + unseen, 1 if metric.name == "1-auc" else metric.ceiling)
 
 
 def beats(metric: Metric, model: HeldOut, rival: HeldOut, confidence: float) -> bool:
     """Say whether `model` does better than `rival` on the same rows by more than chance would."""
     (ours, weights), (theirs, _) = model.losses(metric), rival.losses(metric)
-    inflation = 2 if model.source == "cross-validated" else 1
-    return bounds.student(ours - theirs, weights, 1 - confidence, inflation) < 0
+    return bounds.student(ours - theirs, weights, 1 - confidence, model.inflation) < 0

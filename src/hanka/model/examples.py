@@ -1,7 +1,9 @@
 """The rows of a table that can teach or test a model."""
 
 import numpy as np
+import polars as pl
 
+from hanka.arrays import Array
 from hanka.errors import ColumnError, count, some
 from hanka.features.repeats import original_rows
 from hanka.model.assessment import Notice
@@ -9,6 +11,17 @@ from hanka.model.schema import Design
 from hanka.table.raw import RawTable
 from hanka.table.splits import Structure
 from hanka.table.target import labelled
+
+PICKED_ROW = "suggested row"
+PICKED, AT_RANDOM = "suggested as", "random"
+"""The column in which `suggest` says why it chose each row, and its word for a fair draw."""
+
+
+def hand_picked(table: RawTable) -> Array:
+    """Mark the rows that `suggest` chose for being hard. They can teach, but not test."""
+    if not table.find(PICKED):
+        return np.zeros(len(table), bool)
+    return ~table.column(PICKED).cast(pl.String).is_in([AT_RANDOM]).fill_null(True).to_numpy()
 
 
 def examples(

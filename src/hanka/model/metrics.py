@@ -11,6 +11,14 @@ from hanka.errors import OptionError, check_choice
 from hanka.losses import one_hot
 
 LEAST_PROBABILITY = 1e-7
+LABELS = {
+    "error": "error rate", "log_loss": "log loss", "brier": "Brier score", "1-auc": "1 - AUC",
+    "auc": "AUC", "cost": "cost per row", "false_alarms": "false-alarm rate", "misses": "miss rate",
+    "answered_error": "error rate when answering", "answered": "share answered",
+    "rmse": "RMSE", "mse": "mean squared error", "mae": "mean absolute error", "r2": "R²",
+}  # fmt: skip
+RATES = ("error", "false_alarms", "misses", "answered_error", "answered")
+"""The figures for which each row scores 0 or 1."""
 
 
 @dataclass(frozen=True)
@@ -18,7 +26,6 @@ class Metric:
     """A loss for each row, from its truth and its prediction. Lower is better."""
 
     name: str
-    label: str
     task: str
     losses: Callable[[Array, Array, Array], Array]
     """Takes truth, predictions and weights. Truth is class numbers, with -1 for an unseen class."""
@@ -26,6 +33,13 @@ class Metric:
     """No row's loss is above this."""
     finish: Callable[[float], float] = float
     """Turns the mean loss into the figure."""
+    among: Callable[[Array, Array], Array] | None = None
+    """Takes truth and predictions, and marks the rows that count, if only some do."""
+
+    @property
+    def label(self) -> str:
+        """Its name for people."""
+        return LABELS[self.name]
 
 
 def _errors(truth: Array, p: Array, _: Array) -> Array:
@@ -66,21 +80,13 @@ def _misranked(truth: Array, p: Array, weights: Array) -> Array:
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("error", "error rate", "classification", _errors, ceiling=1),
-        Metric("log_loss", "log loss", "classification", _log_losses),
-        Metric("brier", "Brier score", "classification", _brier_scores, ceiling=1),
-        Metric("1-auc", "1 - AUC", "classification", _misranked),
-        Metric(
-            "rmse",
-            "RMSE",
-            "regression",
-            _squares,
-            finish=math.sqrt,
-        ),
-        Metric("mse", "mean squared error", "regression", _squares),
-        Metric(
-            "mae", "mean absolute error", "regression", lambda y, z, _: np.abs(z - y).sum(axis=1)
-        ),
+        Metric("error", "classification", _errors, ceiling=1),
+        Metric("log_loss", "classification", _log_losses),
+        Metric("brier", "classification", _brier_scores, ceiling=1),
+        Metric("1-auc", "classification", _misranked),
+        Metric("rmse", "regression", _squares, finish=math.sqrt),
+        Metric("mse", "regression", _squares),
+        Metric("mae", "regression", lambda y, z, _: np.abs(z - y).sum(axis=1)),
     )
 }
 _ALIASES = {"auc": "1-auc", "roc_auc": "1-auc", "accuracy": "error", "logloss": "log_loss"}

@@ -1,7 +1,9 @@
 """The fitted model: what `fit` returns and a model file holds."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from typing import Any, Unpack
 
 import numpy as np
@@ -9,23 +11,29 @@ import polars as pl
 
 from hanka import archive
 from hanka.arrays import Array
-from hanka.errors import HankaError, HankaWarning, count, quote, some
-from hanka.features.inputs import blank_inputs, cell_roles, check_readable, read_inputs
+from hanka.errors import HankaError, HankaWarning, OptionError, as_names, quote, some
+from hanka.features.inputs import Inputs, blank_inputs, check_readable, read_inputs
 from hanka.features.legend import Legend
-from hanka.features.repeats import Repeats
 from hanka.files import FilePath
-from hanka.model.assessment import Assessment, Notice, assess_with_twins
-from hanka.model.bound import Bound, HeldOut, Source
-from hanka.model.examples import examples
+from hanka.model import answers
+from hanka.model.assessment import MOST_PROBABLE, Assessment
+from hanka.model.bound import Bound
+from hanka.model.conformal import Conformal, Coverage
+from hanka.model.exam import Exam
 from hanka.model.explanation import Explanation, explain, explain_words
-from hanka.model.metrics import METRICS
+from hanka.model.importance import measure_importance
+from hanka.model.metrics import METRICS, Metric
+from hanka.model.profile import Profile
+from hanka.model.reasons import effects
+from hanka.model.rule import ABSTAIN, Cautious, Rule
 from hanka.model.schema import Schema
+from hanka.runner.threads import running
 from hanka.selection.blend import Blend
-from hanka.table.raw import RawTable, Reading, distinct_names
-from hanka.table.source import Source as Data
-from hanka.table.source import open_table
-from hanka.table.splits import Structure
+from hanka.table.raw import RawTable, Reading
+from hanka.table.source import Source, open_table
 from hanka.table.target import Classes
+
+_TOO_OLD = "This model's file has nothing to base {} on. Fit it again with this release."
 
 
 @archive.stored("model.training")
@@ -47,6 +55,7 @@ class Training:
     """Why each family that is not in the blend was left out."""
     caveat: str = ""
     """What no bound on rows like these covers."""
+    profile: Profile | None = None
 
 
 @archive.stored("model")
@@ -64,6 +73,8 @@ class Model:
         How it reads each column.
     blend : Blend
         Its learners and their weights.
+    rule : Rule
+        How it turns probabilities into a class.
     """
 
     schema: Schema
@@ -71,6 +82,8 @@ class Model:
     training: Training
     assessment: Assessment
     cross_validation: Assessment
+    rule: Rule = MOST_PROBABLE
+    conformal: Conformal | None = None
     diagnosis: Any = field(default=None, compare=False)
     """A `Diagnosis`, if `fit` was asked for one. A model file does not keep it."""
 
@@ -78,6 +91,11 @@ class Model:
     def bound(self) -> Bound:
         """The upper limit on this model's loss on new data."""
         return self.assessment.bound
+
+    @property
+    def metric(self) -> Metric:
+        """The loss that `bound` is on."""
+        return self.rule.headline or METRICS[self.bound.metric]
 
     @property
     def task(self) -> str:
@@ -92,90 +110,117 @@ class Model:
         labels = self.schema.target.labels
         return np.array(labels, dtype=object if isinstance(labels[0], str) else None)
 
-    def predict(self, data: Data, **reading: Unpack[Reading]) -> Array:
+    def predict(self, data: Source, **reading: Unpack[Reading]) -> Array:
         """Predict the class or the number for each row of a file or a table.
 
-        Columns are matched by name. A value that training never saw raises a `HankaWarning`.
+        Columns are matched by name. A value that training never saw raises a `HankaWarning`, as do
+        rows that are unlike the training rows. Where the model abstains, the class is None.
         """
-        predicted = self._predict(data, reading)
-        if self.task == "classification":
-            return np.asarray(self.classes_[predicted.argmax(axis=1)])
-        return predicted[:, 0] if predicted.shape[1] == 1 else predicted
+        predicted = self.blend.predict(self.read(data, reading)[1])
+        if self.task == "regression":
+            return predicted[:, 0] if predicted.shape[1] == 1 else predicted
+        decided = self.rule.decide(predicted)
+        if isinstance(self.rule, Cautious):
+            return np.where(decided == ABSTAIN, np.array(None), self.classes_[decided])
+        return np.asarray(self.classes_[decided])
 
-    def predict_proba(self, data: Data, **reading: Unpack[Reading]) -> Array:
+    def predict_proba(self, data: Source, **reading: Unpack[Reading]) -> Array:
         """Give each row's probability of each of `classes_`."""
         if self.task != "classification":
             raise HankaError("A regression model gives no probabilities. Call predict.")
-        return self._predict(data, reading)
+        return self.blend.predict(self.read(data, reading)[1])
 
-    def predict_table(self, data: Data, **reading: Unpack[Reading]) -> pl.DataFrame:
-        """Give what `hanka predict` writes: any photo, the prediction, probabilities."""
-        table, target = self._open(data, reading), self.schema.target
-        predicted = self._predict(table, reading)
-        names, columns = list(target.names), [pl.Series(column) for column in predicted.T]
-        if isinstance(target, Classes):
-            names += [f"p({label})" for label in target.labels]
-            columns.insert(0, pl.Series(target.labels).gather(predicted.argmax(axis=1)))
+    def predict_interval(
+        self, data: Source, coverage: float = 0.9, **reading: Unpack[Reading]
+    ) -> Array:
+        """Give ends that hold the truth for a share of new rows, in shape (rows, [targets,] 2)."""
+        if self.task != "regression":
+            raise HankaError("Classes have no intervals. Call predict_set.")
+        inputs = self.read(data, reading)[1]
+        ends = self._cover(inputs, self.blend.predict(inputs), coverage)
+        return ends[:, 0] if ends.shape[1] == 1 else ends
+
+    def predict_set(self, data: Source, coverage: float = 0.9, **reading: Unpack[Reading]) -> Array:
+        """Mark, among `classes_`, sets that hold the truth for a share of new rows."""
+        if self.task != "classification":
+            raise HankaError("Numbers have no sets. Call predict_interval.")
+        inputs = self.read(data, reading)[1]
+        return self._cover(inputs, self.blend.predict(inputs), coverage)
+
+    def coverage(self, share: float) -> Coverage:
+        """Say how firmly intervals or sets would cover a `share`, or why they cannot."""
+        if self.conformal is None:
+            raise HankaError(_TOO_OLD.format("a coverage"))
+        return self.conformal.claim(share, self.bound.confidence)
+
+    def predict_table(
+        self,
+        data: Source,
+        *,
+        coverage: float | None = None,
+        reasons: int = 0,
+        keep: str | Sequence[str] | None = None,
+        **reading: Unpack[Reading],
+    ) -> pl.DataFrame:
+        """Give what `hanka predict` writes: one row for each row of `data`.
+
+        Parameters
+        ----------
+        coverage : float, optional
+            Add intervals, or sets of classes, that hold the truth for this share of new rows.
+        reasons : int
+            Add this many columns that did most for each prediction, each with its effect: how far
+            the number, or the class's probability, would fall if the column had typical values.
+        keep : str or list of str, optional
+            Columns to copy, such as an id.
+        """
+        if not (isinstance(reasons, Integral) and reasons >= 0):
+            raise OptionError(f"The number of reasons should be 0 or more, not {quote(reasons)}.")
+        table, inputs = self.read(data, reading)
         photos = [column.name for column in self.schema.columns if column.role == "photo"]
-        names, columns = photos + names, [*map(table.column, photos), *columns]
-        return pl.DataFrame(dict(zip(distinct_names(names), columns, strict=True)))
+        kept = {cells.name: cells for cells in map(table.column, as_names(keep) + photos)}
+        predicted = self.blend.predict(inputs)
+        columns = answers.predictions(self.schema, self.rule, predicted)
+        if coverage is not None:
+            columns += answers.covering(self.schema, self._cover(inputs, predicted, coverage))
+        if reasons:
+            columns += self._reasons(inputs, predicted, reasons)
+        return answers.beside(list(kept.values()), columns)
 
     def evaluate(
-        self, data: Data, *, confidence: float | None = None, **reading: Unpack[Reading]
+        self,
+        data: Source,
+        *,
+        confidence: float | None = None,
+        by: str | Sequence[str] | None = None,
+        importance: bool = False,
+        **reading: Unpack[Reading],
     ) -> Assessment:
         """Bound the model's loss afresh, on new labelled rows.
 
-        Rows that repeat a training row are counted, and cannot make the bound smaller.
+        Rows that repeat a training row are counted, and cannot make the bound smaller. `by` and
+        `importance` are as for `hanka.fit`.
         """
-        targets, design = list(self.schema.target.names), self.schema.design
-        table = self._open(data, reading)
-        table.require(targets)
-        if design.time and not table.find(design.time.name):
-            design = replace(design, time=None)
-        table, structure, notices = examples(table, targets, design, self.schema.labels_are_words)
-        if self.schema.design.time and structure.times is None:
-            structure = replace(structure, times=np.arange(len(table)))
-        if structure.groups is not None:
-            table, structure = self._new_groups(table, structure, notices)
-        found = self.judge(
-            table, structure, "new", self.bound.confidence if confidence is None else confidence
-        )
-        return replace(found, notices=(*notices, *found.notices))
-
-    def judge(
-        self, table: RawTable, structure: Structure, source: Source, confidence: float
-    ) -> Assessment:
-        """Assess the model on every row of a labelled table, by the path of `predict`."""
-        inputs, notes = read_inputs(self.schema.columns, table)
-        if source == "new":
-            check_readable(self.schema.columns, table, inputs)
-        truth = self.schema.target.parse(table)
-        repeats = Repeats.find(inputs, truth, cell_roles(self.schema.columns))
-        found = assess_with_twins(
-            METRICS[self.bound.metric],
-            HeldOut(truth, self.blend.predict(inputs), structure, source),
-            self.training.constant,
-            confidence,
-            replace(repeats, natural=self.training.natural_repeats),
-            self.training.inputs,
-            fallback=self.cross_validation,
-        )
-        if source == "new":
-            found = found.noting(*(Notice("reading", note) for note in notes))
-        if self.task == "classification" and (unseen := np.flatnonzero(truth < 0)).size:
-            label = quote(table.column(self.schema.target.names[0])[int(unseen[0])])
-            rows = count(len(unseen), f"{source} row")
-            message = f"A class that training never saw, such as {label}, is an error in {rows}."
-            found = found.noting(Notice("labels", message))
-        return found.unless(self.training.caveat)
+        confidence = self.bound.confidence if confidence is None else confidence
+        table = self.open(data, reading)
+        names = [table.column(name).name for name in as_names(by)]
+        exam = Exam.of_new_rows(self, table)
+        found = replace(exam.assess(self, confidence), slices=exam.slices(self, names, confidence))
+        if not importance:
+            return found
+        rows = exam.readings[-1]
+        with running(None, interruptible=False) as runner:
+            influences = measure_importance(
+                self.blend.predict, self.schema, exam.table.take(rows), exam.inputs.take(rows),
+                exam.held_out.take(rows), self.rule.positive, runner,
+            )  # fmt: skip
+        return replace(found, importance=influences)
 
     def explain(self) -> Explanation | None:
         """Write out a linear model's weights, a tree's rules, or the words that weigh most."""
-        target = self.schema.target
-        outputs = target.labels if isinstance(target, Classes) else target.names
         if self.blend.blocks.vocabularies or self.blend.blocks.encoders:
-            return explain_words(self.blend, self.schema.columns, outputs)
-        return explain(self.blend, Legend.of(self.schema.columns), outputs)
+            return explain_words(self.blend, self.schema.columns, self.schema.outputs)
+        return explain(self.blend, Legend.of(self.schema.columns), self.schema.outputs)
 
     def save(self, path: FilePath) -> None:
         """Write the model to one file. A failure leaves any older file as it was."""
@@ -189,31 +234,42 @@ class Model:
 
         return embedded(self)
 
-    def _open(self, data: Data, reading: Reading) -> RawTable:
+    def open(self, data: Source, reading: Reading) -> RawTable:
+        """Open a table that should have the model's columns."""
         return open_table(data, reading, [*self.schema.names, *self.schema.target.names])
 
-    def _predict(self, data: Data, reading: Reading) -> Array:
-        table = self._open(data, reading)
+    def read(self, data: Source, reading: Reading) -> tuple[RawTable, Inputs]:
+        """Read rows to predict, and warn of what is odd in them."""
+        table = self.open(data, reading)
         inputs, notes = read_inputs(self.schema.columns, table)
         check_readable(self.schema.columns, table, inputs)
-        for note in (*table.notes, *notes):
+        for note in (*table.notes, *notes, *self.drift(table, inputs)):
             warnings.warn(note, HankaWarning, stacklevel=3)
-        return self.blend.predict(inputs)
+        return table, inputs
 
-    def _new_groups(
-        self, table: RawTable, structure: Structure, notices: list[Notice]
-    ) -> tuple[RawTable, Structure]:
-        """Leave out the groups that trained, since the claim is about new ones."""
-        new = np.flatnonzero(~np.isin(np.asarray(structure.groups), self.training.groups))
-        if not len(new):
-            raise HankaError(
-                "Every group here was in training. The bound is about new groups: give some."
-            )
-        if old := len(table) - len(new):
-            notices.append(
-                Notice("repeats", f"Left out {count(old, 'row')} of groups that were in training.")
-            )
-        return table.take(new), structure.take(new)
+    def drift(self, table: RawTable, inputs: Inputs) -> list[str]:
+        """Say in what ways rows are unlike the training rows."""
+        profile = self.training.profile
+        return list(profile.drift(self.schema, table, inputs)) if profile else []
+
+    def _cover(self, inputs: Inputs, predicted: Array, share: float) -> Array:
+        if self.conformal is None:
+            raise HankaError(_TOO_OLD.format("a coverage"))
+        reach = self.conformal.reach(share, self.bound.confidence)
+        if self.task == "classification":
+            return self.conformal.sets(predicted, reach)
+        return self.conformal.intervals(inputs, predicted, reach)
+
+    def _reasons(self, inputs: Inputs, predicted: Array, most: int) -> list[pl.Series]:
+        if (profile := self.training.profile) is None:
+            raise HankaError(_TOO_OLD.format("reasons"))
+        outputs = np.zeros(len(inputs), np.intp)
+        if for_classes := self.task == "classification":
+            decided = self.rule.decide(predicted)
+            outputs = np.where(decided == ABSTAIN, predicted.argmax(axis=1), decided)
+        with running(None, interruptible=False) as runner:
+            found = effects(self.blend.predict, self.schema, profile, inputs, outputs, runner)
+        return answers.reasons(self.schema, found, most, in_favour=for_classes)
 
 
 def load(path: FilePath) -> Model:
@@ -229,12 +285,17 @@ def load(path: FilePath) -> Model:
 
 def _check(model: Model) -> None:
     """Predict one row, so that parts that do not fit together fail now, as a damaged file."""
-    inputs = blank_inputs(model.schema.columns, 1)
-    outputs = (
-        len(model.classes_) if model.task == "classification" else len(model.schema.target.names)
-    )
+    schema, conformal, profile = model.schema, model.conformal, model.training.profile
+    predicted = model.blend.predict(inputs := blank_inputs(schema.columns, 1))
+    d, targets = inputs.values.shape[1], len(schema.target.names)
+    if model.task == "classification":
+        model.classes_[model.rule.decide(predicted)], model.classes_[model.rule.positive or 0]
+    elif conformal:
+        conformal.intervals(inputs, predicted, conformal.typical)
     if (
-        model.blend.predict(inputs).shape != (1, outputs)
-        or METRICS[model.bound.metric].task != model.task
+        predicted.shape != (1, len(schema.outputs))
+        or model.metric.task != model.task
+        or (conformal and {scores.shape[1:] for scores in conformal.scores} != {(targets,)})
+        or (profile and not profile.fits(d))
     ):
         raise ValueError("the model's parts disagree")

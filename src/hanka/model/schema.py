@@ -11,7 +11,7 @@ from hanka.table import levels, roles
 from hanka.table.columns import Column, DateColumn, LeftOut, NumberColumn
 from hanka.table.raw import RawTable
 from hanka.table.splits import Structure, hash_texts
-from hanka.table.target import Classes, Target
+from hanka.table.target import Classes, Label, Target
 
 
 @stored("schema.design")
@@ -74,6 +74,16 @@ class Schema:
     def names(self) -> list[str]:
         """The columns that a new table must have."""
         return [column.name for column in self.columns]
+
+    @property
+    def outputs(self) -> tuple[Label, ...]:
+        """What each column of a prediction is for: a class, or a target."""
+        return self.target.labels if isinstance(self.target, Classes) else self.target.names
+
+    def roles_of(self, names: list[str]) -> dict[str, str | None]:
+        """Give the role of each of some columns, if it is one of the inputs."""
+        known = {column.name: column.role for column in self.columns}
+        return {name: known.get(name) for name in names}
 
     @property
     def labels_are_words(self) -> bool:

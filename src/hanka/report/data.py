@@ -3,14 +3,12 @@
 import json
 import math
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import polars as pl
 
 from hanka.model.assessment import Assessment
 from hanka.model.explanation import Explanation
 from hanka.model.model import Model
+from hanka.report.decisions import rule_data
 
 if TYPE_CHECKING:
     from hanka.workflows.polyfit import PolynomialFit
@@ -21,7 +19,7 @@ _MOST_LINES = 5_000
 def of_assessment(assessment: Assessment) -> dict[str, Any]:
     """Describe results on held-out rows."""
     found = asdict(replace(assessment, held_out=None))
-    del found["held_out"]
+    del found["held_out"], found["rule"]
     return found
 
 
@@ -42,6 +40,7 @@ def of_model(model: Model, explanation: Explanation | None) -> dict[str, Any]:
             {"learner": m.name, "setting": m.setting, "share": m.share} for m in model.blend.members
         ],
         "unused": training.unused,
+        "rule": rule_data(model),
         "explanation": _explanation(explanation),
     }
 
@@ -66,14 +65,6 @@ def of_polynomial(fit: "PolynomialFit") -> dict[str, Any]:
         "noise": fit.noise.tolist(),
         "by_degree": {name: values.tolist() for name, values in errors},
     }
-
-
-def of_predictions(
-    model: Model, table: pl.DataFrame, notes: list[str], out: Path | None
-) -> dict[str, Any]:
-    """Describe predictions, and include them unless they went to the file `out`."""
-    where = {"out": str(out)} if out else {"predictions": table.to_dicts()}
-    return {"bound": asdict(model.bound), "rows": len(table), "notes": notes} | where
 
 
 def to_json(value: Any) -> str:

@@ -7,7 +7,7 @@ from hanka.diagnosis.diagnosis import Diagnosis
 from hanka.errors import count, quote, some
 from hanka.model.metrics import METRICS
 from hanka.report import data, terminal
-from hanka.report.terminal import Line, figure
+from hanka.report.figures import Line, figure
 from hanka.theory.forecast import TIMES
 from hanka.workflows.compare import Comparison
 

@@ -15,10 +15,12 @@ from hanka.errors import check_choice, printable
 from hanka.files import FilePath, replacing
 from hanka.model.assessment import Assessment
 from hanka.model.bound import HeldOut
-from hanka.model.metrics import METRICS
+from hanka.model.metrics import LABELS
 from hanka.model.model import Model
+from hanka.model.rule import Rule
 from hanka.model.schema import Schema
-from hanka.report import pictures, terminal
+from hanka.report import decisions, pictures, terminal
+from hanka.report.figures import figure, percent
 from hanka.report.words import LANGUAGES, translate, translate_claim
 from hanka.table.target import Classes
 from hanka.theory.forecast import TIMES
@@ -73,7 +75,7 @@ def render(
     schema = schema if isinstance(result, Assessment) else result.schema
     # A model's charts come from its training rows, so that looking at them spends no sealed ones.
     rows = (model.cross_validation if model else assessment).held_out
-    for_classes = METRICS[assessment.bound.metric].task == "classification"
+    for_classes, rule = "log_loss" in assessment.metrics, (model or assessment).rule
 
     libraries = (f"{name} {version(name)}" for name in ("numpy", "scikit-learn", "lightgbm"))
     pages = jinja2.Environment(
@@ -85,19 +87,20 @@ def render(
     )
     pages.filters |= {"say": say, "plain": lambda value: printable(str(value))[:300]}
     return pages.get_template("page.html").render(
-        lang=lang, say=say, figure=terminal.figure, labels=terminal.LABELS, pictures=pictures,
+        lang=lang, say=say, figure=figure, percent=percent, labels=LABELS, decisions=decisions,
+        pictures=pictures,
         warnings=terminal.WARNINGS, evidence=EVIDENCE, command=command, schema=schema, model=model,
         assessment=assessment, diagnosis=diagnosis, rows=rows, for_classes=for_classes,
         origin=model.training.origin if model else diagnosis.origin if diagnosis else "",
         multiples=TIMES, assumes=translate_claim(assessment.bound.assumes, lang),
-        confusion=_confusion(rows, schema) if rows and for_classes else None,
+        confusion=_confusion(rows, schema, rule) if rows and for_classes else None,
         versions=", ".join([f"hanka {hanka.__version__}", *libraries]),
     )  # fmt: skip
 
 
-def _confusion(rows: HeldOut, schema: Schema | None) -> dict[str, Any]:
-    k, known = rows.predicted.shape[1], rows.truth >= 0
-    cells = rows.truth[known] * k + rows.predicted[known].argmax(axis=1)
+def _confusion(rows: HeldOut, schema: Schema | None, rule: Rule) -> dict[str, Any]:
+    k, decided = rows.predicted.shape[1], rule.decide(rows.predicted)
+    cells = (rows.truth * k + decided)[(rows.truth >= 0) & (decided >= 0)]
     counts = np.bincount(cells, minlength=k * k).reshape(k, k)
     shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CLASSES])
     names = schema.target.labels if schema and isinstance(schema.target, Classes) else range(k)

@@ -12,6 +12,7 @@ from markupsafe import Markup
 from hanka import charts
 from hanka.diagnosis.diagnosis import Diagnosis, PathLosses
 from hanka.model.bound import HeldOut
+from hanka.model.importance import Influence
 from hanka.model.metrics import METRICS
 from hanka.theory.forecast import TIMES
 
@@ -74,6 +75,16 @@ def complexity(path: PathLosses, metric: str, say: Words) -> Markup:
     if 0 < 30 * path.values[0] < path.values[-1]:
         _log_axis(axes, path.values[:: len(path.values) // 5 + 1], "{:.3g}")
     return _losses(figure, axes, f"{path.family}: {say(path.setting)}", metric, say)
+
+
+def effect(found: Influence, say: Words) -> Markup:
+    """Draw the mean prediction against a number's or a date's quantiles, evenly spaced."""
+    figure, [axes] = charts.panels(1)
+    axes.plot(found.effect, "o-")
+    step = 1 + len(found.values) * max(map(len, found.values)) // 40
+    ticks = [re.sub(r"[^\w.,:/+%-]", " ", value)[:12] for value in found.values]
+    axes.set_xticks(range(len(ticks))[::step], ticks[::step], parse_math=False)
+    return _svg(figure, axes, say("quantiles"), say("mean prediction"))
 
 
 def _log_axis(axes: Any, ticks: list[Any], style: str) -> None:

@@ -4,7 +4,8 @@ import polars as pl
 
 from hanka.errors import count, quote
 from hanka.model.explanation import Explanation
-from hanka.report.terminal import Line, claim, figure
+from hanka.report.figures import Line, figure
+from hanka.report.terminal import claim
 from hanka.workflows.polyfit import PolynomialFit
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
 
 from rich.console import Console
 from rich.table import Table
@@ -11,15 +10,15 @@ from rich.text import Text
 from hanka.errors import count, printable, quote, some
 from hanka.model.assessment import Assessment
 from hanka.model.bound import Bound
-from hanka.model.metrics import METRICS
+from hanka.model.metrics import LABELS
 from hanka.model.model import Model
+from hanka.model.rule import Limited
+from hanka.report import decisions
+from hanka.report.figures import Line, figure, percent
 from hanka.table.target import Classes
 
-Line: TypeAlias = tuple[str, str]
-"""A heading and a sentence."""
-
 _STYLES = {"Warning": "bold yellow", "Result": "bold", "Advice": "bold", "Bound": "bold green"}
-WARNINGS = ("leak", "group", "chance", "time", "learner")
+WARNINGS = ("leak", "group", "chance", "time", "learner", "drift")
 _PLURALS = {
     "number": "numbers",
     "category": "categories",
@@ -27,7 +26,6 @@ _PLURALS = {
     "text": "texts",
     "photo": "photos",
 }
-LABELS = {"auc": "AUC", "r2": "R²"} | {name: metric.label for name, metric in METRICS.items()}
 
 
 def show(lines: Iterable[Line], console: Console) -> None:
@@ -58,14 +56,15 @@ def of_model(model: Model, brief: bool) -> list[Line]:
         ("Read", f"{training.origin}: {rows}, {split if training.sealed else 'none sealed'}"),
         *_columns(model, most=5 if brief else 20_000),
         ("Task", f"Predict {goal}: {target.task}, since {target.reason}".replace("since as", "as")),
-        *of_assessment(model.assessment),
+        *_result(model.assessment, decisions.of_model(model)),
     ]
     if model.bound.source != "cross-validated":
-        validated = model.cross_validation.bound
-        value = figure(validated.metric, validated.estimate)
-        lines.append(
-            ("Metrics", f"cross-validated {LABELS[validated.metric]} {value}, to compare runs by")
-        )
+        name, value = model.cross_validation.bound.metric, model.cross_validation.bound.estimate
+        if isinstance(model.rule, Limited):  # Its own figure is held to the limit in every run.
+            name, value = "log_loss", model.cross_validation.metrics["log_loss"]
+        compared = f"cross-validated {LABELS[name]} {figure(name, value)}, to compare runs by"
+        lines.append(("Metrics", compared))
+    lines += decisions.of_assessment(model.assessment, brief)
     members = [
         f"{m.name} {m.share:.0%}" + ("" if brief else f" ({m.setting})")
         for m in model.blend.members
@@ -80,37 +79,27 @@ def of_model(model: Model, brief: bool) -> list[Line]:
 
 def of_assessment(assessment: Assessment) -> list[Line]:
     """Describe results on held-out rows, with what casts doubt on them first."""
+    return _result(assessment, []) + decisions.of_assessment(assessment, brief=False)
+
+
+def _result(assessment: Assessment, rule: list[Line]) -> list[Line]:
     bound, name = assessment.bound, assessment.bound.metric
     label = LABELS[name][0].upper() + LABELS[name][1:]
     others = (
         f"{LABELS[m]} {figure(m, value)}" for m, value in assessment.metrics.items() if m != name
     )
+    rows = f"{bound.unit}; the best constant guess gets {figure(name, assessment.baseline)}"
+    if name == "false_alarms":
+        rows = f"negative {bound.unit}"
     return [
         *(("Note", n.message) for n in assessment.notices if n.kind not in WARNINGS),
         *(("Warning", n.message) for n in assessment.notices if n.kind in WARNINGS),
-        (
-            "Result",
-            f"{label} {figure(name, bound.estimate)} on {bound.n:,} {bound.source} {bound.unit}; "
-            f"the best constant guess gets {figure(name, assessment.baseline)}",
-        ),
+        *rule,
+        ("Result", f"{label} {figure(name, bound.estimate)} on {bound.n:,} {bound.source} {rows}"),
         ("Bound", claim(bound)),
+        *decisions.of_rates(assessment),
         ("Metrics", ", ".join(others)),
     ]
-
-
-def figure(metric: str, value: float, up: bool = False) -> str:
-    """Write a figure to a sensible number of digits. A bound is rounded `up`, to stay true.
-
-    >>> figure("error", 0.1234), figure("error", 0.1234, up=True), figure("rmse", 25123.4)
-    ('12.3%', '12.4%', '25,123')
-    """
-    value, unit, digits = (100 * value, "%", 3) if metric == "error" else (value, "", 4)
-    if not value or not 1e-6 < abs(value) < 1e15:
-        return f"{value * (1.001 if up else 1):.4g}{unit}"
-    places = max(0, digits - 1 - math.floor(math.log10(abs(value))))
-    if up:
-        value = math.ceil(round(value * 10**places, 6)) / 10**places
-    return f"{value:,.{places}f}{unit}"
 
 
 def claim(bound: Bound) -> str:
@@ -118,7 +107,7 @@ def claim(bound: Bound) -> str:
     if math.isinf(bound.upper):
         return f"None: it takes more than {count(bound.n, bound.unit[:-1])} to bound this metric"
     return (
-        f"At most {figure(bound.metric, bound.upper, up=True)}, with {100 * bound.confidence:g}% "
+        f"At most {figure(bound.metric, bound.upper, up=True)}, with {percent(bound.confidence)} "
         f"confidence ({bound.kind}), for {bound.assumes}"
     )
 

@@ -1,5 +1,6 @@
 """A weighted sum of learners' scores. Fitting the weights on held-out rows also calibrates it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,6 +12,8 @@ from hanka.features.contrasts import Contrasts
 from hanka.features.inputs import Inputs
 from hanka.learners.family import Predictor
 from hanka.losses import Loss
+
+_AT_ONCE = 20_000
 
 
 @stored("blend.member")
@@ -43,10 +46,20 @@ class Blend:
     def predict(self, inputs: Inputs) -> Array:
         """Predict numbers or class probabilities, one row for each row."""
         z = np.tile(self.offset, (len(inputs), 1))
-        for start in range(0, len(inputs), 20_000):
-            rows = slice(start, start + 20_000)
-            part = self.contrasts(self.blocks(inputs.take(rows)))
+        for rows, part in self._parts(inputs):
             for member in self.members:
                 for predictor in member.predictors:
                     z[rows] += member.weight / len(member.predictors) * predictor.scores(part)
         return self.loss.predict(z)
+
+    def disagreement(self, inputs: Inputs) -> Array:
+        """Measure how much the scores for each row vary from one predictor to another."""
+        found, predictors = np.zeros(len(inputs)), [p for m in self.members for p in m.predictors]
+        for rows, part in self._parts(inputs) if predictors else ():
+            found[rows] = np.var([p.scores(part) for p in predictors], axis=0).sum(axis=1)
+        return found
+
+    def _parts(self, inputs: Inputs) -> Iterator[tuple[slice, Inputs]]:
+        for start in range(0, len(inputs), _AT_ONCE):
+            rows = slice(start, start + _AT_ONCE)
+            yield rows, self.contrasts(self.blocks(inputs.take(rows)))

@@ -3,16 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
-from hanka.arrays import Array
+from hanka.features.geometry import WIDE, share_a_unit
 from hanka.learners import FAMILIES
 from hanka.learners.boosting import Boosting
 from hanka.learners.family import Dataset, Family
 from hanka.learners.kernel import Kernel
 
 EFFORTS = ("fast", "standard")
-WIDE = 50  # Columns of numbers from which they may well be pixels, counts or a spectrum.
 SMALL = 5_000  # Rows below which a second, smoother kind of boosting earns its time.
 
 
@@ -54,18 +51,11 @@ def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
         families["boosting"] = Boosting(pace=0.7)
     elif data.y.shape[1] <= 6:
         families["smooth boosting"] = Boosting(random_cuts=True, pace=1.5)
-    numbers = data.inputs.values[:5_000, data.inputs.levels == 0]
-    if numbers.shape[1] >= WIDE and _share_a_unit(numbers):
+    if share_a_unit(data.inputs):
         families["components kernel"] = Kernel(view="components")
-    if numbers.shape[1] >= 6 * WIDE:  # A sample of rows cannot settle a distance in so many.
+    if (data.inputs.levels == 0).sum() >= 6 * WIDE:  # A sample cannot settle a distance in so many.
         del families["kernel"]
     return families
-
-
-def _share_a_unit(numbers: Array) -> bool:
-    """Say whether nearly all the columns span about as much as the widest does."""
-    spans = np.nan_to_num(np.fmax.reduce(numbers) - np.fmin.reduce(numbers))
-    return bool(0 < np.quantile(spans, 0.95) < 3 * np.median(spans))
 
 
 def _for_words(data: Dataset) -> dict[str, Family]:

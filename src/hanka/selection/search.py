@@ -9,7 +9,7 @@ import numpy as np
 from hanka.arrays import Array, Rows, Split
 from hanka.errors import HankaError, OptionError
 from hanka.features.contrasts import MOST_CONTRASTS, Contrasts
-from hanka.learners.family import Dataset, Family, OutOfTimeError, Path, Predictor, Setting
+from hanka.learners.family import Budget, Dataset, Family, OutOfTimeError, Path, Predictor, Setting
 from hanka.runner.threads import Runner
 from hanka.selection.blend import Blend, Member
 from hanka.selection.portfolio import Plan
@@ -37,6 +37,8 @@ class Selection:
     failed: list[str]
     stopped: str
     """Why the search ended early and what it skipped, if it did."""
+    without_last_fold: Callable[[Budget], Blend]
+    """Makes the same blend of learners that did not train on the last fold."""
 
 
 @dataclass(frozen=True)
@@ -85,17 +87,26 @@ def search(
 
     predicted = conditioned.predict(stack.cross_fitted())
     stack = run.without_slight(stack)
-    members = runner.together(lambda i: run.member(stack, i, refit), range(len(stack.entries)))
-    blend = Blend(
-        loss=data.loss,
-        contrasts=conditioned.contrasts,
-        offset=stack.offset * scale + centre,
-        members=tuple(
-            sorted((replace(m, weight=m.weight * scale) for m in members), key=lambda m: -m.share)
-        ),
-    )
+    entries = range(len(stack.entries))
+
+    def blend(predictors: list[list[Predictor]]) -> Blend:
+        members = (_member(stack, i, scale, predictors[i]) for i in entries)
+        return Blend(
+            loss=data.loss,
+            contrasts=conditioned.contrasts,
+            offset=stack.offset * scale + centre,
+            members=tuple(sorted(members, key=lambda member: -member.share)),
+        )
+
+    def of_last_fold(i: int, budget: Budget) -> list[Predictor]:
+        entry, setting = stack.entries[i], stack.settings[i]
+        if entry.path.fitted:
+            return entry.path.fitted(setting)[-1:]
+        return [entry.family.fit(data.seen_by(entry.family), folds[-1][0], setting, budget)]
+
     return Selection(
-        blend=blend,
+        blend=blend(runner.together(lambda i: run.final(stack, i, refit), entries)),
+        without_last_fold=lambda budget: blend([of_last_fold(i, budget) for i in entries]),
         tested=stack.rows,
         predicted=predicted,
         unused=run.unused,
@@ -231,22 +242,24 @@ class _Search:
             )
         return stack
 
-    def member(self, stack: Stack, i: int, refit: bool) -> Member:
+    def final(self, stack: Stack, i: int, refit: bool) -> list[Predictor]:
         """Make the final model of one entry."""
         entry, setting = stack.entries[i], stack.settings[i]
-        predictors: list[Predictor]
         if entry.path.fitted and not (refit and not self.runner.expired):
-            predictors = entry.path.fitted(setting)
-        elif entry.path.refit:
-            predictors = [entry.path.refit(setting)]
-        else:
-            data, rows = self.data.seen_by(entry.family), np.arange(len(self.data))
-            predictors = [entry.family.fit(data, rows, setting, self.runner.unhurried())]
-        return Member(
-            name=entry.name,
-            setting=entry.family.describe(setting),
-            share=float(stack.shares[i]),
-            weight=float(stack.weights[i]),
-            predictors=tuple(predictors),
-            reads_words=entry.family.takes_sparse,
-        )
+            return entry.path.fitted(setting)
+        if entry.path.refit:
+            return [entry.path.refit(setting)]
+        data, rows = self.data.seen_by(entry.family), np.arange(len(self.data))
+        return [entry.family.fit(data, rows, setting, self.runner.unhurried())]
+
+
+def _member(stack: Stack, i: int, scale: float, predictors: list[Predictor]) -> Member:
+    entry = stack.entries[i]
+    return Member(
+        name=entry.name,
+        setting=entry.family.describe(stack.settings[i]),
+        share=float(stack.shares[i]),
+        weight=float(stack.weights[i]) * scale,
+        predictors=tuple(predictors),
+        reads_words=entry.family.takes_sparse,
+    )

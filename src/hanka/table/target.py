@@ -41,6 +41,10 @@ class Classes:
         """Read each row's position in `labels`, or -1 for a class that training never saw."""
         return levels.encode(table.column(self.name), self._codes, self.keep_case)
 
+    def position(self, label: object) -> int:
+        """Find a label as a user would type it, or give -1."""
+        return self._codes.get(levels.key(label, self.keep_case and isinstance(label, str)), -1)
+
     @cached_property
     def _codes(self) -> dict[str, int]:
         keys = (

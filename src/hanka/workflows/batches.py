@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -15,11 +16,14 @@ from hanka.features.repeats import Repeats, hash_rows
 from hanka.imports import late
 from hanka.learners.family import standard_encoding
 from hanka.learners.linear import Linear
-from hanka.model.assessment import Notice, assess, assess_with_twins
+from hanka.model.assessment import Notice, assess, assess_with_twins, free_of_twins
 from hanka.model.bound import HeldOut, check_confidence
+from hanka.model.conformal import Conformal
 from hanka.model.model import Model, Training
+from hanka.model.profile import Profile
 from hanka.model.schema import Design, Schema
 from hanka.selection.blend import Blend, Member
+from hanka.selection.spread import Spread
 from hanka.selection.weights import fit_temperature
 from hanka.table import splits
 from hanka.table.raw import RawTable, Reading
@@ -152,13 +156,15 @@ class _Stream:
         validated = assess(self.metric, ahead, constant, confidence)
         sealed = HeldOut(self.truth, blend.predict(self.sealed), splits.Structure(), "sealed")
         repeats = replace(Repeats.find(self.sealed, self.truth), natural=self.natural)
-        found = assess_with_twins(
-            self.metric, sealed, constant, confidence, repeats, hashes, validated
-        )
+        judge = partial(assess, self.metric, constant=constant, confidence=confidence)
+        found = assess_with_twins(judge, sealed, repeats, hashes, validated)
+        readings = [sealed, sealed.take(free_of_twins(repeats, hashes, grouped=False))]
+        readings = readings[: 1 + (not self.natural)]
+        evenly = [np.ones((len(rows.truth), 1)) for rows in readings]
         training = Training(
             origin="the batches", rows=len(hashes), sealed=len(self.lots), constant=constant,
             inputs=np.unique(hashes), groups=np.zeros(0, np.uint64), natural_repeats=self.natural,
-            unused={},
+            unused={}, profile=Profile.of(self.sealed),
         )  # fmt: skip
         found = found.noting(*notices).with_verdict()
         return Model(
@@ -167,6 +173,7 @@ class _Stream:
             training=training,
             assessment=found,
             cross_validation=validated,
+            conformal=Conformal.of(readings, evenly, Spread()),
         )
 
     def _train(self, inputs: Inputs, truth: Array) -> None:

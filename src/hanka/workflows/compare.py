@@ -9,7 +9,7 @@ import polars as pl
 import scipy
 
 from hanka.arrays import Array
-from hanka.errors import ColumnError, OptionError, quote, some
+from hanka.errors import ColumnError, OptionError, as_names, quote, some
 from hanka.losses import one_hot
 from hanka.model.assessment import Notice
 from hanka.model.bound import Bound, HeldOut, bound, check_confidence, kind_of
@@ -21,7 +21,6 @@ from hanka.table.raw import RawTable, Reading
 from hanka.table.source import Source, open_table
 from hanka.table.target import Classes, Target, infer_target
 from hanka.theory import bounds
-from hanka.workflows.options import as_names
 
 
 @dataclass(frozen=True)

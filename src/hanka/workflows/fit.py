@@ -1,28 +1,25 @@
 """The main job: a table in; a model and a bound on its error out."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from time import monotonic
-from typing import Unpack
+from typing import Any, Unpack
 
-import numpy as np
-
-from hanka.errors import HankaError
-from hanka.learners.rules import Rules
+from hanka.errors import HankaError, as_names
 from hanka.model.assessment import Notice
-from hanka.model.bound import Bound, finite_class_bound
-from hanka.model.model import Model, Training
+from hanka.model.model import Model
 from hanka.runner.threads import running
-from hanka.selection.blend import Blend
 from hanka.selection.search import Progress, Selection, search
 from hanka.table.raw import Reading
 from hanka.table.source import Source
+from hanka.workflows import freezing
+from hanka.workflows.claims import Claims, Costs
 from hanka.workflows.diagnose import of_selection
 from hanka.workflows.options import Learners, Options, as_families, as_roles, as_targets
 from hanka.workflows.training import Job, prepare
-from hanka.workflows.validation import validate
 
+REPORTED_COLUMNS = 200  # Past this many, importance takes too long to come unasked.
 SEARCH_SHARE = 0.7  # Of a time limit. The rest is for the final fits, the bound and the file.
 
 
@@ -37,6 +34,12 @@ def fit(
     ignore: str | Sequence[str] | None = None,
     roles: Mapping[str, str] | None = None,
     metric: str | None = None,
+    positive: Any = None,
+    cost: Costs | None = None,
+    max_fpr: float | None = None,
+    max_error: float | None = None,
+    by: str | Sequence[str] | None = None,
+    importance: bool = False,
     learners: Learners = None,
     embed: bool | str = False,
     effort: str = "standard",
@@ -74,6 +77,19 @@ def fit(
     metric : str, optional
         What to bound: "error" (the default), "log_loss", "brier" or "auc" for classes; "rmse"
         (the default) or "mae" for numbers.
+    positive : label, optional
+        The class to be detected. Its false alarms and its recall get bounds.
+    cost : dict or matrix, optional
+        The cost of missing each class, as `{"bad": 5, "good": 1}`; or by true class and then by
+        decision, as nested dicts or a matrix. The model then decides by least expected cost.
+    max_fpr : float, optional
+        Call a row `positive` only so readily that the false-alarm rate stays within this.
+    max_error : float, optional
+        Abstain as needed, so that the error rate of the rows answered stays within this.
+    by : str or list of str, optional
+        Also give results for each value of these columns, in `model.assessment.slices`.
+    importance : bool
+        Also measure what each column is worth, in `model.assessment.importance`.
     learners : str or list of str, optional
         The families to try in place of the default portfolio, by name or as `hanka.Rules(...)`.
         One classical learner alone is fitted as a textbook has it, with no blending.
@@ -92,7 +108,8 @@ def fit(
     n_jobs : int, optional
         The most cores to use. The model does not depend on it.
     diagnose : bool
-        Also set `model.diagnosis`, for `hanka.write_report`. It is not saved with the model.
+        Also set `model.diagnosis`, which is not saved, and measure the importance of up to 200
+        columns: all that `hanka.write_report` can show.
     progress : callable, optional
         Called with the share of the search that is done.
     **reading
@@ -110,69 +127,26 @@ def fit(
         targets=as_targets(target, data), task=task, group=group, time=time, weight=weight,
         metric=metric, roles=as_roles(roles, ignore),
         learners=as_families(learners), effort=effort, time_limit=time_limit, seal=seal,
-        embed=embed, confidence=confidence, seed=seed, n_jobs=n_jobs,
+        embed=embed, confidence=confidence, seed=seed, n_jobs=n_jobs, by=as_names(by),
+        claims=Claims(positive=positive, cost=cost, max_fpr=max_fpr, max_error=max_error),
     )  # fmt: skip
     if options.finite_class:  # Its bound needs no sealed rows.
         options = replace(options, seal=False)
     job, sealed, structure = prepare(data, options, reading)
     with running(n_jobs, started + SEARCH_SHARE * (time_limit or math.inf)) as runner:
         selection = search(job.data, job.folds, job.plan, runner, progress, refit=time is not None)
-    model = _model(job, selection, len(sealed))
-
-    found = model.assessment
+        model = freezing.freeze(job, selection, runner)
     if len(sealed):
-        found = model.judge(sealed, structure, "sealed", confidence)
-        found = replace(found, notices=model.assessment.notices + found.notices)
-    model = replace(model, assessment=found.with_verdict())
+        model = freezing.unseal(model, job, selection, sealed, structure)
+    elif by:
+        model = freezing.with_slices(model, job, selection)
+
+    found, hurried = model.assessment.with_verdict(), selection.stopped or time_limit
+    if importance or (diagnose and not hurried and len(job.schema.columns) <= REPORTED_COLUMNS):
+        with running(n_jobs, interruptible=False) as runner:
+            found = replace(found, importance=freezing.importance_of(job, selection, runner))
+    model = replace(model, assessment=found)
     return _with_diagnosis(model, job, selection) if diagnose else model
-
-
-def _model(job: Job, selection: Selection, sealed: int) -> Model:
-    """Freeze the model, with its assessment by cross-validation."""
-    groups = job.structure.groups
-    blend = replace(selection.blend, blocks=job.blocks)
-    validated = validate(job, selection.tested, selection.predicted)
-    found = validated.noting(*_search_notices(job, selection))
-    if rules := job.options.finite_class:
-        found = replace(found, bound=_bound_of_rule(job, rules, blend)).unless(validated.caveat)
-    training = Training(
-        origin=job.table.origin,
-        rows=len(job.table),
-        sealed=sealed,
-        constant=job.data.constant,
-        inputs=np.unique(job.repeats.inputs),
-        groups=np.unique(np.zeros(0, np.uint64) if groups is None else groups),
-        natural_repeats=job.repeats.natural,
-        unused=selection.unused,
-        caveat=validated.caveat,
-    )
-    validated = replace(validated, notices=())
-    return Model(
-        schema=job.schema,
-        blend=blend,
-        training=training,
-        assessment=found,
-        cross_validation=validated,
-    )
-
-
-def _search_notices(job: Job, selection: Selection) -> Iterator[Notice]:
-    reads = job.options.embed or any(f.takes_sparse for f in job.plan.families.values())
-    if job.blocks.vocabularies and not reads:
-        yield Notice("learner", "These learners see a text's length, but not its words.")
-    for name in selection.failed:
-        yield Notice("learner", f"Went on without {name}, since {selection.unused[name]}")
-    if selection.stopped:
-        yield Notice("time", selection.stopped)
-
-
-def _bound_of_rule(job: Job, rules: Rules, blend: Blend) -> Bound:
-    """Bound by the size of the class. Copies are not fresh tests, so distinct rows count too."""
-    wrong = blend.predict(job.inputs).argmax(axis=1) != job.truth
-    size, spent = rules.size(job.data, len(job.data.names) + len(job.schema.left_out))
-    counts = ((int(w.sum()), len(w)) for w in (wrong, wrong[job.rows]))
-    bounds = (finite_class_bound(*count, size, job.options.confidence, spent) for count in counts)
-    return max(bounds, key=lambda bound: bound.upper)
 
 
 def _with_diagnosis(model: Model, job: Job, selection: Selection) -> Model:

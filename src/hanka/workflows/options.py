@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import TypeAlias
 
-from hanka.errors import OptionError, check_choice, quote
+from hanka.errors import OptionError, as_names, check_choice, quote
 from hanka.learners import find_family
 from hanka.learners.family import Family
 from hanka.learners.rules import Rules
@@ -16,6 +16,7 @@ from hanka.selection.portfolio import EFFORTS
 from hanka.table import photos
 from hanka.table.source import Source, is_folder
 from hanka.table.target import TASKS
+from hanka.workflows.claims import Claims
 
 Learners: TypeAlias = str | Family | Sequence[str | Family] | None
 
@@ -39,6 +40,8 @@ class Options:
     seed: int
     n_jobs: int | None
     roles: Mapping[str, str] = field(default_factory=dict)
+    by: list[str] = field(default_factory=list)
+    claims: Claims = field(default_factory=Claims)
 
     def __post_init__(self) -> None:
         if not self.targets:
@@ -48,6 +51,7 @@ class Options:
         if self.metric is not None:
             find_metric(self.metric)
 
+        self._check_claims()
         check_choice("effort", self.effort, EFFORTS)
         check_confidence(self.confidence)
         seal, limit, seed, jobs = self.seal, self.time_limit, self.seed, self.n_jobs
@@ -77,22 +81,29 @@ class Options:
         )
 
     @property
+    def stated_task(self) -> str | None:
+        """The task, if any option settles it."""
+        if self.claims.need_classes:
+            return "classification"
+        return self.task or (self.metric and find_metric(self.metric).task)
+
+    def _check_claims(self) -> None:
+        claims = self.claims
+        if claims.asked and self.metric is not None:
+            raise OptionError(f"{claims.asked[0]} sets what is bounded. Leave out --metric.")
+        if claims.need_classes and (self.task == "regression" or len(self.targets) > 1):
+            raise OptionError("Decision rules are for classes. For numbers, predict --coverage.")
+        if claims.limit is not None and self.seal is not None and not self.seal:
+            raise OptionError(f"{claims.asked[0]} is shown on sealed rows. Leave out --seal.")
+
+    @property
     def finite_class(self) -> Rules | None:
         """The rules to choose from, if they alone are asked for and their bound applies."""
         family, *others = self.learners.values() or [None]
         independent = self.group is None and self.time is None and self.weight is None
-        by_errors = find_metric(self.metric or "error").name == "error"
+        by_errors = find_metric(self.metric or "error").name == "error" and not self.claims.asked
         applies = independent and by_errors and not others and not self.seal
         return family if applies and isinstance(family, Rules) else None
-
-
-def as_names(given: str | Sequence[str] | None) -> list[str]:
-    """Take one name, or several, or none."""
-    if given is None:
-        return []
-    return (
-        [str(given)] if isinstance(given, str | Integral) else list(dict.fromkeys(map(str, given)))
-    )
 
 
 def as_targets(given: str | Sequence[str] | None, data: Source) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 from hanka.errors import OptionError
 from hanka.model.bound import check_confidence
 from hanka.theory.bounds import clopper_pearson
+from hanka.theory.thresholds import trials_needed
 
 
 @dataclass(frozen=True)
@@ -20,19 +21,26 @@ class Labels:
 
 
 def plan(
-    margin: float,
+    margin: float | None = None,
     *,
+    max_fpr: float | None = None,
+    max_error: float | None = None,
+    coverage: float | None = None,
     error: float | None = None,
     tried: int = 1,
     realizable: bool = False,
     confidence: float = 0.95,
 ) -> Labels:
-    """Count the held-out labels for an error-rate bound within `margin` of the rate measured.
+    """Count the held-out labels that a claim takes.
 
     Parameters
     ----------
+    margin : float, optional
+        The claim is an error-rate bound within this of the rate measured.
+    max_fpr, max_error, coverage : float, optional
+        Or it is one of these, as in `fit` and `predict`.
     error : float, optional
-        The rate that you expect. By default, the worst case.
+        The rate that you expect. By default, the worst case for a margin, and 0 for the others.
     tried : int
         The number of models or rules among which those labels will choose.
     realizable : bool
@@ -42,13 +50,30 @@ def plan(
     --------
     >>> plan(0.01, error=0).rows, plan(0.01, tried=100, realizable=True).rows
     (299, 761)
+    >>> plan(max_fpr=0.005).rows, plan(coverage=0.9).rows
+    (598, 29)
     """
     check_confidence(confidence)
-    if not (1e-6 <= margin < 1 and 0 <= (error or 0) < 1 and 1 <= tried <= 1e300):
+    claims = [margin, max_fpr, max_error, None if coverage is None else 1 - coverage]
+    if len(given := [rate for rate in claims if rate is not None]) != 1:
+        raise OptionError("Give one of --margin, --max-fpr, --max-error and --coverage.")
+    if not (1e-6 <= given[0] < 1 and 0 <= (error or 0) < 1 and 1 <= tried <= 1e300):
         raise OptionError(
-            "The margin and the error are shares, such as 0.02, and tried is 1 or more."
+            "The margin, the limits and the error are shares, such as 0.02, and tried is 1 or more."
         )
     delta, sure = (1 - confidence) / tried, f"with {100 * confidence:g}% confidence"
+    if margin is None:
+        if (error or 0) > given[0] - 1e-6 * bool(error):
+            raise OptionError(
+                "No number of rows shows a limit that the expected error is not under."
+            )
+        limit, seen = f"{100 * given[0]:g}%", f"a rate of {100 * (error or 0):g}% on them"
+        claim = f"{seen} shows that at most {limit} of new rows fall outside their interval or set"
+        if max_fpr:
+            claim = f"if none is positive, {seen} shows a false-alarm rate of at most {limit}"
+        elif max_error:
+            claim = f"if all are answered, {seen} shows an error rate of at most {limit}"
+        return Labels(trials_needed(given[0], delta, error or 0), f"{claim}, {sure}")
     if realizable:
         claim = (
             f"any of the {tried:,} rules that makes no mistake on them has an error rate of at most"

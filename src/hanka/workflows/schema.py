@@ -6,6 +6,7 @@ from hanka import losses
 from hanka.arrays import Array
 from hanka.errors import ColumnError, quote, some
 from hanka.model.assessment import Notice
+from hanka.model.examples import PICKED, PICKED_ROW
 from hanka.model.metrics import Metric, choose_metric
 from hanka.model.schema import Design, Schema
 from hanka.table.columns import LeftOut, PhotoColumn
@@ -32,6 +33,7 @@ def infer_schema(
 
     # A time is also an input. A group or a weight is one only if it is given a role.
     named = {design.group: "group", design.weight.name if design.weight else None: "weight"}
+    named |= {table.find(name): "written by suggest" for name in (PICKED, PICKED_ROW)}
     reserved = {name: why for name, why in named.items() if name is not None and name not in roles}
     names = [name for name in table.frame.columns if name not in targets and name not in reserved]
     found, notes = infer_columns(table, names, roles)

@@ -13,9 +13,11 @@ from hanka.features.inputs import Inputs, cell_roles, feature_names, read_inputs
 from hanka.features.repeats import Repeats
 from hanka.learners.family import Dataset, Family
 from hanka.model.assessment import Notice
-from hanka.model.examples import examples
-from hanka.model.metrics import Metric, find_metric
+from hanka.model.examples import examples, hand_picked
+from hanka.model.metrics import Metric
+from hanka.model.rule import Rule
 from hanka.model.schema import Design, Schema
+from hanka.model.slices import cut
 from hanka.selection.portfolio import Plan, portfolio
 from hanka.table import splits
 from hanka.table.raw import RawTable, Reading
@@ -33,7 +35,7 @@ class Job:
     table: RawTable
     structure: Structure
     schema: Schema
-    notices: tuple[Notice, ...]
+    notices: tuple[Notice, ...] = ()
     metric: Metric
     inputs: Inputs
     truth: Array
@@ -44,6 +46,9 @@ class Job:
     blocks: Blocks
     data: Dataset
     folds: list[Split]
+    rule: Rule
+    by: list[str]
+    """The columns to give results by, as the table spells them."""
 
     @cached_property
     def plan(self) -> Plan:
@@ -63,13 +68,16 @@ def prepare(source: Source, options: Options, reading: Reading) -> tuple[Job, Ra
     design = Design.infer(table, options.group, options.time, options.weight)
     table, structure, notices = examples(table, targets, design)
     _check_size(table, structure)
-    train, sealed = splits.seal(len(table), structure, options.seal)
-    job = _job(table.take(train), structure.take(train), targets, design, options)
-    return (
-        replace(job, notices=(*notices, *job.notices)),
-        table.take(sealed),
-        structure.take(sealed),
-    )
+    for name in options.by:  # A column that cannot be sliced should not cost a whole search.
+        cut(table, name, "category" if options.roles.get(name) == "category" else None)
+    labels = table.column(targets[0])
+    train, sealed = options.claims.seal(labels, structure, options.seal, options.confidence)
+    if (picked := hand_picked(table)).any() and design.group is None and design.time is None:
+        train, sealed = np.union1d(train, sealed[picked[sealed]]), sealed[~picked[sealed]]
+    learning, task = table.take(train), options.stated_task
+    schema, more = infer_schema(learning, targets, design, options.roles, task, bool(options.embed))
+    job = job_for(schema, learning, options, structure.take(train))
+    return replace(job, notices=(*notices, *more)), table.take(sealed), structure.take(sealed)
 
 
 def _check_size(table: RawTable, structure: Structure) -> None:
@@ -80,11 +88,15 @@ def _check_size(table: RawTable, structure: Structure) -> None:
         raise HankaError(f"There is too little to learn from: {count(len(table), 'labelled row')}.")
 
 
-def _job(
-    table: RawTable, structure: Structure, targets: list[str], design: Design, options: Options
+def job_for(
+    schema: Schema,
+    table: RawTable,
+    options: Options,
+    structure: Structure,
+    blocks: Blocks | None = None,
 ) -> Job:
-    task = options.task or (options.metric and find_metric(options.metric).task)
-    schema, notices = infer_schema(table, targets, design, options.roles, task, bool(options.embed))
+    """Read training rows by a schema. Features of texts are learned, unless `blocks` has them."""
+    rule = options.claims.rule(schema.target)
     inputs, truth = read_inputs(schema.columns, table)[0], schema.target.parse(table)
     metric, loss, y = objective(schema.target, truth, options.metric)
     repeats = Repeats.find(inputs, truth, roles := cell_roles(schema.columns))
@@ -92,16 +104,19 @@ def _job(
 
     distinct, names = inputs.take(rows), tuple(feature_names(schema.columns))
     fast, named = options.effort == "fast", bool(options.learners)
-    blocks = fit_blocks(distinct, roles, options.embed, y.shape[1], whole=named, quick=fast)
+    blocks = blocks or fit_blocks(
+        distinct, roles, options.embed, y.shape[1], whole=named, quick=fast
+    )
     data = Dataset(
         blocks(distinct), y[rows], weights / weights.mean(), loss, options.seed, names=names
     )
     strata = truth[rows] if loss.for_classes else np.zeros(len(rows))
     folds = splits.folds(strata, structure.take(rows), 3 if fast else 5, options.seed)
     return Job(
-        options=options, table=table, structure=structure, schema=schema, notices=tuple(notices),
+        options=options, table=table, structure=structure, schema=schema,
         metric=metric, inputs=inputs, truth=truth, repeats=repeats, rows=rows, weights=weights,
-        blocks=blocks, data=data, folds=folds,
+        blocks=blocks, data=data, folds=folds, rule=rule,
+        by=[table.column(name).name for name in options.by],
     )  # fmt: skip
 
 

@@ -7,24 +7,43 @@ import numpy as np
 from hanka.arrays import Array, Rows
 from hanka.errors import count, quote
 from hanka.model import suspicion
-from hanka.model.assessment import Assessment, Notice, assess
+from hanka.model.assessment import MOST_PROBABLE, Assessment, Notice, assess
 from hanka.model.bound import HeldOut
+from hanka.model.examples import hand_picked
+from hanka.model.rule import Rule
 from hanka.workflows.training import Job
 
 
-def validate(job: Job, tested: Rows, predicted: Array) -> Assessment:
-    """Assess held-out predictions, with copies counted and uncounted, and take the worse."""
-    structure, truth = job.structure.take(job.rows), job.truth[job.rows][tested]
+def cross_validated(job: Job, tested: Rows, predicted: Array) -> tuple[Rows, HeldOut]:
+    """Find the rows of the job's table that predictions are for, and are a fair test."""
+    fair = ~hand_picked(job.table)[job.rows[tested]]
+    fair |= fair.sum() < 2
+    rows = job.rows[tested[fair]]
+    return rows, HeldOut(
+        job.truth[rows], predicted[fair], job.structure.take(rows), "cross-validated"
+    )
 
-    readings = [structure, replace(structure, weights=job.weights)][: 1 + bool(np.ptp(job.weights))]
-    held_out = (HeldOut(truth, predicted, s.take(tested), "cross-validated") for s in readings)
+
+def validate(job: Job, tested: Rows, predicted: Array, rule: Rule = MOST_PROBABLE) -> Assessment:
+    """Assess held-out predictions, with copies counted and uncounted, and take the worse."""
+    rows, held_out = cross_validated(job, tested, predicted)
+    readings = [held_out]
+    if np.ptp(job.weights):
+        weights = np.bincount(job.rows, job.weights)[rows]
+        readings.append(replace(held_out, structure=replace(held_out.structure, weights=weights)))
     found = (
-        assess(job.metric, rows, job.data.constant, job.options.confidence) for rows in held_out
+        assess(job.metric, reading, job.data.constant, job.options.confidence, rule)
+        for reading in readings
     )
     notices, caveat = _suspicions(job)
     if copies := len(job.table) - len(job.rows):
         message = f"Training has {count(copies, 'row')} that repeat another; no fold parts them."
         notices.append(Notice("repeats", message))
+    if picked := hand_picked(job.table).sum():
+        message = (
+            f"The {count(picked, 'row')} that `suggest` picked as hard teach, but do not test."
+        )
+        notices += [Notice("labels", message)] * (not hand_picked(job.table)[rows].any())
     worse = max(found, key=lambda assessment: assessment.bound.upper)
     return worse.unless(caveat).noting(*job.notices, *notices)
 

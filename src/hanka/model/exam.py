@@ -1,0 +1,118 @@
+"""Labelled rows that a frozen model did not train on, put once through its `predict`."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from hanka.arrays import Rows
+from hanka.errors import HankaError, count, quote
+from hanka.features.inputs import Inputs, cell_roles, check_readable, read_inputs
+from hanka.features.repeats import Repeats
+from hanka.model.assessment import Assessment, Notice, assess, assess_with_twins, free_of_twins
+from hanka.model.bound import HeldOut, Source
+from hanka.model.examples import examples, hand_picked
+from hanka.model.slices import Slice, measure_slices
+from hanka.table.raw import RawTable
+from hanka.table.splits import Structure
+
+if TYPE_CHECKING:
+    from hanka.model.model import Model
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exam:
+    """Sealed or new rows, and a model's predictions for them."""
+
+    table: RawTable
+    inputs: Inputs
+    held_out: HeldOut
+    repeats: Repeats
+    free: Rows
+    """The rows that repeat no training row."""
+    notices: tuple[Notice, ...]
+
+    @classmethod
+    def of(cls, model: "Model", table: RawTable, structure: Structure, source: Source) -> Self:
+        """Predict every row of a labelled table."""
+        schema, training = model.schema, model.training
+        inputs, notes = read_inputs(schema.columns, table)
+        notices = []
+        if source == "new":
+            check_readable(schema.columns, table, inputs)
+            notices += [Notice("reading", note) for note in notes]
+            notices += [Notice("drift", note) for note in model.drift(table, inputs)]
+        truth = schema.target.parse(table)
+        if model.task == "classification" and (unseen := np.flatnonzero(truth < 0)).size:
+            label = quote(table.column(schema.target.names[0])[int(unseen[0])])
+            rows = count(len(unseen), f"{source} row")
+            message = f"A class that training never saw, such as {label}, is an error in {rows}."
+            notices.append(Notice("labels", message))
+        repeats = Repeats.find(inputs, truth, cell_roles(schema.columns))
+        repeats = replace(repeats, natural=training.natural_repeats)
+        return cls(
+            table=table,
+            inputs=inputs,
+            held_out=HeldOut(truth, model.blend.predict(inputs), structure, source),
+            repeats=repeats,
+            free=free_of_twins(repeats, training.inputs, structure.groups is not None),
+            notices=tuple(notices),
+        )
+
+    @classmethod
+    def of_new_rows(cls, model: "Model", table: RawTable) -> Self:
+        """Keep the rows that can test a model, and predict those."""
+        schema, targets = model.schema, list(model.schema.target.names)
+        table.require(targets)
+        design = schema.design
+        if design.time and not table.find(design.time.name):
+            design = replace(design, time=None)
+        table, structure, notices = examples(table, targets, design, schema.labels_are_words)
+        if schema.design.time and structure.times is None:
+            structure = replace(structure, times=np.arange(len(table)))
+
+        unfit = {"that `suggest` did not draw at random": hand_picked(table)}
+        if structure.groups is not None:  # The claim is about new groups.
+            unfit["of groups that were in training"] = np.isin(
+                structure.groups, model.training.groups
+            )
+            if unfit["of groups that were in training"].all():
+                raise HankaError(
+                    "Every group here was in training. The bound is about new groups: give some."
+                )
+        for why, marked in unfit.items():
+            if marked.any():
+                notices.append(Notice("repeats", f"Left out {count(marked.sum(), 'row')} {why}."))
+        if not len(rows := np.flatnonzero(~np.any(list(unfit.values()), axis=0))):
+            raise HankaError("No labelled row here was drawn at random, so none can test a model.")
+        found = cls.of(model, table.take(rows), structure.take(rows), "new")
+        return replace(found, notices=(*notices, *found.notices))
+
+    @cached_property
+    def readings(self) -> list[Rows]:
+        """All the rows; then, if some are copies that new rows would not be, the others."""
+        every = np.arange(len(self.table))
+        return (
+            [every] if self.repeats.natural or len(self.free) == len(every) else [every, self.free]
+        )
+
+    def assess(self, model: "Model", confidence: float) -> Assessment:
+        """Bound the loss of a model that makes these predictions."""
+        training = model.training
+        found = assess_with_twins(
+            lambda rows: assess(model.metric, rows, training.constant, confidence, model.rule),
+            self.held_out,
+            self.repeats,
+            training.inputs,
+            fallback=model.cross_validation,
+        )
+        return replace(found, notices=self.notices + found.notices).unless(training.caveat)
+
+    def slices(self, model: "Model", by: list[str], confidence: float) -> tuple[Slice, ...]:
+        """Measure the model on each value of some columns, without the copies."""
+        rows = self.readings[-1]
+        return measure_slices(
+            self.table.take(rows), model.schema.roles_of(by), self.held_out.take(rows),
+            [model.metric, *model.rule.rates], confidence,
+        )  # fmt: skip

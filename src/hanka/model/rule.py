@@ -1,0 +1,118 @@
+"""How probabilities become a decision, and the figures by which that decision is judged."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hanka.archive import stored
+from hanka.arrays import Array
+from hanka.model.metrics import METRICS, Metric
+
+ABSTAIN = -2  # Not -1, which is the truth of a row whose class training never saw.
+
+
+@stored("rule")
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """Choose the most probable class."""
+
+    positive: int | None = None
+    """The position of the class whose false alarms and misses are counted."""
+
+    def decide(self, p: Array) -> Array:
+        """Give the position of each row's class."""
+        return np.asarray(p.argmax(axis=1))
+
+    @property
+    def headline(self) -> Metric | None:
+        """The figure that the rule exists to keep down."""
+        return None
+
+    @property
+    def rates(self) -> list[Metric]:
+        """The other figures that get a bound of their own."""
+        return [] if self.positive is None else [self.false_alarms, self.misses]
+
+    @property
+    def error(self) -> Metric:
+        """The share of rows that do not get their own class."""
+        return replace(METRICS["error"], losses=lambda y, p, _: 1.0 * (self.decide(p) != y))
+
+    @property
+    def false_alarms(self) -> Metric:
+        """The share of the other classes' rows that are called positive."""
+        return replace(
+            self.error,
+            name="false_alarms",
+            losses=lambda y, p, _: 1.0 * (self.decide(p) == self.positive),
+            among=lambda y, _: y != self.positive,
+        )
+
+    @property
+    def misses(self) -> Metric:
+        """The share of positive rows that are not called so: one less the recall."""
+        return replace(self.error, name="misses", among=lambda y, _: y == self.positive)
+
+
+@stored("rule.cheapest")
+@dataclass(frozen=True, kw_only=True)
+class Cheapest(Rule):
+    """Choose the class of least expected cost: the Bayes rule."""
+
+    costs: Array
+    """Shape (k, k): by true class, then by decision."""
+
+    def decide(self, p: Array) -> Array:
+        return np.asarray((p @ self.costs).argmin(axis=1))
+
+    @property
+    def headline(self) -> Metric:
+        worst = float(self.costs.max())
+
+        def costs(truth: Array, p: Array, _: Array) -> Array:
+            return np.where(truth < 0, worst, self.costs[truth, self.decide(p)])
+
+        return Metric("cost", "classification", costs, ceiling=worst)
+
+
+@stored("rule.limited")
+@dataclass(frozen=True, kw_only=True)
+class Limited(Rule):
+    """A rule whose threshold is chosen on the sealed rows, to keep a rate within a limit."""
+
+    limit: float
+    threshold: float = 1.0
+
+
+@stored("rule.alarm")
+@dataclass(frozen=True, kw_only=True)
+class Alarm(Limited):
+    """Choose the positive class if its probability is above the threshold, and else another."""
+
+    def decide(self, p: Array) -> Array:
+        p = p.copy()
+        p[:, self.positive] = np.where(p[:, self.positive] > self.threshold, 2, -1)
+        return super().decide(p)
+
+    @property
+    def headline(self) -> Metric:
+        return self.false_alarms
+
+    @property
+    def rates(self) -> list[Metric]:
+        return [self.misses]
+
+
+@stored("rule.cautious")
+@dataclass(frozen=True, kw_only=True)
+class Cautious(Limited):
+    """Choose the most probable class if its probability is above the threshold, or abstain."""
+
+    def decide(self, p: Array) -> Array:
+        return np.where(p.max(axis=1) > self.threshold, super().decide(p), ABSTAIN)
+
+    @property
+    def headline(self) -> Metric:
+        return replace(
+            self.error, name="answered_error", among=lambda _, p: self.decide(p) != ABSTAIN
+        )

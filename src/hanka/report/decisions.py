@@ -1,0 +1,160 @@
+"""A model's rule, its coverage, its slices and its columns' importance, as lines of text."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from hanka.errors import TooFewRowsError, quote
+from hanka.model.assessment import Assessment
+from hanka.model.bound import Bound
+from hanka.model.conformal import Coverage
+from hanka.model.importance import Influence
+from hanka.model.metrics import LABELS
+from hanka.model.model import Model
+from hanka.model.rule import Alarm, Cautious, Cheapest
+from hanka.model.slices import Slice
+from hanka.report.figures import Line, figure, percent
+
+USUAL_COVERAGE = 0.9
+_MOST_COSTS = 6
+
+
+def rule_data(model: Model) -> dict[str, Any] | None:
+    """Describe the rule for programs."""
+    rule, labels = model.rule, model.schema.outputs
+    if model.task == "regression":
+        return None
+    found: dict[str, Any] = {"positive": None if rule.positive is None else labels[rule.positive]}
+    if isinstance(rule, Cheapest):
+        return found | {"kind": "cost", "costs": rule.costs.tolist()}
+    if isinstance(rule, Alarm | Cautious):
+        kind = "max_fpr" if isinstance(rule, Alarm) else "max_error"
+        return found | {"kind": kind, "limit": rule.limit, "threshold": rule.threshold}
+    return found | {"kind": "most_probable"}
+
+
+def rule_sentence(model: Model) -> tuple[str, Sequence[str]] | None:
+    """Give a sentence about any rule but the usual one, and the words that go in its gaps."""
+    rule, labels = model.rule, [quote(label) for label in model.schema.outputs]
+    if isinstance(rule, Cautious):
+        return "Answer if a class's probability is above {}, and else abstain", [_p(rule.threshold)]
+    above = "Say {} if its probability is above {}"
+    if isinstance(rule, Alarm):
+        return above, [labels[rule.positive or 0], _p(rule.threshold)]
+    if not isinstance(rule, Cheapest):
+        return None
+    regrets = rule.costs - rule.costs.diagonal()[:, None]
+    if len(labels) == 2 and min(regrets[0, 1], regrets[1, 0]) > 0:
+        dear = int(regrets.sum(axis=1).argmax()) if rule.positive is None else rule.positive
+        return above, [labels[dear], _p(regrets[1 - dear].sum() / regrets.sum())]
+    return "Choose the class of least expected cost", []
+
+
+def usual_coverage(model: Model) -> tuple[Coverage, list[str]] | None:
+    """Give the claim of 90% intervals, and each target's typical half width, if there are any."""
+    if model.task != "regression" or model.conformal is None:
+        return None
+    try:
+        reach = model.conformal.reach(USUAL_COVERAGE, model.bound.confidence)
+    except TooFewRowsError:
+        return None
+    widths = [f"±{figure('rmse', half)}" for half in reach * model.conformal.typical]
+    return model.coverage(USUAL_COVERAGE), widths
+
+
+def of_model(model: Model) -> list[Line]:
+    """State the rule, or the intervals."""
+    lines = []
+    if said := rule_sentence(model):
+        lines.append(("Rule", said[0].format(*said[1])))
+    if isinstance(model.rule, Cheapest):
+        labels, costs = model.schema.outputs, model.rule.costs
+        stated = np.argwhere(costs != 1 - np.eye(len(costs)))
+        cells = [f"{quote(labels[i])} called {quote(labels[j])} {costs[i, j]:g}" for i, j in stated]
+        rest = "..." if cells[_MOST_COSTS:] else "any other mistake 1"
+        lines.append(("Rule", f"Costs: {', '.join([*cells[:_MOST_COSTS], rest])}"))
+    if usual := usual_coverage(model):
+        claim, widths = usual
+        typical = f"typically {', '.join(widths[:4])}, from predict --coverage {claim.share:g}"
+        lines.append(("Interval", f"{coverage_sentence(claim)}: {typical}"))
+    return lines
+
+
+def coverage_sentence(claim: Coverage) -> str:
+    """Say what intervals or sets claim."""
+    return (
+        f"At least {percent(claim.share)} of new rows are covered, with "
+        f"{percent(claim.confidence)} confidence ({claim.kind})"
+    )
+
+
+def of_rates(assessment: Assessment) -> list[Line]:
+    """Give the positive class's false alarms and recall."""
+    return [("Rates", _rate(bound)) for bound in assessment.rates]
+
+
+def of_assessment(assessment: Assessment, brief: bool) -> list[Line]:
+    """List the slices and the columns' importance."""
+    lines = []
+    for (column, metric), found in groupby(in_order(assessment.slices), _heading):
+        slices = list(found)
+        width = min(max(len(s.value) for s in slices), 40)
+        confidence = percent(assessment.bound.confidence)
+        lines.append(
+            ("Slices", f"{LABELS[metric]} by {quote(column)}, with {confidence} intervals")
+        )
+        lines += [
+            (
+                "Slices",
+                f"  {s.value[:40]:<{width}} {s.rows:>7,} rows  {figure(metric, s.estimate):>7}"
+                f"  ({figure(metric, s.lower)} to {figure(metric, s.upper, up=True)})",
+            )
+            for s in slices
+        ]
+    if shown := assessment.importance[: 10 if brief else None]:
+        width = min(max(len(i.column) for i in shown), 30)
+        lines.append(("Matters", f"Rise in {LABELS[shown[0].metric]} when a column is shuffled"))
+        lines += [("Matters", f"  {i.column[:30]:<{width}} {_influence(i)}") for i in shown]
+    return lines
+
+
+def in_order(slices: Sequence[Slice]) -> list[Slice]:
+    """Gather the slices of one column and one metric."""
+    headings = list(dict.fromkeys(map(_heading, slices)))
+    return sorted(slices, key=lambda found: headings.index(_heading(found)))
+
+
+def _heading(found: Slice) -> tuple[str, str]:
+    return found.column, found.metric
+
+
+def _rate(bound: Bound) -> str:
+    if not bound.n:
+        return f"No row here measures the {LABELS[bound.metric]}"
+    rows = f"on {bound.n:,} {bound.source} {'positive' if bound.metric == 'misses' else 'negative'}"
+    rows += f" {bound.unit}"
+    if bound.metric == "misses":
+        recall, least = figure("error", 1 - bound.estimate), figure("error", 1 - bound.upper, False)
+        return f"Recall {recall} {rows}; at least {least} ({bound.kind})"
+    measured, most = figure("error", bound.estimate), figure("error", bound.upper, up=True)
+    return f"False alarms {measured} {rows}; at most {most} ({bound.kind})"
+
+
+def _influence(found: Influence) -> str:
+    text = f"{figure(found.metric, found.rise):>9}" + "  (may be chance)" * (found.lower <= 0)
+    if found.effect and found.lower > 0:
+        low, high = (int(pick(found.effect)) for pick in (np.argmin, np.argmax))
+        what, unit = found.output[:20], "error" if found.metric == "log_loss" else "rmse"
+        ends = (
+            f"{figure(unit, found.effect[i])} at {found.values[i][:20]}"
+            for i in sorted({low, high})
+        )
+        text += f"  {what} {', '.join(ends)}"
+    return text
+
+
+def _p(threshold: float) -> str:
+    """Keep the digits that tell a probability from 1."""
+    return f"{threshold:.{3 + int(-np.log10(max(1 - threshold, 1e-12)))}g}"

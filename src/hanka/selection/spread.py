@@ -1,0 +1,96 @@
+"""How large a row's error is likely to be, learned from cross-validated errors."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hanka.archive import stored
+from hanka.arrays import Array, Rows
+from hanka.features.inputs import Inputs
+from hanka.learners.boosting import Boosting
+from hanka.learners.family import Budget, Dataset, OutOfTimeError, Predictor, pooled_risk
+from hanka.learners.linear import Additive
+from hanka.losses import Squared
+from hanka.table import splits
+
+_LEAST_ROWS, _MOST_ROWS = 100, 12_000
+_MOST_CELLS = 400_000
+_FLOOR = 0.3  # An error that happens to be near zero says little, and would swamp the logarithms.
+
+
+@stored("spread")
+@dataclass(frozen=True)
+class Spread:
+    """A broken line in the prediction, times the exponential of the mean of some predictors."""
+
+    predictors: tuple[Predictor, ...] = ()
+    limits: Array = field(default_factory=lambda: np.zeros(2))
+    """The least and the greatest exponent, which a row far from the others cannot pass."""
+    lines: Array = field(default_factory=lambda: np.zeros(0))
+    """Shape (targets, 2, knots): predictions, and the line's heights there."""
+
+    def __call__(self, inputs: Inputs, predicted: Array) -> Array:
+        """Give a positive number for each prediction. Only their ratios mean anything."""
+        if not self.predictors:
+            return np.ones(predicted.shape)
+        rows = _with_prediction(inputs, predicted)
+        logs = np.mean([predictor.scores(rows) for predictor in self.predictors], axis=0)
+        return np.asarray(_along(self.lines, predicted) * np.exp(np.clip(logs, *self.limits)))
+
+
+def fit_spread(
+    inputs: Inputs,
+    truth: Array,
+    predicted: Array,
+    groups: Array | None,
+    trees: bool,
+    budget: Budget,
+) -> tuple[Spread, Rows, Array]:
+    """Learn the size of the errors. Also return some of the rows, and their held-out spreads."""
+    even = Spread(), np.arange(len(truth)), np.ones(truth.shape)
+    most = np.clip(_MOST_CELLS // (inputs.values.shape[1] + 1), 1_000, _MOST_ROWS)
+    rows = np.random.default_rng(0).permutation(len(truth))[:most]
+    errors, predicted = abs(truth - predicted)[rows], predicted[rows]
+    structure = splits.Structure(groups=None if groups is None else groups[rows])
+    folds = splits.folds(np.zeros(len(rows)), structure, 2, seed=0)
+    if len(rows) < _LEAST_ROWS or len(folds) < 2 or not errors.any(axis=0).all():
+        return even
+
+    y = np.log(errors / _along(_lines(errors, predicted), predicted) + _FLOOR)
+    data = Dataset(_with_prediction(inputs.take(rows), predicted), y, np.ones(len(y)), Squared())
+    try:
+        path = (Boosting(pace=2) if trees else Additive()).path(data, folds, budget)
+    except OutOfTimeError:
+        return even
+    best = int(pooled_risk(data, folds, path.scores).argmin())
+    setting = path.settings[best]
+    predictors = path.fitted(setting) if path.fitted else [path.refit(setting)]  # type: ignore[misc]
+    logs = np.empty_like(y)
+    for (_, test), scores in zip(folds, path.scores, strict=True):
+        logs[test] = scores[best]
+    limits = np.quantile(logs, [0.002, 0.998])
+    factors = np.exp(np.clip(logs, *limits))
+    lines = _lines(errors / factors, predicted)
+    return Spread(tuple(predictors), limits, lines), rows, _along(lines, predicted) * factors
+
+
+def _lines(errors: Array, predicted: Array) -> Array:
+    """Find the size of a large error in each stretch of each target's predictions."""
+    stretches = int(np.clip(len(errors) // 250, 2, 10))
+
+    def line(sizes: Array, at: Array) -> Array:
+        parts = np.array_split(np.argsort(at, kind="stable"), stretches)
+        found = [(np.median(at[part]), np.quantile(sizes[part], 0.9)) for part in parts]
+        return np.asarray(np.transpose(found) + np.array([[0], [0.02 * sizes.mean()]]))
+
+    return np.array(list(map(line, errors.T, predicted.T)))
+
+
+def _along(lines: Array, predicted: Array) -> Array:
+    return np.column_stack(
+        [np.interp(at, *line) for at, line in zip(predicted.T, lines, strict=True)]
+    )
+
+
+def _with_prediction(inputs: Inputs, predicted: Array) -> Inputs:
+    return Inputs(inputs.values, inputs.levels).with_numbers(predicted)

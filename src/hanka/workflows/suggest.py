@@ -1,0 +1,171 @@
+"""Which unlabelled rows to label next, and which labels to look at again."""
+
+import warnings
+from numbers import Integral, Real
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from hanka.arrays import Array, Rows
+from hanka.errors import HankaError, HankaWarning, OptionError, count, quote, some
+from hanka.features.geometry import coordinates
+from hanka.features.inputs import Inputs, cell_roles
+from hanka.features.repeats import hash_rows, identifying
+from hanka.imports import late
+from hanka.model import answers
+from hanka.model.examples import AT_RANDOM, PICKED, PICKED_ROW
+from hanka.model.model import Model
+from hanka.model.schema import Design
+from hanka.runner.threads import running
+from hanka.selection.search import search
+from hanka.table.raw import RawTable, Reading
+from hanka.table.source import Source
+from hanka.table.target import labelled
+from hanka.workflows.options import Options
+from hanka.workflows.training import job_for
+
+_SHORTLIST = 3  # Uncertain rows for each one that is picked.
+_FEW_ROWS = 100
+
+
+def suggest(
+    model: Model,
+    data: Source,
+    rows: int = 50,
+    *,
+    suspect: bool = False,
+    random: float = 0.2,
+    seed: int = 0,
+    **reading: Unpack[Reading],
+) -> pl.DataFrame:
+    """List the unlabelled rows most worth labelling, or the labels most likely to be wrong.
+
+    Parameters
+    ----------
+    rows : int
+        How many to list.
+    suspect : bool
+        List labelled rows, the most doubtful first. Rows that trained the model are judged by
+        cross-validation, which takes as long as a fit.
+    random : float
+        The share of the rows to label that is drawn at random. Only those can test a model.
+
+    Returns
+    -------
+    polars.DataFrame
+        `suggested row`, counted from 1 as in the source; then `suggested as`, which is `uncertain`
+        or `random`, or for suspects what was `predicted` and the `doubt`; then the row itself.
+    """
+    if not (isinstance(rows, Integral) and rows > 0):
+        raise OptionError(f"The number of rows should be 1 or more, not {quote(rows)}.")
+    if not (isinstance(random, Real) and 0 <= random <= 1):
+        raise OptionError(f"The random share should be from 0 to 1, not {quote(random)}.")
+    if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
+        raise OptionError(f"The seed should be from 0 to 4294967295, not {quote(seed)}.")
+    table, targets = model.open(data, reading), list(model.schema.target.names)
+    if suspect:
+        table.require(targets)
+    has_label = np.zeros(len(table), bool)
+    if all(map(table.find, targets)):
+        has_label = labelled(table, targets, model.schema.labels_are_words)
+    if not len(chosen := np.flatnonzero(has_label == suspect)):
+        found = "no label to doubt" if suspect else "no unlabelled row. --suspect checks the labels"
+        raise HankaError(f"In {some(targets)}, {table.origin} has {found}.")
+    table, inputs = model.read(table.take(chosen), reading)
+    if suspect:
+        return _suspects(model, table, inputs, rows, seed)
+
+    order, drawn = _worth_labelling(model, inputs, rows, random, seed)
+    why = pl.Series(PICKED, np.where(np.arange(len(order)) < drawn, AT_RANDOM, "uncertain"))
+    to_fill = [pl.Series(t, [None] * len(order), pl.String) for t in targets if not table.find(t)]
+    return _listed(table.take(order), [why], to_fill)
+
+
+def _worth_labelling(
+    model: Model, inputs: Inputs, rows: int, random: float, seed: int
+) -> tuple[Rows, int]:
+    """Draw some rows, then cluster the most uncertain of the rest and take one from each."""
+    shuffled = np.random.default_rng(seed).permutation(len(inputs))
+    if rows >= len(inputs):  # To take every row is to take a fair sample.
+        return shuffled, len(inputs)
+    drawn, rest = np.split(shuffled, [round(random * rows)])
+    hashes = _hashes(model, inputs)
+    rest = rest[np.sort(np.unique(hashes[rest], return_index=True)[1])]
+    rest = rest[~np.isin(hashes[rest], np.append(model.training.inputs, hashes[drawn]))]
+    if not (wanted := min(rows - len(drawn), len(rest))):
+        return drawn, len(drawn)
+
+    if model.task == "classification":
+        doubt = -np.diff(np.sort(model.blend.predict(inputs.take(rest)), axis=1)[:, -2:])[:, 0]
+    else:
+        doubt = model.blend.disagreement(inputs.take(rest))
+    shortlist = rest[np.argsort(-doubt, kind="stable")[: _SHORTLIST * wanted]]
+    points = coordinates(model.blend.blocks(inputs.take(shortlist)))
+    with warnings.catch_warnings(action="ignore"):  # Of points that coincide.
+        clusters = late("sklearn.cluster").KMeans(wanted, random_state=seed).fit(points)
+    off_centre = np.square(points - clusters.cluster_centers_[clusters.labels_]).sum(axis=1)
+    nearest_first = np.argsort(off_centre, kind="stable")
+    leaders = nearest_first[np.unique(clusters.labels_[nearest_first], return_index=True)[1]]
+    leaders_first = np.argsort(~np.isin(np.arange(len(shortlist)), leaders), kind="stable")
+    return np.append(drawn, shortlist[leaders_first[:wanted]]), len(drawn)
+
+
+def _suspects(model: Model, table: RawTable, inputs: Inputs, rows: int, seed: int) -> pl.DataFrame:
+    """Rank labels by how unlikely a model that never saw them finds them."""
+    schema, truth = model.schema, model.schema.target.parse(table)
+    predicted, trained = (
+        model.blend.predict(inputs),
+        np.isin(_hashes(model, inputs), model.training.inputs),
+    )
+    if trained.any():
+        known = np.flatnonzero(truth >= 0) if truth.ndim == 1 else np.arange(len(table))
+        again = _cross_validated(model, table.take(known), seed)
+        predicted[known[trained[known]]] = again[trained[known]]
+    if model.task == "classification":
+        doubt = 1 - np.where(truth < 0, 0, predicted[np.arange(len(truth)), truth])
+        guesses = [pl.Series("predicted", schema.outputs).gather(predicted.argmax(axis=1))]
+    else:
+        doubt = abs(truth - predicted)
+        doubt /= model.conformal.spread(inputs, predicted) if model.conformal else 1
+        doubt = (doubt / (doubt.mean(axis=0) + 1e-300)).max(axis=1)
+        names = [f"predicted {name}" for name in schema.outputs]
+        guesses = list(map(pl.Series, names if names[1:] else ["predicted"], predicted.T))
+    order = np.argsort(-doubt, kind="stable")[:rows]
+    found = [cells.gather(order) for cells in (*guesses, pl.Series("doubt", doubt))]
+    return _listed(table.take(order), found, [])
+
+
+def _cross_validated(model: Model, table: RawTable, seed: int) -> Array:
+    """Predict each row by a default search that held it, and its copies, out."""
+    if len(table) < 3:
+        raise HankaError("These rows trained the model. Give the whole table that it learned from.")
+    if len(table) < min(_FEW_ROWS, model.training.rows):
+        warnings.warn(
+            f"Rows that trained the model are judged by the others, and there are only "
+            f"{count(len(table), 'row')}. Give the whole table that it learned from.",
+            HankaWarning, stacklevel=4,
+        )  # fmt: skip
+    options = Options(
+        targets=list(model.schema.target.names), task=model.task, group=None, time=None,
+        weight=None, learners={}, embed=False, effort="standard", seal=False, seed=seed,
+        n_jobs=None,
+    )  # fmt: skip
+    group = model.schema.design.group
+    structure = Design(group=group if group and table.find(group) else None).read(table)
+    job = job_for(model.schema, table, options, structure, model.blend.blocks)
+    with running(None, interruptible=False) as runner:
+        found = search(job.data, job.folds, job.plan, runner, None, refit=False)
+    predicted = found.predicted[np.argsort(found.tested)]
+    copied = not job.repeats.natural and structure.groups is None
+    return np.asarray(predicted[job.repeats.distinct()[1]] if copied else predicted)
+
+
+def _hashes(model: Model, inputs: Inputs) -> Array:
+    return hash_rows(identifying(inputs, cell_roles(model.schema.columns)))
+
+
+def _listed(table: RawTable, first: list[pl.Series], last: list[pl.Series]) -> pl.DataFrame:
+    own = table.frame.drop(PICKED, PICKED_ROW, strict=False)
+    ours = [pl.Series(PICKED_ROW, table.positions), *first]
+    return answers.beside(ours, [*own, *last])
