@@ -50,9 +50,7 @@ def for_lightgbm(frame, target):
 def intervals(data):
     from mapie.regression import SplitConformalRegressor
 
-    print(
-        "| Table | Covered | Worst fifth | Mean width | MAPIE: covered | Worst fifth | Ratio of widths |"
-    )
+    print("| Table | Covered | Worst fifth | Mean width | MAPIE: covered | Worst fifth | Ratio |")
     print("|---|---|---|---|---|---|---|")
     ratios = []
     for name, frame, target, task in suite(data):
@@ -142,7 +140,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("jobs", nargs="+", choices=jobs)
     args = parser.parse_args()
-    warnings.simplefilter("ignore", hanka.HankaWarning)
+    warnings.simplefilter("ignore", UserWarning)
     for name in args.jobs:
         jobs[name](args.data)
 

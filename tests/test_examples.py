@@ -45,8 +45,12 @@ def test_digits_are_learned(run):
     assert errors["kernel"] < 0.04 < errors["id3"]
 
 
+PAGES = [*ROOT.glob("README*.md"), *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+@pytest.mark.filterwarnings("ignore::hanka.HankaWarning")
 @pytest.mark.parametrize(
-    "page", ["README.md", "README.ja.md", "docs/learners.md", "docs/diagnosis.md"]
+    "page", [p.relative_to(ROOT) for p in PAGES if "```python" in p.read_text("utf-8")], ids=str
 )
 def test_the_code_in_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

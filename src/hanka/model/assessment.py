@@ -77,6 +77,11 @@ class Assessment:
         """Add notices."""
         return replace(self, notices=self.notices + notices)
 
+    def with_worse_rates(self, other: "Assessment") -> "Assessment":
+        """Take each of the rates from whichever of two readings bounds it higher."""
+        pairs = zip(self.rates, other.rates, strict=True)
+        return replace(self, rates=tuple(max(pair, key=lambda b: b.upper) for pair in pairs))
+
     def with_verdict(self) -> "Assessment":
         """Say so if the model is of no use."""
         message = "Nothing beat the constant guess by more than chance could."
@@ -181,9 +186,6 @@ def assess_with_twins(
         if worse is rival
         else f"The bound also covers {basis}."
     )
-    rates = (
-        max(pair, key=lambda b: b.upper) for pair in zip(worse.rates, better.rates, strict=True)
-    )
-    return replace(worse, other_bounds=(better.bound,), rates=tuple(rates)).noting(
+    return replace(worse.with_worse_rates(better), other_bounds=(better.bound,)).noting(
         Notice("repeats", f"{said}. {outcome}")
     )

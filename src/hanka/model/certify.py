@@ -8,10 +8,10 @@ import numpy as np
 from hanka.arrays import Array
 from hanka.errors import TooFewRowsError
 from hanka.model.bound import HeldOut, bound
-from hanka.model.rule import Alarm, Cautious, Limited
+from hanka.model.rule import Alarm, Limited
 from hanka.theory.thresholds import last_shown, trials_needed
 
-_STEPS = 100  # Thresholds that an abstaining rule may have.
+_SHARES = np.arange(1, 101) / 100  # Of the rows, which an abstaining rule may answer.
 
 
 def certify(
@@ -21,22 +21,39 @@ def certify(
 
     `validated` has a row for each cross-validated prediction: its probability, and if it was wrong.
     """
+    groups = readings[-1].structure.groups
+    sealed = len(readings[-1].truth if groups is None else np.unique(groups))
     if isinstance(rule, Alarm):
         scores = readings[0].predicted[readings[0].truth != rule.positive, rule.positive]
         thresholds = np.unique(just_above(scores))[::-1]
         stakes = 1.0 * (np.arange(len(thresholds)) == 0)  # False alarms only grow along them.
     else:
-        thresholds, stakes = _thresholds_to_answer(validated, rule.limit, len(readings[-1].truth))
+        thresholds, rates = _answering(validated)
+        stakes = _stakes(rates, rule.limit, sealed)
 
     def shows(i: int, delta: float) -> bool:
         metric = replace(rule, threshold=thresholds[i]).headline
         assert metric
         return all(bound(metric, rows, 1 - delta).upper <= rule.limit for rows in readings)
 
-    if (last := last_shown(shows, (stakes * (1 - confidence)).tolist())) is None:
-        likeliest = replace(rule, threshold=thresholds[stakes.argmax()])
-        raise TooFewRowsError(_shortfall(likeliest, readings, confidence))
-    return replace(rule, threshold=float(thresholds[last]))
+    if (last := last_shown(shows, (stakes * (1 - confidence)).tolist())) is not None:
+        return replace(rule, threshold=float(thresholds[last]))
+    delta = (1 - confidence) / 2
+    if isinstance(rule, Alarm):
+        needed = trials_needed(rule.limit, delta) / np.mean(readings[0].truth != rule.positive)
+    elif not len(within := np.flatnonzero((rates < 0.95 * rule.limit) & (_SHARES >= 0.05))):
+        raise TooFewRowsError(
+            f"The model cannot keep within {100 * rule.limit:g}%: on the rows that it is surest "
+            f"of, it errs on {rates[_SHARES >= 0.05].min():.1%}. More sealed rows would not help. "
+            "It needs better columns, more rows to learn from, or a higher limit."
+        )
+    else:
+        needed = min(trials_needed(rule.limit, delta, rates[i]) / _SHARES[i] for i in within)
+    raise TooFewRowsError(
+        f"The {sealed:,} distinct sealed {'rows' if groups is None else 'groups'} "
+        f"do not show a limit of {100 * rule.limit:g}%. About {max(needed, 1.5 * sealed):,.0f} "
+        "would: label more rows, give a larger --seal, or raise the limit."
+    )
 
 
 def just_above(p: Array) -> Array:
@@ -44,39 +61,17 @@ def just_above(p: Array) -> Array:
     return np.asarray(p * 1.0001 / (1 + 0.0001 * p))
 
 
-def _thresholds_to_answer(validated: Array, limit: float, sealed: int) -> tuple[Array, Array]:
-    """List thresholds from strict to loose, and stake most on the one likeliest to be shown.
-
-    The strictest leave too few rows to show anything, so the tests cannot simply start there.
-    """
+def _answering(validated: Array) -> tuple[Array, Array]:
+    """Find the threshold that answers each of `_SHARES` of the rows, and the error rate then."""
     sure, wrong = validated[np.argsort(-validated[:, 0], kind="stable")].T
-    shares = np.arange(1, _STEPS + 1) / _STEPS
-    last = np.ceil(shares * len(sure)).astype(np.intp).clip(1, len(sure)) - 1
-    rates = np.cumsum(wrong)[last] / (last + 1)
+    last = np.ceil(_SHARES * len(sure)).astype(np.intp).clip(1, len(sure)) - 1
+    return np.append(1 - just_above(1 - sure[last[:-1]]), 0), np.cumsum(wrong)[last] / (last + 1)
+
+
+def _stakes(rates: Array, limit: float, sealed: int) -> Array:
+    """Stake most on the threshold likeliest to be shown. The strictest leave too few rows."""
     # On this scale a rate's standard error is 1 / (2 √n), whatever the rate.
-    margins = (np.sqrt(limit) - np.sqrt(rates + 0.5 / (shares * sealed))) * np.sqrt(shares)
+    margins = np.sqrt(_SHARES) * (np.sqrt(limit) - np.sqrt(rates + 0.5 / (_SHARES * sealed + 1)))
     best = int(margins.argmax())
     furthest = max([best, *np.flatnonzero(margins > 0)])
-    stakes = np.bincount([best // 2, best, (best + furthest) // 2], [0.2, 0.6, 0.2], _STEPS)
-    return np.append(1 - just_above(1 - sure[last[:-1]]), 0), stakes
-
-
-def _shortfall(rule: Limited, readings: Sequence[HeldOut], confidence: float) -> str:
-    assert rule.headline
-    found = max((bound(rule.headline, r, confidence) for r in readings), key=lambda b: b.upper)
-    limit, rate = f"{100 * rule.limit:g}%", found.estimate if found.n else 0.0
-    measured = f"On the {found.n:,} sealed {found.unit} that "
-    if isinstance(rule, Cautious):
-        measured += f"the model is surest of, it errs on {rate:.1%}"
-    else:
-        measured += "are distinct and not positive, no threshold shows it"
-    if rate >= rule.limit:
-        return (
-            f"The model cannot keep within {limit}. {measured}. More rows to test on would not "
-            f"change that: it needs better columns, more rows to learn from, or a higher limit."
-        )
-    needed = max(trials_needed(rule.limit, (1 - confidence) / 2, rate), round(1.2 * found.n))
-    return (
-        f"The rows cannot support a limit of {limit}. {measured}. About {needed:,} would show it: "
-        f"bring {needed / max(found.n, 1):.1f} times the rows, seal more, or raise the limit."
-    )
+    return np.bincount([best // 2, best, (best + furthest) // 2], [0.2, 0.6, 0.2], len(_SHARES))

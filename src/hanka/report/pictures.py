@@ -81,7 +81,7 @@ def effect(found: Influence, say: Words) -> Markup:
     """Draw the mean prediction against a number's or a date's quantiles, evenly spaced."""
     figure, [axes] = charts.panels(1)
     axes.plot(found.effect, "o-")
-    step = 1 + len(found.values) * max(map(len, found.values)) // 40
+    step = 1 + len(found.values) * max(map(len, found.values)) // 30
     ticks = [re.sub(r"[^\w.,:/+%-]", " ", value)[:12] for value in found.values]
     axes.set_xticks(range(len(ticks))[::step], ticks[::step], parse_math=False)
     return _svg(figure, axes, say("quantiles"), say("mean prediction"))
@@ -103,7 +103,12 @@ def _losses(figure: Any, axes: Any, x: str, metric: str, say: Words) -> Markup:
 
 def _svg(figure: Any, axes: Any, x: str, y: str) -> Markup:
     import matplotlib
+    from matplotlib.ticker import EngFormatter, ScalarFormatter
 
+    for axis in (axes.xaxis, axes.yaxis):  # Long numbers would run into each other.
+        plain = isinstance(axis.get_major_formatter(), ScalarFormatter)
+        if plain and abs(axis.get_view_interval()).max() >= 1e4:
+            axis.set_major_formatter(EngFormatter(sep=""))
     axes.set(xlabel=x, ylabel=y)
     # Fixed margins spare a layout pass, whose measure of text the browser would not share.
     figure.set_layout_engine(None)

@@ -15,17 +15,16 @@ from hanka.table import splits
 
 _LEAST_ROWS, _MOST_ROWS = 100, 12_000
 _MOST_CELLS = 400_000
-_FLOOR = 0.3  # An error that happens to be near zero says little, and would swamp the logarithms.
 
 
 @stored("spread")
 @dataclass(frozen=True)
 class Spread:
-    """A broken line in the prediction, times the exponential of the mean of some predictors."""
+    """A broken line in the prediction, times the square of the mean of some predictors."""
 
     predictors: tuple[Predictor, ...] = ()
     limits: Array = field(default_factory=lambda: np.zeros(2))
-    """The least and the greatest exponent, which a row far from the others cannot pass."""
+    """The least and the greatest mean, which a row far from the others cannot pass."""
     lines: Array = field(default_factory=lambda: np.zeros(0))
     """Shape (targets, 2, knots): predictions, and the line's heights there."""
 
@@ -34,8 +33,8 @@ class Spread:
         if not self.predictors:
             return np.ones(predicted.shape)
         rows = _with_prediction(inputs, predicted)
-        logs = np.mean([predictor.scores(rows) for predictor in self.predictors], axis=0)
-        return np.asarray(_along(self.lines, predicted) * np.exp(np.clip(logs, *self.limits)))
+        roots = np.mean([predictor.scores(rows) for predictor in self.predictors], axis=0)
+        return np.asarray(_along(self.lines, predicted) * np.clip(roots, *self.limits) ** 2)
 
 
 def fit_spread(
@@ -56,7 +55,8 @@ def fit_spread(
     if len(rows) < _LEAST_ROWS or len(folds) < 2 or not errors.any(axis=0).all():
         return even
 
-    y = np.log(errors / _along(_lines(errors, predicted), predicted) + _FLOOR)
+    # Square roots are steadier than the errors, or their logarithms, and keep their ratios.
+    y = np.sqrt(errors / _along(_lines(errors, predicted), predicted))
     data = Dataset(_with_prediction(inputs.take(rows), predicted), y, np.ones(len(y)), Squared())
     try:
         path = (Boosting(pace=2) if trees else Additive()).path(data, folds, budget)
@@ -65,11 +65,11 @@ def fit_spread(
     best = int(pooled_risk(data, folds, path.scores).argmin())
     setting = path.settings[best]
     predictors = path.fitted(setting) if path.fitted else [path.refit(setting)]  # type: ignore[misc]
-    logs = np.empty_like(y)
+    roots = np.empty_like(y)
     for (_, test), scores in zip(folds, path.scores, strict=True):
-        logs[test] = scores[best]
-    limits = np.quantile(logs, [0.002, 0.998])
-    factors = np.exp(np.clip(logs, *limits))
+        roots[test] = scores[best]
+    limits = np.maximum(np.quantile(roots, [0.01, 0.998]), 0.2 * y.mean())
+    factors = np.clip(roots, *limits) ** 2
     lines = _lines(errors / factors, predicted)
     return Spread(tuple(predictors), limits, lines), rows, _along(lines, predicted) * factors
 

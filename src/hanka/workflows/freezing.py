@@ -9,8 +9,8 @@ from hanka.arrays import Array
 from hanka.errors import count
 from hanka.learners.family import Budget
 from hanka.learners.rules import Rules
-from hanka.model.assessment import ENOUGH_TWIN_FREE, Assessment, Notice
-from hanka.model.bound import Bound, bound, finite_class_bound
+from hanka.model.assessment import ENOUGH_TWIN_FREE, Assessment, Notice, assess
+from hanka.model.bound import Bound, finite_class_bound
 from hanka.model.certify import certify
 from hanka.model.conformal import Conformal
 from hanka.model.exam import Exam
@@ -81,12 +81,15 @@ def unseal(
         rule = certify(rule, readings, np.column_stack([sure, wrong]), confidence)
         validated = validate(job, selection.tested, selection.predicted, rule)
         model = replace(model, rule=rule, cross_validation=replace(validated, notices=()))
+        found = _within_limit(model, rule, exam, confidence)
+    else:
+        found = exam.assess(model, confidence)
 
     conformal = model.conformal
     if conformal and len(readings[-1].truth) >= min(ENOUGH_TWIN_FREE, len(sealed) / 2):
         spreads = conformal.spread(exam.inputs, exam.held_out.predicted)
         conformal = Conformal.of(readings, [spreads[r] for r in exam.readings], conformal.spread)
-    found = _within_limit(exam.assess(model, confidence), model, exam)
+
     found = replace(
         found,
         notices=model.assessment.notices + found.notices,
@@ -119,19 +122,18 @@ def _conformal(job: Job, selection: Selection, budget: Budget) -> Conformal:
     return Conformal.of([held_out.take(tested)], [spreads], spread)
 
 
-def _within_limit(found: Assessment, model: Model, exam: Exam) -> Assessment:
+def _within_limit(model: Model, rule: Limited, exam: Exam, confidence: float) -> Assessment:
     """Claim the limit itself. A bound at the threshold that the same rows chose would flatter."""
-    if not isinstance(model.rule, Limited):
-        return found
-    shown = bound(model.metric, exam.held_out.take(exam.readings[-1]), found.bound.confidence)
-    shown = replace(shown, upper=model.rule.limit, assumes=found.bound.assumes)
-    notices = tuple(notice for notice in found.notices if notice.kind != "repeats")
-    if copies := len(exam.table) - len(exam.readings[-1]):
-        said = (
-            f"The limit holds with and without {count(copies, 'sealed row')} that repeat another."
-        )
-        notices += (Notice("repeats", said),)
-    return replace(found, bound=shown, other_bounds=(), notices=notices)
+    *others, found = (
+        assess(model.metric, exam.held_out.take(rows), model.training.constant, confidence, rule)
+        for rows in exam.readings
+    )
+    found = replace(found, bound=replace(found.bound, upper=rule.limit), notices=exam.notices)
+    for with_copies in others:
+        copies = count(len(exam.table) - len(exam.readings[-1]), "sealed row")
+        said = f"The limit holds with and without {copies} that repeat another."
+        found = found.with_worse_rates(with_copies).noting(Notice("repeats", said))
+    return found.unless(model.training.caveat)
 
 
 def _search_notices(job: Job, selection: Selection) -> Iterator[Notice]:
