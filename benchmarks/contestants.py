@@ -82,7 +82,43 @@ def _predictor(model, inputs, regression):
     return lambda rows: pd.DataFrame(model.predict_proba(inputs(rows)), columns=model.classes_)
 
 
+def hanka_mlp(target, regression):
+    from hanka import fit
+
+    fit({"x": [1.5, 2.5, 3.5, 4.5], "y": [1, 2, 3, 5]}, "y", learners="mlp")  # Imports PyTorch.
+    return hanka_default(target, regression, learners="mlp")
+
+
+def autogluon_network(target, regression):
+    import torch._dynamo  # noqa: F401  Its optimisers would import this on the clock.
+
+    return autogluon_default(target, regression, hyperparameters={"NN_TORCH": {}})
+
+
+def sklearn_mlp(target, regression):
+    from sklearn import compose, impute, neural_network, pipeline, preprocessing
+
+    def fit(train):
+        X, scale = train.drop(columns=target), preprocessing.StandardScaler
+        numbers = X.select_dtypes("number").columns
+        columns = compose.make_column_transformer(
+            (pipeline.make_pipeline(impute.SimpleImputer(), scale()), numbers),
+            remainder=preprocessing.OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+        )
+        learner = neural_network.MLPRegressor if regression else neural_network.MLPClassifier
+        network = learner(early_stopping=True, random_state=0)
+        if regression:
+            network = compose.TransformedTargetRegressor(network, transformer=scale())
+        model = pipeline.make_pipeline(columns, network).fit(X, train[target].to_numpy())
+        return _predictor(model, lambda rows: rows, regression)
+
+    return fit
+
+
 CONTESTANTS = {
+    "hanka_mlp": hanka_mlp,
+    "autogluon_network": autogluon_network,
+    "sklearn_mlp": sklearn_mlp,
     "hanka": hanka_default,
     "autogluon": autogluon_default,
     "catboost": catboost_default,

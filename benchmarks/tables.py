@@ -39,20 +39,20 @@ def run(python, contestant, table, data, options):
         return json.loads((folder / "result.json").read_text())
 
 
-def print_markdown(results, names):
-    """Loss (seconds) by table, then each contestant's geometric mean against AutoGluon's."""
+def print_markdown(results, names, against):
+    """Loss (seconds) by table, then each contestant's geometric mean against one's."""
     results = {who: found for who, found in results.items() if set(names) <= set(found)}
     print("| Table |", " | ".join(results), "|\n|---|" + "---|" * len(results))
     for name in names:
         cells = (f"{r[name]['loss']:.5g} ({r[name]['seconds']:.1f})" for r in results.values())
         print(f"| {name} |", " | ".join(cells), "|")
-    if reference := results.get("autogluon"):
+    if reference := results.get(against):
 
         def ratio(found, key):
             return geometric_mean(found[name][key] / reference[name][key] for name in names)
 
         cells = (f"{ratio(r, 'loss'):.3f} ({ratio(r, 'seconds'):.3f})" for r in results.values())
-        print("| Geometric mean against AutoGluon |", " | ".join(cells), "|")
+        print(f"| Geometric mean against {against} |", " | ".join(cells), "|")
     peaks = (str(max(r[name]["peak_mb"] for name in names)) for r in results.values())
     print("| Largest peak memory, MB |", " | ".join(peaks), "|")
 
@@ -65,6 +65,7 @@ def main():
     parser.add_argument("--peer-python", type=Path, default=sys.executable)
     parser.add_argument("--options", default="{}", help="JSON keywords for the contestants' fit")
     parser.add_argument("--results", type=Path, default=HERE / "results" / "tables.json")
+    parser.add_argument("--against", default="autogluon", help="the contestant that counts as 1")
     parser.add_argument("--save", action="store_true", help="store this run in --results")
     args = parser.parse_args()
 
@@ -72,14 +73,14 @@ def main():
     suite = [table for table in suite if not args.only or table["name"] in args.only]
     results = json.loads(args.results.read_text()) if args.results.exists() else {}
     for contestant in args.run:
-        python = sys.executable if contestant == "hanka" else Path(args.peer_python).absolute()
+        python = Path(sys.executable if "hanka" in contestant else args.peer_python).absolute()
         for table in suite:
             found = run(python, contestant, table, args.data, args.options)
             results.setdefault(contestant, {})[table["name"]] = found
             print(contestant, table["name"], found, file=sys.stderr, flush=True)
             if args.save:
                 args.results.write_text(json.dumps(results, indent=1) + "\n")
-    print_markdown(results, sorted(table["name"] for table in suite))
+    print_markdown(results, sorted(table["name"] for table in suite), args.against)
 
 
 if __name__ == "__main__":

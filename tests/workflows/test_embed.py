@@ -98,7 +98,7 @@ def test_the_wrong_kind_of_encoder_is_one_line(encoders):
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):
-    monkeypatch.setattr(pretrained, "find_spec", lambda _: None)
+    monkeypatch.setattr(hanka.worker, "find_spec", lambda _: None)
     with pytest.raises(hanka.HankaError, match=r"pip install '\.\[embed\]'"):
         hanka.fit(reviews(50), "mood", embed=True)
 

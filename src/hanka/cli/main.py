@@ -80,6 +80,18 @@ def fit(
         list[str] | None, option("Search", "COL=FROM:TO:STEP", "Thresholds that `rules` may use.")
     ] = None,
     embed: p.Embed = None,
+    semi: Annotated[
+        list[str] | None,
+        option(
+            "Few labels", "METHOD,...", "spreading, pseudo-labels, consistency, entropy or none."
+        ),
+    ] = None,
+    unlabelled: Annotated[
+        Path | None, option("Few labels", "FILE", "More rows without labels.")
+    ] = None,
+    candidates: Annotated[
+        str | None, option("Few labels", "MARK", "Read cat|dog as one of two, with the mark '|'.")
+    ] = None,
     effort: p.Effort = "standard",
     time_limit: Annotated[
         float | None, option("Search", "SECONDS", "Stop by then, with the best model so far.")
@@ -100,8 +112,9 @@ def fit(
 
     out = out or Path(f"{file.absolute().stem}.hanka")
     target = as_targets(target, file)
-    check_destination(out, file, *cost or [])
-    output.check_report(report, lang, file, out, *map(Path, cost or []))
+    inputs = [file, unlabelled or file, *map(Path, cost or [])]
+    check_destination(out, *inputs)
+    output.check_report(report, lang, out, *inputs)
     table = open_table(file, p.reading(encoding, sheet, header_row, decimal, dates), target)
     if time_limit is not None and time_limit > 0:
         time_limit = max(time_limit - (monotonic() - _STARTED), 1e-3)
@@ -112,7 +125,8 @@ def fit(
             learners=p.learners(learners, grid), embed=p.encoder(embed),
             effort=effort, time_limit=time_limit, by=p.split(by, whole=table.frame.columns),
             positive=positive, cost=p.costs(cost), max_fpr=max_fpr, max_error=max_error,
-            importance=importance,
+            importance=importance, semi=p.split(semi) or None, unlabelled=unlabelled,
+            candidates=candidates,
             seal=p.seal_share(seal), confidence=confidence, seed=seed, n_jobs=n_jobs,
             diagnose=report is not None, progress=progress,
         )  # fmt: skip

@@ -58,6 +58,17 @@ class WithSparse(Encoding):
         return matrix
 
 
+@stored("encoding.joined")
+@dataclass(frozen=True)
+class Joined(Encoding):
+    """Several encodings, side by side."""
+
+    parts: tuple[Encoding, ...]
+
+    def __call__(self, inputs: Inputs) -> Array:
+        return np.hstack([part(inputs) for part in self.parts])
+
+
 @stored("encoding.embedded")
 @dataclass(frozen=True)
 class Embedded(Encoding):
@@ -245,6 +256,15 @@ class Splines(Encoding):
             )
         out[:, len(self.columns) :] = self.flags(inputs)
         return out
+
+    def ramps_only(self, height: float) -> "Splines":
+        """Leave out the straight lines, and give every ramp one height."""
+        kept = self.reach == 0
+        parts = (self.columns, self.starts, self.widths, self.heights, self.reach, self.blanks)
+        columns, starts, widths, _, reach, blanks = (part[kept] for part in parts)
+        return Splines(
+            columns, starts, widths, np.full(len(reach), height), reach, blanks, self.flags
+        )
 
     def terms(self, legend: Legend) -> Terms | None:
         if (self.reach < LARGEST).any():

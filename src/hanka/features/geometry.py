@@ -1,14 +1,43 @@
 """Rows as points, so that rows that are alike lie close together. No label is used."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from hanka.archive import stored
 from hanka.arrays import Array
-from hanka.features.dense import Components, Scaled, leading_directions
+from hanka.features.dense import Components, Embedded, Encoding, Scaled, leading_directions
 from hanka.features.inputs import Inputs
 from hanka.imports import late
 
 WIDE = 50  # Columns of numbers from which they may well be pixels, counts or a spectrum.
-_DIMENSIONS = 50
+_DIMENSIONS, _TOPICS = 50, 150
+_GRAMS = 10_000
+
+
+@stored("encoding.projected")
+@dataclass(frozen=True)
+class Projected(Encoding):
+    """Another encoding, along some directions."""
+
+    inner: Encoding
+    directions: Array
+
+    def __call__(self, inputs: Inputs) -> Array:
+        return np.asarray(self.inner(inputs).astype(np.float64) @ self.directions, np.float32)
+
+
+@stored("encoding.topics")
+@dataclass(frozen=True)
+class Topics(Encoding):
+    """The commonest n-grams, along their leading directions, at length 1."""
+
+    grams: Array
+    directions: Array
+
+    def __call__(self, inputs: Inputs) -> Array:
+        points = inputs.sparse[:, self.grams] @ self.directions
+        return np.asarray(points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-9))
 
 
 def share_a_unit(inputs: Inputs) -> bool:
@@ -20,18 +49,20 @@ def share_a_unit(inputs: Inputs) -> bool:
     return bool(0 < np.quantile(spans, 0.95) < 3 * np.median(spans))
 
 
-def coordinates(inputs: Inputs) -> Array:
-    """Place the rows by their embeddings, or else their words, or else their columns."""
+def space(inputs: Inputs, own: int = 0) -> Encoding:
+    """Place rows by their embeddings, or else their words, or else their first `own` columns."""
     if inputs.embedded is not None:
-        return inputs.embedded
+        return Embedded()
     if inputs.sparse is not None and min(inputs.sparse.shape) > 1:
+        counts = np.bincount(inputs.sparse.indices, minlength=inputs.sparse.shape[1])
+        grams = np.sort(np.argsort(-counts, kind="stable")[:_GRAMS])
         svd = late("sklearn.utils.extmath").randomized_svd
-        left, sizes, _ = svd(inputs.sparse, 2 * _DIMENSIONS, n_iter=3, random_state=0)
-        points = left * sizes
-        return np.asarray(points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-9))
+        directions = svd(inputs.sparse[:, grams], _TOPICS, n_iter=3, random_state=0)[2]
+        return Topics(grams, np.ascontiguousarray(directions.T, np.float32))
+    inputs = Inputs(inputs.values[:, : own or None], inputs.levels[: own or None])
     if share_a_unit(inputs):
-        return Components.fit(inputs, _DIMENSIONS)(inputs)
-    points = Scaled.fit(inputs)(inputs)
-    if points.shape[1] > _DIMENSIONS:
-        return np.asarray(points @ leading_directions(points, _DIMENSIONS), np.float32)
-    return points if points.shape[1] else np.zeros((len(inputs), 1), np.float32)
+        return Components.fit(inputs, _DIMENSIONS)
+    points = (encoding := Scaled.fit(inputs))(inputs)
+    if points.shape[1] > 2 * _DIMENSIONS:
+        return Projected(encoding, leading_directions(points, 2 * _DIMENSIONS))
+    return encoding

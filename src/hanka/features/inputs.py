@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+import scipy
 
 from hanka.arrays import Array, Rows
 from hanka.errors import ColumnError, count, quote
@@ -66,8 +67,14 @@ class Inputs:
         return replace(self, values=np.hstack([self.values, more]), levels=levels)
 
     def followed_by(self, other: "Inputs") -> "Inputs":
-        """Add more rows, as they were read from a table."""
-        return Inputs(np.vstack([self.values, other.values]), self.levels)
+        """Add more rows."""
+        sparse = embedded = None
+        if self.sparse is not None:
+            sparse = scipy.sparse.vstack([self.sparse, other.sparse], "csr")
+        if self.embedded is not None:
+            embedded = np.vstack([self.embedded, np.asarray(other.embedded)])
+        cells = tuple(pl.concat(pair) for pair in zip(self.cells, other.cells, strict=True))
+        return Inputs(np.vstack([self.values, other.values]), self.levels, sparse, embedded, cells)
 
 
 def feature_names(columns: Sequence[Column]) -> list[str]:

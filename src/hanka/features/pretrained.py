@@ -1,7 +1,7 @@
 """Texts and photos as vectors, from a pretrained encoder that runs in a process of its own.
 
-PyTorch and LightGBM can crash when they share a process. Vectors are cached on disk by a hash of
-the encoder and the content, so a second run does not load the encoder at all.
+Vectors are cached on disk by a hash of the encoder and the content, so a second run does not load
+the encoder at all.
 """
 
 import hashlib
@@ -10,19 +10,16 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
 
+from hanka import worker
 from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.errors import HankaError
-from hanka.features import networks
-from hanka.imports import late
 from hanka.table.photos import digest
 
 ENGLISH = "sentence-transformers/all-mpnet-base-v2"
@@ -54,7 +51,7 @@ class Encoder:
             english = QUICK_ENGLISH if quick else ENGLISH
             model = PHOTOS if role == "photo" else MULTILINGUAL if foreign else english
         model = os.path.abspath(model) if os.path.isdir(model) else model
-        return cls(column, role, model, *_in_worker(networks.describe, role, model))
+        return cls(column, role, model, *_in_worker("describe", role, model))
 
     def __call__(self, cells: pl.Series) -> Array:
         """Give each cell a vector of length 1, or a blank one zeros."""
@@ -82,7 +79,7 @@ class Encoder:
             for start in range(0, len(missing), _AT_ONCE):
                 some = missing[start : start + _AT_ONCE]
                 vectors = _in_worker(
-                    networks.encode, self.role, self.model, self.revision, [cells[i] for i in some]
+                    "encode", self.role, self.model, self.revision, [cells[i] for i in some]
                 )
                 found |= zip(some, map(bytes, vectors.astype("<f4")), strict=True)
                 with cached:
@@ -107,15 +104,6 @@ def _open_cache() -> sqlite3.Connection:
     return cached
 
 
-def _in_worker(job: Any, *arguments: Any) -> Any:
-    if not all(map(find_spec, ("torch", "transformers", "PIL"))):
-        raise HankaError(
-            "Encoders are an extra. In hanka's source folder, run: pip install '.[embed]'"
-        )
-    return _worker().submit(job, *arguments).result()
-
-
-@cache
-def _worker() -> Any:
-    """Unlike the standard library's pool, this one does not run the user's script again."""
-    return late("joblib.externals.loky").ProcessPoolExecutor(1, timeout=300)
+def _in_worker(job: str, *arguments: Any) -> Any:
+    worker.require("embed", "Encoders are")
+    return worker.call(f"hanka.neural.encoders:{job}", *arguments)

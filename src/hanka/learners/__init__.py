@@ -10,6 +10,7 @@ from hanka.learners.id3 import ID3
 from hanka.learners.kernel import Kernel
 from hanka.learners.knn import Neighbours
 from hanka.learners.linear import Additive, LogisticRegression, Ridge
+from hanka.learners.mlp import MultilayerPerceptron
 from hanka.learners.naive_bayes import NaiveBayes
 from hanka.learners.perceptron import Perceptron
 from hanka.learners.polynomial import Polynomial
@@ -21,7 +22,7 @@ FAMILIES: dict[str, Family] = {
     for family in (
         Ridge(), Bayesian(), Polynomial(), LogisticRegression(), Perceptron(), SupportVectors(),
         KernelSupportVectors(), KernelRidge(), NaiveBayes(), Neighbours(), ID3(), Rules(),
-        Additive(), Kernel(), Forest(), Boosting(),
+        Additive(), Kernel(), Forest(), Boosting(), MultilayerPerceptron(),
     )
 }  # fmt: skip
 FAMILIES |= {"averaged_perceptron": Perceptron(averaged=True), "counts_bayes": NaiveBayes("counts")}

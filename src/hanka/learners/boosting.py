@@ -12,7 +12,15 @@ from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.features.inputs import Inputs
 from hanka.imports import late
-from hanka.learners.family import Budget, Dataset, Family, Path, Predictor, pooled_risk
+from hanka.learners.family import (
+    Budget,
+    Dataset,
+    Family,
+    Path,
+    Predictor,
+    has_levelled_off,
+    pooled_risk,
+)
 from hanka.learners.trees import Trees
 from hanka.losses import Absolute, Logistic, Softmax, Squared
 
@@ -59,7 +67,7 @@ class Boosting(Family):
                 break
             rounds.append(goal)
             risks.append(float(pooled_risk(data, splits, scores)))
-            if not settings and _has_levelled_off(risks):
+            if not settings and has_levelled_off(risks, least=6):
                 break
         kept = [rounds.index(int(s)) for s in settings if int(s) in rounds] or range(len(rounds))
         return Path(
@@ -111,11 +119,6 @@ class Boosting(Family):
             "metric": "none",
             "verbosity": -1,
         }
-
-
-def _has_levelled_off(risks: list[float]) -> bool:
-    """Stop when the last two stretches, each 30% longer, gained next to nothing."""
-    return len(risks) > 6 and min(risks[-2:]) > 0.998 * min(risks[:-2])
 
 
 class _Run:

@@ -13,6 +13,7 @@ from hanka.features.dense import AsGiven, Encoding, Scaled, Splines, WithSparse
 from hanka.features.inputs import Inputs
 from hanka.features.legend import Legend
 from hanka.learners.account import Account
+from hanka.learners.unlabelled import Unlabelled
 from hanka.losses import ClassLoss, Loss
 
 T = TypeVar("T")
@@ -39,6 +40,7 @@ class Dataset:
 
     table_rows: int | None = None
     """If these are many tables end to end, the rows of one."""
+    unlabelled: Unlabelled | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -59,7 +61,28 @@ class Dataset:
 
     @cached_property
     def _dense(self) -> "Dataset":
-        return replace(self, inputs=replace(self.inputs, sparse=None))
+        return self.mapped(lambda inputs: replace(inputs, sparse=None))
+
+    def mapped(self, change: Callable[[Inputs], Inputs]) -> "Dataset":
+        """Change the inputs of the labelled rows, and of any unlabelled ones alike."""
+        rest = self.unlabelled and replace(self.unlabelled, inputs=change(self.unlabelled.inputs))
+        return replace(self, inputs=change(self.inputs), unlabelled=rest)
+
+    def relabelled(self, y: Array) -> "Dataset":
+        """Give the rows other targets. The first to encode the inputs does so for all."""
+        twin = replace(self, y=y)
+        vars(twin)["_encodings"] = self._encodings
+        return twin
+
+    @cached_property
+    def _encodings(self) -> dict[str, tuple[Encoding, Array]]:
+        return {}
+
+    def encoded(self, name: str, fit: Callable[[Inputs], Encoding]) -> tuple[Encoding, Array]:
+        """Fit an encoding that uses no labels, and apply it, or recall the one of this name."""
+        if name not in self._encodings:
+            self._encodings[name] = (encoding := fit(self.inputs)), encoding(self.inputs)
+        return self._encodings[name]
 
     def weights_in(self, sets: Iterable[Rows]) -> Array:
         """Weigh every row in each set, in shape (sets, n). A row may be in one twice."""
@@ -76,17 +99,17 @@ class Dataset:
         is_binary = self.loss.for_classes and self.y.shape[1] == 1
         return np.hstack([1 - self.y, self.y]) if is_binary else self.y
 
-    @cached_property
+    @property
     def scaled(self) -> tuple[Encoding, Array]:
         """The columns on one scale, with their tails drawn in."""
-        encoding = AsGiven() if self.as_given else Scaled.fit(self.inputs)
-        return encoding, encoding(self.inputs)
+        return self.encoded("scaled", (lambda _: AsGiven()) if self.as_given else Scaled.fit)
 
-    @cached_property
+    @property
     def standard(self) -> tuple[Encoding, Array]:
         """Numbers of mean 0 and spread 1, flags, and then any sparse columns."""
-        encoding = AsGiven() if self.as_given else standard_encoding(self.inputs)
-        return encoding, encoding(self.inputs)
+        return self.encoded(
+            "standard", (lambda _: AsGiven()) if self.as_given else standard_encoding
+        )
 
 
 def standard_encoding(inputs: Inputs) -> Encoding:
@@ -102,6 +125,10 @@ class OutOfTimeError(Exception):
 
 class Budget:
     """The cores and the time that a family may use. This one has one core and no deadline."""
+
+    workers = 1
+    progress: Callable[[float], None] | None = None
+    """Takes the share that is done, of a job that is the only one."""
 
     @property
     def expired(self) -> bool:
@@ -218,6 +245,11 @@ def pooled_risk(data: Dataset, splits: Sequence[Split], scores: Sequence[Array])
     """Average the loss over the test rows of all the splits."""
     risks = [data.risk(test, z) for (_, test), z in zip(splits, scores, strict=True)]
     return np.asarray(np.average(risks, 0, [data.weights[test].sum() for _, test in splits]))
+
+
+def has_levelled_off(risks: Sequence[float], least: int) -> bool:
+    """Say whether, after the `least` number of ever longer stretches, two gained next to nothing."""
+    return len(risks) > least and min(risks[-2:]) > 0.998 * min(risks[:-2])
 
 
 def scores_of_means(loss: Loss, means: Array) -> Array:

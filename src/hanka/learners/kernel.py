@@ -97,24 +97,23 @@ class Kernel(Family):
         )
 
         def run(split: Split) -> Array:
-            model = self._solve(data, encoded, split[0], penalties, budget)
+            model = self.solve(data, encoded, split[0], penalties, budget)
             side_by_side = model.at(X[split[1]] @ model.stretch)
             return side_by_side.reshape(-1, len(penalties), data.y.shape[1]).swapaxes(0, 1)
 
         return Path(penalties, budget.map(run, splits))
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
-        return self._solve(data, self._encoded(data), rows, [setting], budget)
+        return self.solve(data, self._encoded(data), rows, [setting], budget)
 
     def _encoded(self, data: Dataset) -> tuple[Encoding, Array]:
         if self.view == "columns":
             return data.scaled
-        encoding = (
-            Embedded() if self.view == "embedded" else Components.fit(data.inputs, _COMPONENTS)
-        )
-        return encoding, encoding(data.inputs)
+        if self.view == "embedded":
+            return Embedded(), Embedded()(data.inputs)
+        return data.encoded("components", lambda inputs: Components.fit(inputs, _COMPONENTS))
 
-    def _solve(
+    def solve(
         self,
         data: Dataset,
         encoded: tuple[Encoding, Array],

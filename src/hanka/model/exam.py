@@ -56,7 +56,7 @@ class Exam:
             inputs=inputs,
             held_out=HeldOut(truth, model.blend.predict(inputs), structure, source),
             repeats=repeats,
-            free=free_of_twins(repeats, training.inputs, structure.groups is not None),
+            free=free_of_twins(repeats, training.seen, structure.groups is not None),
             notices=tuple(notices),
         )
 
@@ -104,7 +104,7 @@ class Exam:
             lambda rows: assess(model.metric, rows, training.constant, confidence, model.rule),
             self.held_out,
             self.repeats,
-            training.inputs,
+            training.seen,
             fallback=model.cross_validation,
         )
         return replace(found, notices=self.notices + found.notices).unless(training.caveat)

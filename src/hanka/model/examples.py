@@ -8,6 +8,7 @@ from hanka.errors import ColumnError, count, some
 from hanka.features.repeats import original_rows
 from hanka.model.assessment import Notice
 from hanka.model.schema import Design
+from hanka.table.candidates import has_several
 from hanka.table.raw import RawTable
 from hanka.table.splits import Structure
 from hanka.table.target import labelled
@@ -32,14 +33,20 @@ def examples(
     `words` says that labels such as `n/a` are known to be classes.
     """
     notices = [Notice("reading", note) for note in table.notes]
-    rows = np.flatnonzero(labelled(table, targets, words))
-    if not len(rows):
+    has_label = labelled(table, targets, words)
+    sets = has_several(table.column(targets[0]), design.candidates)
+    if sets.any() and not (has_label & ~sets).any():
+        raise ColumnError(
+            f"Every label in {some(targets)} is a set of candidates, which cannot test a model. "
+            "Give some rows, drawn at random, their one true class."
+        )
+    if not len(rows := np.flatnonzero(has_label & ~sets)):
         raise ColumnError(f"No row of {table.origin} has a label in {some(targets)}. Fill some in.")
     if blanks := len(table) - len(rows):
         table = table.take(rows)
         message = (
-            f"Left out {count(blanks, 'row')} with no label. "
-            "The bound covers rows like the labelled ones."
+            f"{count(blanks, 'row')} with no {'single ' * bool(sets.any())}label cannot test the "
+            "model. The bound covers rows like the labelled ones."
         )
         notices.append(Notice("labels", message))
 

@@ -29,6 +29,7 @@ from hanka.model.rule import ABSTAIN, Cautious, Rule
 from hanka.model.schema import Schema
 from hanka.runner.threads import running
 from hanka.selection.blend import Blend
+from hanka.selection.gate import Attempt
 from hanka.table.raw import RawTable, Reading
 from hanka.table.source import Source, open_table
 from hanka.table.target import Classes
@@ -56,6 +57,17 @@ class Training:
     caveat: str = ""
     """What no bound on rows like these covers."""
     profile: Profile | None = None
+    spare: int = 0
+    """How many rows had no single label."""
+    attempts: tuple[Attempt, ...] = ()
+    """What came of each method that tried them."""
+    unlabelled: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
+    """Hashes of those that the model learned from."""
+
+    @property
+    def seen(self) -> Array:
+        """Hashes of all the inputs that it learned from."""
+        return np.append(self.inputs, self.unlabelled)
 
 
 @archive.stored("model")

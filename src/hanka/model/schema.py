@@ -22,6 +22,8 @@ class Design:
     group: str | None = None
     time: NumberColumn | DateColumn | None = None
     weight: NumberColumn | None = None
+    candidates: str | None = None
+    """What parts the classes in a label that names several."""
 
     @classmethod
     def infer(

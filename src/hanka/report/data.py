@@ -41,6 +41,7 @@ def of_model(model: Model, explanation: Explanation | None) -> dict[str, Any]:
         ],
         "unused": training.unused,
         "rule": rule_data(model),
+        "unlabelled": {"rows": training.spare, "attempts": list(map(asdict, training.attempts))},
         "explanation": _explanation(explanation),
     }
 

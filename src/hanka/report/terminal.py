@@ -56,6 +56,7 @@ def of_model(model: Model, brief: bool) -> list[Line]:
         ("Read", f"{training.origin}: {rows}, {split if training.sealed else 'none sealed'}"),
         *_columns(model, most=5 if brief else 20_000),
         ("Task", f"Predict {goal}: {target.task}, since {target.reason}".replace("since as", "as")),
+        *_unlabelled(model),
         *_result(model.assessment, decisions.of_model(model)),
     ]
     if model.bound.source != "cross-validated":
@@ -110,6 +111,23 @@ def claim(bound: Bound) -> str:
         f"At most {figure(bound.metric, bound.upper, up=True)}, with {percent(bound.confidence)} "
         f"confidence ({bound.kind}), for {bound.assumes}"
     )
+
+
+def _unlabelled(model: Model) -> list[Line]:
+    """Say what was tried with the unlabelled rows, and what it gained."""
+    training, name = model.training, "error" if model.task == "classification" else "rmse"
+    if not training.attempts:
+        return [("Unlabelled", f"{count(training.spare, 'row')}, not tried")] * bool(training.spare)
+    before = figure(name, training.attempts[0].before)
+    tried = (f"{a.method} {figure(name, a.after)}{' (used)' * a.used}" for a in training.attempts)
+    verdict = "" if any(a.used for a in training.attempts) else "; none showed a gain"
+    return [
+        (
+            "Unlabelled",
+            f"{count(training.spare, 'row')}. Cross-validated {LABELS[name]} {before} without them",
+        ),
+        ("Unlabelled", f"With them: {', '.join(tried)}{verdict}"),
+    ]
 
 
 def _columns(model: Model, most: int) -> list[Line]:

@@ -23,6 +23,10 @@ class Plan:
     """Whether to add columns. A model that is meant to be read keeps to the user's own."""
     textbook: bool = False
     """Whether the model is to be one classical learner, and nothing else."""
+    semi: tuple[str, ...] = ()
+    """Methods that challenge the families with the unlabelled rows."""
+    insist: bool = False
+    """Whether the best of those is used whatever the evidence."""
 
 
 def portfolio(

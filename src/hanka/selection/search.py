@@ -12,6 +12,7 @@ from hanka.features.contrasts import MOST_CONTRASTS, Contrasts
 from hanka.learners.family import Budget, Dataset, Family, OutOfTimeError, Path, Predictor, Setting
 from hanka.runner.threads import Runner
 from hanka.selection.blend import Blend, Member
+from hanka.selection.gate import Attempt, challenge, challengers
 from hanka.selection.portfolio import Plan
 from hanka.selection.stack import Entry, Stack
 
@@ -37,6 +38,10 @@ class Selection:
     failed: list[str]
     stopped: str
     """Why the search ended early and what it skipped, if it did."""
+    families: dict[str, Family]
+    """Those in the blend."""
+    attempts: list[Attempt]
+    """What came of each method for unlabelled rows."""
     without_last_fold: Callable[[Budget], Blend]
     """Makes the same blend of learners that did not train on the last fold."""
 
@@ -58,7 +63,7 @@ class Conditioned:
             centre = data.y.mean(axis=0)
             scale = float((data.y - centre).std()) or 1.0
         contrasts = Contrasts.fit(data.inputs, MOST_CONTRASTS if plan.contrasts else 0)
-        data = replace(data, inputs=contrasts(data.inputs), y=(data.y - centre) / scale)
+        data = replace(data.mapped(contrasts), y=(data.y - centre) / scale)
         return cls(data, contrasts, centre, scale)
 
     def predict(self, z: Array) -> Array:
@@ -77,7 +82,9 @@ def search(
     """Find the best blend. With `refit`, no model of one fold stands in for one of all the rows."""
     conditioned = Conditioned.of(data, plan)
     data, centre, scale = conditioned.data, conditioned.centre, conditioned.scale
-    run = _Search(data, runner, progress or (lambda _: None), 2 * len(plan.families) + 1)
+    run = _Search(
+        data, runner, progress or (lambda _: None), 2 * len(plan.families) + len(plan.semi) + 1
+    )
     families = run.willing(plan.families)
     if not plan.textbook and len(folds) > 1 and _deserves_trial(data, len(folds[-1][1])):
         stack = run.after_trial(families, folds)
@@ -85,8 +92,16 @@ def search(
         stack = Stack(data, folds, run.entries(families, folds), plan.textbook)
     run.explain_if_empty(stack, plan)
 
-    predicted = conditioned.predict(stack.cross_fitted())
+    rivals = []
+    if plan.semi and stack.entries and not runner.expired:
+        rivals = run.entries(run.willing(challengers(plan.semi, stack)), stack.folds)
+    stack, scores, attempts = (
+        challenge(stack, rivals, plan.insist, scale)
+        if rivals
+        else (stack, stack.cross_fitted(), [])
+    )
     stack = run.without_slight(stack)
+    kept = {entry.name: entry.family for entry in stack.entries}
     entries = range(len(stack.entries))
 
     def blend(predictors: list[list[Predictor]]) -> Blend:
@@ -108,7 +123,9 @@ def search(
         blend=blend(runner.together(lambda i: run.final(stack, i, refit), entries)),
         without_last_fold=lambda budget: blend([of_last_fold(i, budget) for i in entries]),
         tested=stack.rows,
-        predicted=predicted,
+        predicted=conditioned.predict(scores),
+        families=kept,
+        attempts=[replace(attempt, used=attempt.method in kept) for attempt in attempts],
         unused=run.unused,
         stopped=run.stopped,
         failed=[name for name, _ in run.failures],
@@ -261,5 +278,5 @@ def _member(stack: Stack, i: int, scale: float, predictors: list[Predictor]) -> 
         share=float(stack.shares[i]),
         weight=float(stack.weights[i]) * scale,
         predictors=tuple(predictors),
-        reads_words=entry.family.takes_sparse,
+        reads_words=entry.family.takes_sparse and entry.family.textbook,
     )

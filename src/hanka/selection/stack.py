@@ -116,7 +116,7 @@ class Stack:
         solutions = (self._solve([g for g in folds if g != f], self._solution[1]) for f in folds)
         return np.concatenate(
             [
-                self._scores(*found, np.flatnonzero(self._fold == f))
+                self._scores(*found, np.flatnonzero(self.fold == f))
                 for f, found in enumerate(solutions)
             ]
         )
@@ -153,12 +153,13 @@ class Stack:
         return np.array(parts, np.float32).reshape(len(parts), len(at), len(self._constant))
 
     def _sample(self, folds: Sequence[int]) -> Rows:
-        at = np.flatnonzero(np.isin(self._fold, folds))
+        at = np.flatnonzero(np.isin(self.fold, folds))
         most = max(_CELLS // len(self._constant), 4_000)
         return at if len(at) <= most else np.sort(np.random.default_rng(0).permutation(at)[:most])
 
     @cached_property
-    def _fold(self) -> Array:
+    def fold(self) -> Array:
+        """The fold of each of `rows`."""
         return np.repeat(np.arange(len(self.folds)), [len(test) for _, test in self.folds])
 
     @cached_property

@@ -106,9 +106,12 @@ def labelled(table: RawTable, names: Sequence[str], words: bool = False) -> Arra
 
 
 def infer_target(
-    table: RawTable, names: Sequence[str], task: str | None
+    table: RawTable, names: Sequence[str], task: str | None, also: pl.Series | None = None
 ) -> tuple[Target, list[str]]:
-    """Describe the target from labelled rows, with notes on classes that are merged or rare."""
+    """Describe the target from labelled rows, with notes on classes that are merged or rare.
+
+    `also` has more mentions of classes, from sets of candidates.
+    """
     if len(names) > 1:
         if task == "classification":
             raise OptionError(
@@ -119,7 +122,9 @@ def infer_target(
     task, reason = (task, "as asked") if task else _guess_task(cells, table)
     if task == "regression":
         return _quantities(table, names, reason), []
-    return _classes(cells, table, reason)
+    return _classes(
+        cells if also is None else pl.concat([cells.cast(pl.String), also]), table, reason
+    )
 
 
 def _guess_task(cells: pl.Series, table: RawTable) -> tuple[str, str]:

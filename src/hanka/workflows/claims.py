@@ -90,7 +90,7 @@ class Claims:
         chosen = share is None or share is True
         if chosen:
             # Room for a few false alarms; or for an error rate a quarter under its limit.
-            ample = (50 if self.max_fpr is None else 8) / self.limit
+            ample = (100 if self.max_fpr is None else 8) / self.limit
             least = min(splits.SEAL_SHARE, splits.SEAL_MOST / n)
             share = min(max(least, min(ample / total, _USUAL_MOST), 1.3 * needed / total), _MOST)
         train, sealed = splits.seal(n, structure, share)

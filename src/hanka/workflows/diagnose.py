@@ -248,8 +248,7 @@ def _families(data: Dataset, plan: Plan, named: dict[str, Family], setting: Sett
 
 
 def _members(name: str, job: Job, plan: Plan, selection: Selection) -> Families:
-    kept = {member.name: plan.families[member.name] for member in selection.blend.members}
-    return Families(name, job.data, replace(plan, families=kept))
+    return Families(name, job.data, replace(plan, families=selection.families))
 
 
 def _matrix(job: Job, estimator: Any, source: Source) -> Any:

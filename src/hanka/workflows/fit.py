@@ -16,7 +16,7 @@ from hanka.table.source import Source
 from hanka.workflows import freezing
 from hanka.workflows.claims import Claims, Costs
 from hanka.workflows.diagnose import of_selection
-from hanka.workflows.options import Learners, Options, as_families, as_roles, as_targets
+from hanka.workflows.options import Learners, Options, as_families, as_methods, as_roles, as_targets
 from hanka.workflows.training import Job, prepare
 
 REPORTED_COLUMNS = 200  # Past this many, importance takes too long to come unasked.
@@ -42,6 +42,9 @@ def fit(
     importance: bool = False,
     learners: Learners = None,
     embed: bool | str = False,
+    semi: bool | str | Sequence[str] | None = None,
+    unlabelled: Source = None,
+    candidates: str | None = None,
     effort: str = "standard",
     time_limit: float | None = None,
     seal: float | bool | None = None,
@@ -60,8 +63,8 @@ def fit(
         A CSV, xlsx, Parquet or JSON Lines file, a folder of class folders of photos, or a pandas,
         Polars or Arrow table.
     target : str or list of str
-        The column to predict, or several columns of numbers. A blank leaves its row out. A folder
-        of photos needs none.
+        The column to predict, or several columns of numbers. A blank marks an unlabelled row. A
+        folder of photos needs none.
     task : {"classification", "regression"}, optional
         Guessed from the target if not given.
     group : str, optional
@@ -96,6 +99,13 @@ def fit(
     embed : bool or str
         Also read texts and photos with a pretrained encoder: the default, or one by its name on
         the Hugging Face hub or its folder.
+    semi : str or list of str, optional
+        How to use unlabelled rows: "spreading", "pseudo-labels", "consistency", "entropy", or
+        "none". By default the first two are tried, and one is used if it shows a gain.
+    unlabelled : path or table, optional
+        More rows without labels.
+    candidates : str, optional
+        The mark between classes in a label such as `cat|dog`, which says that one of them is right.
     effort : {"standard", "fast"}
     time_limit : float, optional
         Seconds after which to stop with the best model so far.
@@ -128,6 +138,7 @@ def fit(
         metric=metric, roles=as_roles(roles, ignore),
         learners=as_families(learners), effort=effort, time_limit=time_limit, seal=seal,
         embed=embed, confidence=confidence, seed=seed, n_jobs=n_jobs, by=as_names(by),
+        semi=as_methods(semi), unlabelled=unlabelled, candidates=candidates,
         claims=Claims(positive=positive, cost=cost, max_fpr=max_fpr, max_error=max_error),
     )  # fmt: skip
     if options.finite_class:  # Its bound needs no sealed rows.

@@ -47,6 +47,9 @@ def freeze(job: Job, selection: Selection, budget: Budget) -> Model:
         unused=selection.unused,
         caveat=validated.caveat,
         profile=Profile.of(job.inputs),
+        spare=job.spare,
+        attempts=tuple(selection.attempts),
+        unlabelled=job.spare_hashes[: None if any(a.used for a in selection.attempts) else 0],
     )
     return Model(
         schema=job.schema,

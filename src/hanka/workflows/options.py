@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import TypeAlias
 
+from hanka import worker
 from hanka.errors import OptionError, as_names, check_choice, quote
 from hanka.learners import find_family
 from hanka.learners.family import Family
 from hanka.learners.rules import Rules
 from hanka.model.bound import check_confidence
 from hanka.model.metrics import find_metric
+from hanka.selection.gate import METHODS, WITHOUT_PYTORCH
 from hanka.selection.portfolio import EFFORTS
 from hanka.table import photos
 from hanka.table.source import Source, is_folder
@@ -40,6 +42,10 @@ class Options:
     seed: int
     n_jobs: int | None
     roles: Mapping[str, str] = field(default_factory=dict)
+    semi: tuple[str, ...] | None = ()
+    """The methods for unlabelled rows: None for the default ones."""
+    unlabelled: Source = None
+    candidates: str | None = None
     by: list[str] = field(default_factory=list)
     claims: Claims = field(default_factory=Claims)
 
@@ -52,6 +58,8 @@ class Options:
             find_metric(self.metric)
 
         self._check_claims()
+        self._check_semi()
+
         check_choice("effort", self.effort, EFFORTS)
         check_confidence(self.confidence)
         seal, limit, seed, jobs = self.seal, self.time_limit, self.seed, self.n_jobs
@@ -83,9 +91,40 @@ class Options:
     @property
     def stated_task(self) -> str | None:
         """The task, if any option settles it."""
-        if self.claims.need_classes:
+        if self.claims.need_classes or self.candidates is not None:
             return "classification"
         return self.task or (self.metric and find_metric(self.metric).task)
+
+    @property
+    def insists(self) -> bool:
+        """Whether a method for unlabelled rows is to be used, whatever the evidence."""
+        return bool(self.semi)
+
+    def tries(self, enough: bool) -> bool:
+        """Say whether to try unlabelled rows, of which there may or may not be `enough` to matter."""
+        if self.semi is not None:
+            return bool(self.semi)
+        return (
+            self.unlabelled is not None
+            or self.candidates is not None
+            or (enough and not self.learners)
+        )
+
+    def _check_semi(self) -> None:
+        for method in self.semi or ():
+            check_choice("method", method, [*METHODS, "none"])
+            if method not in WITHOUT_PYTORCH:
+                worker.require("neural", f"{method} needs PyTorch, which is")
+        if self.candidates is not None:
+            mark = self.candidates
+            _check(
+                "mark between candidates",
+                mark,
+                isinstance(mark, str) and bool(mark.strip()),
+                "such as '|'",
+            )
+            if self.task == "regression" or len(self.targets) > 1:
+                raise OptionError("Candidates are for classes, not numbers.")
 
     def _check_claims(self) -> None:
         claims = self.claims
@@ -102,13 +141,20 @@ class Options:
         family, *others = self.learners.values() or [None]
         independent = self.group is None and self.time is None and self.weight is None
         by_errors = find_metric(self.metric or "error").name == "error" and not self.claims.asked
-        applies = independent and by_errors and not others and not self.seal
+        applies = independent and by_errors and not (others or self.seal or self.tries(False))
         return family if applies and isinstance(family, Rules) else None
 
 
 def as_targets(given: str | Sequence[str] | None, data: Source) -> list[str]:
     """Take the targets' names. A folder of photos has one of its own."""
     return as_names(photos.LABEL if given is None and is_folder(data) else given)
+
+
+def as_methods(given: bool | str | Sequence[str] | None) -> tuple[str, ...] | None:
+    """Take the methods for unlabelled rows: by name, none, or None for the default."""
+    if given is None or given is True or (names := as_names(given or None)) == ["auto"]:
+        return None
+    return tuple("pseudo-labels" if n.startswith("pseudo") else n for n in names if n != "none")
 
 
 def as_roles(roles: Mapping[str, str] | None, ignore: str | Sequence[str] | None) -> dict[str, str]:

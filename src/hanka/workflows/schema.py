@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+import polars as pl
+
 from hanka import losses
 from hanka.arrays import Array
 from hanka.errors import ColumnError, quote, some
@@ -22,6 +24,7 @@ def infer_schema(
     roles: Mapping[str, str],
     task: str | None,
     embed: bool = False,
+    also: pl.Series | None = None,
 ) -> tuple[Schema, list[Notice]]:
     """Describe the target and the columns, with notes on what was odd in them."""
     roles = given_roles(table, roles)
@@ -29,7 +32,7 @@ def infer_schema(
         raise ColumnError(
             f"{some(clash)} is the target, so it can have no other role. --task sets its type."
         )
-    target, label_notes = infer_target(table, targets, task)
+    target, label_notes = infer_target(table, targets, task, also)
 
     # A time is also an input. A group or a weight is one only if it is given a role.
     named = {design.group: "group", design.weight.name if design.weight else None: "weight"}

@@ -9,7 +9,7 @@ import polars as pl
 
 from hanka.arrays import Array, Rows
 from hanka.errors import HankaError, HankaWarning, OptionError, count, quote, some
-from hanka.features.geometry import coordinates
+from hanka.features.geometry import space
 from hanka.features.inputs import Inputs, cell_roles
 from hanka.features.repeats import hash_rows, identifying
 from hanka.imports import late
@@ -101,7 +101,8 @@ def _worth_labelling(
     else:
         doubt = model.blend.disagreement(inputs.take(rest))
     shortlist = rest[np.argsort(-doubt, kind="stable")[: _SHORTLIST * wanted]]
-    points = coordinates(model.blend.blocks(inputs.take(shortlist)))
+    doubtful = model.blend.blocks(inputs.take(shortlist))
+    points = np.column_stack([space(doubtful)(doubtful), np.zeros(len(shortlist))])
     with warnings.catch_warnings(action="ignore"):  # Of points that coincide.
         clusters = late("sklearn.cluster").KMeans(wanted, random_state=seed).fit(points)
     off_centre = np.square(points - clusters.cluster_centers_[clusters.labels_]).sum(axis=1)

@@ -1,13 +1,14 @@
 """From a user's table to rows that learners can take, with the sealed rows set aside first."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
-from hanka.errors import ColumnError, HankaError, count
+from hanka.errors import ColumnError, HankaError, OptionError, count
 from hanka.features.blocks import Blocks, fit_blocks
 from hanka.features.inputs import Inputs, cell_roles, feature_names, read_inputs
 from hanka.features.repeats import Repeats
@@ -18,13 +19,16 @@ from hanka.model.metrics import Metric
 from hanka.model.rule import Rule
 from hanka.model.schema import Design, Schema
 from hanka.model.slices import cut
+from hanka.selection.gate import WITHOUT_PYTORCH
 from hanka.selection.portfolio import Plan, portfolio
 from hanka.table import splits
+from hanka.table.candidates import named
 from hanka.table.raw import RawTable, Reading
 from hanka.table.source import Source, open_table
 from hanka.table.splits import Structure
 from hanka.workflows.options import Options
 from hanka.workflows.schema import infer_schema, objective
+from hanka.workflows.unlabelled import Spare
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,10 +54,22 @@ class Job:
     by: list[str]
     """The columns to give results by, as the table spells them."""
 
+    spare: int = 0
+    """How many rows have no single label."""
+    spare_hashes: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
+    """Those of them that are in `data`."""
+
     @cached_property
     def plan(self) -> Plan:
         """The search that the user asked for."""
-        return self.plan_for(self.options.learners)
+        plan, options = self.plan_for(self.options.learners), self.options
+        if self.data.unlabelled is None:
+            return plan
+        return replace(
+            plan,
+            semi=options.semi or WITHOUT_PYTORCH,
+            insist=options.insists or not self.data.unlabelled.unrestricted.all(),
+        )
 
     def plan_for(self, learners: Mapping[str, Family]) -> Plan:
         """Plan a search over `learners`, or over the default portfolio if there are none."""
@@ -63,10 +79,11 @@ class Job:
 
 def prepare(source: Source, options: Options, reading: Reading) -> tuple[Job, RawTable, Structure]:
     """Return the job, and apart from it the sealed rows, which nothing in it has seen."""
-    table = open_table(source, reading, options.targets)
-    targets = [table.column(name).name for name in options.targets]
-    design = Design.infer(table, options.group, options.time, options.weight)
-    table, structure, notices = examples(table, targets, design)
+    whole = open_table(source, reading, options.targets)
+    targets = [whole.column(name).name for name in options.targets]
+    design = Design.infer(whole, options.group, options.time, options.weight)
+    design = replace(design, candidates=options.candidates)
+    table, structure, notices = examples(whole, targets, design)
     _check_size(table, structure)
     for name in options.by:  # A column that cannot be sliced should not cost a whole search.
         cut(table, name, "category" if options.roles.get(name) == "category" else None)
@@ -74,9 +91,14 @@ def prepare(source: Source, options: Options, reading: Reading) -> tuple[Job, Ra
     train, sealed = options.claims.seal(labels, structure, options.seal, options.confidence)
     if (picked := hand_picked(table)).any() and design.group is None and design.time is None:
         train, sealed = np.union1d(train, sealed[picked[sealed]]), sealed[~picked[sealed]]
+
     learning, task = table.take(train), options.stated_task
-    schema, more = infer_schema(learning, targets, design, options.roles, task, bool(options.embed))
-    job = job_for(schema, learning, options, structure.take(train))
+    also = None if design.candidates is None else named(whole.column(targets[0]), design.candidates)
+    schema, more = infer_schema(
+        learning, targets, design, options.roles, task, bool(options.embed), also
+    )
+    spare = Spare.of(whole, schema, options.unlabelled, structure)
+    job = job_for(schema, learning, options, structure.take(train), spare=spare)
     return replace(job, notices=(*notices, *more)), table.take(sealed), structure.take(sealed)
 
 
@@ -94,6 +116,7 @@ def job_for(
     options: Options,
     structure: Structure,
     blocks: Blocks | None = None,
+    spare: Spare | None = None,
 ) -> Job:
     """Read training rows by a schema. Features of texts are learned, unless `blocks` has them."""
     rule = options.claims.rule(schema.target)
@@ -102,21 +125,33 @@ def job_for(
     repeats = Repeats.find(inputs, truth, roles := cell_roles(schema.columns))
     rows, weights = _without_copies(repeats, structure)
 
-    distinct, names = inputs.take(rows), tuple(feature_names(schema.columns))
-    fast, named = options.effort == "fast", bool(options.learners)
-    blocks = blocks or fit_blocks(
-        distinct, roles, options.embed, y.shape[1], whole=named, quick=fast
-    )
-    data = Dataset(
-        blocks(distinct), y[rows], weights / weights.mean(), loss, options.seed, names=names
-    )
+    fast, chosen = options.effort == "fast", bool(options.learners)
     strata = truth[rows] if loss.for_classes else np.zeros(len(rows))
     folds = splits.folds(strata, structure.take(rows), 3 if fast else 5, options.seed)
+
+    distinct, pool, hashes = inputs.take(rows), None, np.zeros(0, np.uint64)
+    if spare and options.tries(spare.worth_trying(len(rows))):
+        first_test = (
+            math.inf if structure.times is None else structure.times[rows[folds[0][1]]].min()
+        )
+        pool, hashes = spare.read(schema, repeats.inputs, first_test)
+    if options.insists and not pool:
+        raise OptionError(
+            "There are no unlabelled rows to learn from. Leave some targets blank, or give "
+            "--unlabelled. Copies, rows of labelled groups and late rows do not count."
+        )
+    seen = distinct.followed_by(pool.inputs) if pool else distinct
+    blocks = blocks or fit_blocks(seen, roles, options.embed, y.shape[1], whole=chosen, quick=fast)
+    names = tuple(feature_names(schema.columns))
+    data = Dataset(
+        distinct, y[rows], weights / weights.mean(), loss, options.seed, names=names,
+        unlabelled=pool or None,
+    ).mapped(blocks)  # fmt: skip
     return Job(
-        options=options, table=table, structure=structure, schema=schema,
-        metric=metric, inputs=inputs, truth=truth, repeats=repeats, rows=rows, weights=weights,
-        blocks=blocks, data=data, folds=folds, rule=rule,
-        by=[table.column(name).name for name in options.by],
+        options=options, table=table, structure=structure, schema=schema, metric=metric,
+        inputs=inputs, truth=truth, repeats=repeats, rows=rows, weights=weights, blocks=blocks,
+        data=data, folds=folds, rule=rule, by=[table.column(name).name for name in options.by],
+        spare=len(spare or ()), spare_hashes=hashes,
     )  # fmt: skip
 
 

@@ -1,0 +1,138 @@
+"""A network for tables. PyTorch trains it, in another process, and NumPy predicts with it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from hanka import worker
+from hanka.archive import stored
+from hanka.arrays import Array, Rows, Split
+from hanka.features.dense import Encoding, Joined, Splines
+from hanka.features.inputs import Inputs
+from hanka.learners.family import Budget, Dataset, Family, Path, Predictor, has_levelled_off
+from hanka.losses import Loss
+
+_WIDEST = 300  # Inputs past which numbers are not cut into pieces.
+TUNE: dict = {}
+
+
+def forward(layers: Sequence[Array], x: Array) -> Array:
+    """Apply affine maps, each with its bias as its last row, with ReLU between them."""
+    for i, layer in enumerate(layers):
+        x = (np.maximum(x, 0) if i else x) @ layer[:-1] + layer[-1]
+    return x
+
+
+@stored("predictor.network")
+@dataclass(frozen=True)
+class Network(Predictor):
+    """A perceptron of several layers."""
+
+    encoding: Encoding
+    layers: tuple[Array, ...]
+
+    def scores(self, inputs: Inputs) -> Array:
+        return forward(self.layers, self.encoding(inputs).astype(np.float64))
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Each split's test scores and layers, after some number of steps."""
+
+    scores: list[Array]
+    layers: list[tuple[Array, ...]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lesson:
+    """All that the other process needs, to train a network for each split."""
+
+    X: Array
+    y: Array
+    weights: Array
+    loss: Loss
+    splits: Sequence[Split]
+    seed: int
+    stops: Sequence[int]
+    patient: bool
+    """Go on to the last stop, whatever the held-out loss does."""
+    widths: Sequence[int]
+    batch: int
+    rate: float
+    decay: float
+    dropout: float
+
+    def is_over(self, stops: Sequence[Stop]) -> bool:
+        """Say whether the held-out loss has stopped falling."""
+        if self.patient:
+            return False
+        rows = np.concatenate([test for _, test in self.splits])
+        losses = (self.loss.value(self.y[rows], np.concatenate(stop.scores)) for stop in stops)
+        return has_levelled_off([float(found @ self.weights[rows]) for found in losses], least=3)
+
+
+@dataclass(frozen=True)
+class MultilayerPerceptron(Family):
+    """A ReLU network over piecewise-linear embeddings of the numbers; the setting is its steps."""
+
+    name = "mlp"
+    setting = "steps"
+    least = 1
+    textbook = False
+
+    def declines(self, data: Dataset) -> str | None:
+        worker.require("neural", f"{self.name} needs PyTorch, which is")
+        return super().declines(data) or (None if data.scaled[1].size else "no column varies")
+
+    def path(
+        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
+    ) -> Path:
+        budget.check()
+        encoding, lesson = self._lesson(data, splits)
+        if settings:
+            lesson = replace(lesson, stops=sorted({int(s) for s in settings}), patient=True)
+        stops = dict(zip(lesson.stops, self._train(lesson, data, encoding, budget), strict=False))
+        done = tuple(int(s) for s in settings if int(s) in stops) or tuple(stops)
+        return Path(
+            done,
+            [np.array([stops[steps].scores[i] for steps in done]) for i in range(len(splits))],
+            lambda steps: [Network(encoding, layers) for layers in stops[int(steps)].layers],
+        )
+
+    def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
+        fitted = self.path(data, [(rows, rows[:1])], budget, [setting]).fitted
+        assert fitted
+        return fitted(setting)[0]
+
+    def _lesson(self, data: Dataset, splits: Sequence[Split]) -> tuple[Encoding, Lesson]:
+        n, T = data.size, TUNE.get
+        numbers = max(int((data.inputs.levels == 0).sum()), 1)
+        encoding, X = data.scaled
+        if (pieces := min(T("pieces", 12), _WIDEST // numbers, n // 50)) > 3:
+            encoding = Joined(
+                (encoding, Splines.fit(data.inputs, pieces, 0).ramps_only(T("h", 1.0)))
+            )
+            X = encoding(data.inputs)
+        batch = int(np.clip(n // T("div", 16), 32, T("batch", 256)))
+        most = int(np.clip(T("epochs", 40) * n / batch, T("least", 800), 30_000))
+        stops = [steps for i in range(40) if (steps := 4 * round(6 * 1.35**i)) <= most]
+        return encoding, Lesson(
+            X=X, y=data.y, weights=data.weights, loss=data.loss, splits=splits, seed=data.seed,
+            stops=[s for s in stops if s * batch >= n] or stops, patient=False, widths=T("widths", (128, 128)), batch=batch,
+            rate=T("rate", 5e-3), decay=T("decay", 0.05), dropout=T("dropout", 0.1),
+        )  # fmt: skip
+
+    def _train(
+        self, lesson: Lesson, data: Dataset, encoding: Encoding, budget: Budget
+    ) -> list[Stop]:
+        return in_worker("hanka.neural.supervised:learn", budget, lesson)  # type: ignore[no-any-return]
+
+
+def in_worker(job: str, budget: Budget, *arguments: Any) -> Any:
+    """Run a job of `hanka.neural` within a budget."""
+    return worker.watched(
+        job, *arguments, threads=budget.workers, expired=lambda: budget.expired,
+        progress=budget.progress,
+    )  # fmt: skip

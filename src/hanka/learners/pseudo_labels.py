@@ -1,0 +1,92 @@
+"""Self-training: a teacher labels the rows that it is surest of, and a student learns from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hanka.arrays import Array, Rows, Split
+from hanka.learners.family import Budget, Dataset, Family, Path, Predictor, Setting
+from hanka.learners.unlabelled import Unlabelled, class_prior
+from hanka.losses import decide, for_classes, softmax
+
+_SHARES = (0.3, 0.6, 0.85)  # Of each class's unlabelled rows, taken in each round.
+_MOST_ROWS = 6_000
+_SHARPNESS = 3.0  # The teacher's scores are scaled to this spread before they are balanced.
+
+
+@dataclass(frozen=True)
+class PseudoLabels(Family):
+    """Any family at one of its settings, taught by itself. The setting is the number of rounds."""
+
+    name = "pseudo-labels"
+    setting = "rounds"
+    least = 1
+    textbook = False
+    student: Family
+    at: Setting
+
+    def __post_init__(self) -> None:
+        for name in ("output", "takes_sparse", "calibrated"):
+            object.__setattr__(self, name, getattr(self.student, name))
+
+    def path(
+        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
+    ) -> Path:
+        rounds = tuple(map(int, settings)) or ((2, 3) if data.loss.for_classes else (1,))
+        lessons = _Lessons(self, data, budget)
+        runs = budget.map(lambda split: lessons.run(split[0], max(rounds)), splits)
+        scores = [
+            np.array([run[count].scores(data.inputs.take(test)) for count in rounds])
+            for run, (_, test) in zip(runs, splits, strict=True)
+        ]
+        return Path(rounds, scores)
+
+    def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
+        return _Lessons(self, data, budget).run(rows, int(setting))[-1]
+
+    def describe(self, setting: float) -> str:
+        return f"{self.student.name}, {self.student.describe(self.at)}, {super().describe(setting)}"
+
+
+class _Lessons:
+    """Labelled and unlabelled rows as one table, which is encoded once for every round and split."""
+
+    def __init__(self, family: PseudoLabels, data: Dataset, budget: Budget) -> None:
+        pool = Unlabelled.of(data)
+        kept = np.flatnonzero(~pool.unrestricted | (np.cumsum(pool.unrestricted) <= _MOST_ROWS))
+        self.pool = Unlabelled(pool.inputs.take(kept), pool.allowed[kept])
+        self.family, self.data, self.budget = family, data, budget
+        n = len(data) + len(kept)
+        self.all = replace(
+            data, inputs=self.pool.after(data), y=np.resize(data.y, (n, data.y.shape[1])),
+            weights=np.append(data.weights, np.ones(len(kept))), unlabelled=None,
+        )  # fmt: skip
+
+    def run(self, train: Rows, rounds: int) -> list[Predictor]:
+        """Fit the teacher, and then each round's student."""
+        student, data, n = self.family.student, self.data, len(self.data)
+        found = [student.fit(data, train, self.family.at, self.budget)]
+        for i in range(rounds):
+            self.budget.check()
+            y, chosen = found[-1].scores(self.pool.inputs), np.arange(len(self.pool))
+            if data.loss.for_classes:
+                share = _SHARES[min(i, len(_SHARES) - 1)]
+                y, chosen = self._label(y - student.neutral(data), class_prior(data, train), share)
+            lesson = self.all.relabelled(np.vstack([data.y, y]))
+            rows = np.append(train, n + chosen)
+            found.append(student.fit(lesson, rows, self.family.at, self.budget))
+        return found
+
+    def _label(self, z: Array, prior: Array, share: float) -> tuple[Array, Rows]:
+        """Give each row a class, and choose the surest of each class, and all with candidates."""
+        z = z if z.shape[1] > 1 else np.hstack([-z, z])
+        lead = (z.max(axis=1) - z.mean(axis=1)).mean()
+        p = self.pool.balanced(softmax(2 * _SHARPNESS * z / (lead or 1)), prior)
+        labels, chosen = decide(p), ~self.pool.unrestricted
+        sure = np.diff(np.log(np.sort(p, axis=1)[:, -2:] + 1e-30))[:, 0]
+        for label in range(len(prior)):
+            rows = np.flatnonzero((labels == label) & self.pool.unrestricted)
+            quota = share * min(len(rows), 1.5 * prior[label] * self.pool.unrestricted.sum())
+            chosen[rows[np.argsort(-sure[rows], kind="stable")[: round(quota)]]] = True
+        return for_classes(labels, len(prior))[1], np.flatnonzero(chosen)

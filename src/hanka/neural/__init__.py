@@ -1,0 +1,1 @@
+"""Networks and their training, on PyTorch. Only the process of `hanka.worker` imports these."""

@@ -1,0 +1,62 @@
+"""Learn from labels, with every split's network in one batch."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hanka.arrays import Array
+from hanka.learners.mlp import Lesson, Stop
+from hanka.losses import Absolute, Loss
+from hanka.neural.loop import Objective, Schedule, batches, begin, train
+from hanka.neural.networks import Members, to_array
+from hanka.worker import Watch
+
+Extra = Callable[[Members, Callable[[Array], Tensor]], Objective]
+"""Takes the network and a way to its device, and gives a term to add to the loss."""
+
+
+def log_probabilities(z: Tensor) -> Tensor:
+    """Give every class a column. A single score is the log odds of the second of two."""
+    return (z if z.shape[-1] > 1 else torch.cat([torch.zeros_like(z), z], -1)).log_softmax(-1)
+
+
+def labelled_loss(loss: Loss, y: Tensor, z: Tensor) -> Tensor:
+    """Each row's loss, as `loss.value` has it."""
+    if not loss.for_classes:
+        return ((z - y).abs() if isinstance(loss, Absolute) else (z - y).square()).sum(-1)
+    if z.shape[-1] == 1:
+        return (torch.nn.functional.softplus(z) - y * z)[..., 0]
+    return -(y * z.log_softmax(-1)).sum(-1)
+
+
+def learn(lesson: Lesson, watch: Watch, extra: Extra | None = None) -> list[Stop]:
+    """Train until the held-out loss levels off, and return the networks at each stop."""
+    device = begin(lesson.seed, watch)
+
+    def put(values: Array) -> Tensor:
+        return torch.tensor(values, dtype=torch.float32 if values.dtype.kind == "f" else None).to(
+            device
+        )
+
+    X, y, weights = put(lesson.X), put(lesson.y), put(lesson.weights)
+    trains, tests = zip(*lesson.splits, strict=True)
+    seeds = [lesson.seed * 7919 + int(rows.sum()) for rows in trains]
+    network = Members([X.shape[1], *lesson.widths, y.shape[1]], seeds, lesson.dropout).to(device)
+    dealt, more = batches(trains, seeds, lesson.batch), extra and extra(network, put)
+
+    def objective(step: int) -> Tensor:
+        rows = put(next(dealt))
+        found = labelled_loss(lesson.loss, y[rows], network(X[rows])) * weights[rows]
+        return found.mean(1).sum() + (more(step) if more else 0)
+
+    padded = put(np.array([np.resize(rows, max(map(len, tests))) for rows in tests]))
+    schedule = Schedule(stops=lesson.stops, rate=lesson.rate, decay=lesson.decay)
+    stops: list[Stop] = []
+    for averaged in train(network, objective, schedule, watch):
+        z = to_array(torch.cat([averaged(X[rows]) for rows in padded.split(2048, dim=1)], dim=1))
+        stops.append(Stop([z[i, : len(rows)] for i, rows in enumerate(tests)], averaged.export()))
+        if lesson.is_over(stops):
+            break
+    return stops

@@ -1,0 +1,102 @@
+"""Run PyTorch in a process of its own, since it and LightGBM can crash when they share one."""
+
+import signal
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, wait
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hanka.errors import HankaError, OptionError
+from hanka.imports import late
+
+EXTRAS = {
+    "neural": ("torch",),
+    "embed": ("torch", "transformers", "PIL"),
+    "reinforce": ("torch", "gymnasium"),
+}
+
+
+@dataclass(frozen=True)
+class Watch:
+    """A job's link to its caller: two numbers in a file that both have mapped."""
+
+    path: str
+    threads: int
+
+    @property
+    def expired(self) -> bool:
+        """Whether to stop, and return what is done."""
+        return bool(self.shared[0])
+
+    def report(self, done: float) -> None:
+        """Say what share of the work is done."""
+        self.shared[1] = done
+
+    @cached_property
+    def shared(self) -> Any:
+        """Whether to stop, and the progress."""
+        return np.memmap(self.path, np.float64, "r+", shape=2)
+
+
+def require(extra: str, what: str) -> None:
+    """Refuse work whose libraries are not installed."""
+    if not all(map(find_spec, EXTRAS[extra])):
+        raise OptionError(
+            f"{what} an extra. In hanka's source folder, run: pip install '.[{extra}]'"
+        )
+
+
+def call(job: str, *arguments: Any) -> Any:
+    """Call `module:function` in the worker. It is named, so that this process need not import it."""
+    return _result(_pool().submit(_run, job, arguments))
+
+
+def watched(
+    job: str,
+    *arguments: Any,
+    threads: int,
+    expired: Callable[[], bool],
+    progress: Callable[[float], None] | None = None,
+) -> Any:
+    """Call a job whose last argument is a `Watch`, and keep that up to date while it runs."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        (path := Path(folder, "watch")).write_bytes(bytes(16))
+        shared = Watch(str(path), threads).shared
+        future = _pool().submit(_run, job, (*arguments, Watch(str(path), threads)))
+        try:
+            while wait([future], timeout=0.05).not_done:
+                shared[0] = expired()
+                if progress:
+                    progress(float(shared[1]))
+        finally:
+            shared[0] = True
+        return _result(future)
+
+
+def _run(job: str, arguments: tuple[Any, ...]) -> Any:
+    module, _, name = job.partition(":")
+    return getattr(late(module), name)(*arguments)
+
+
+def _result(future: Any) -> Any:
+    try:
+        return future.result()
+    except BrokenExecutor:
+        _pool.cache_clear()
+        raise HankaError(
+            "PyTorch's process ended early, most likely for want of memory. Try fewer rows."
+        ) from None
+
+
+@cache
+def _pool() -> Any:
+    """Unlike the standard library's pool, this one does not run the user's script again."""
+    return late("joblib.externals.loky").ProcessPoolExecutor(
+        1, timeout=300, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
+    )
