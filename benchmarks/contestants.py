@@ -86,7 +86,7 @@ def hanka_mlp(target, regression):
     from hanka import fit
 
     fit({"x": [1.5, 2.5, 3.5, 4.5], "y": [1, 2, 3, 5]}, "y", learners="mlp")  # Imports PyTorch.
-    return hanka_default(target, regression, learners="mlp")
+    return hanka_default(target, regression, learners="mlp", seal=False)
 
 
 def autogluon_network(target, regression):

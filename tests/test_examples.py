@@ -16,7 +16,7 @@ def run(tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "agg")
 
     def example(name):
-        found = runpy.run_path(ROOT / "examples" / f"{name}.py")
+        found = runpy.run_path(ROOT / "examples" / f"{name}.py", run_name="__main__")
         assert (tmp_path / f"{name}.png").stat().st_size > 10_000
         return found
 
@@ -38,6 +38,11 @@ def test_the_memoriser_fails_and_the_finite_class_keeps_its_bound(run):
     found = run("memoriser")
     assert found["memorised"] == [0, pytest.approx(0.5, abs=0.02)]
     assert min(found["kept"]) >= 0.95
+
+
+def test_a_mask_learned_from_a_box_beats_the_filled_box(run):
+    found = run("masks")
+    assert found["learned"] > found["filled"] + 0.3
 
 
 def test_digits_are_learned(run):

@@ -15,6 +15,8 @@ import numpy as np
 from hanka.errors import HankaError, OptionError
 from hanka.imports import late
 
+# By default an idle thread spins for so long that, on a busy machine, work takes ten times as long.
+_ENVIRONMENT = {"GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "0"}
 EXTRAS = {
     "neural": ("torch",),
     "embed": ("torch", "transformers", "PIL"),
@@ -53,7 +55,7 @@ def require(extra: str, what: str) -> None:
 
 
 def call(job: str, *arguments: Any) -> Any:
-    """Call `module:function` in the worker. It is named, so that this process need not import it."""
+    """Call `module:function` in the worker. Being named, it need not be imported here."""
     return _result(_pool().submit(_run, job, arguments))
 
 
@@ -98,5 +100,9 @@ def _result(future: Any) -> Any:
 def _pool() -> Any:
     """Unlike the standard library's pool, this one does not run the user's script again."""
     return late("joblib.externals.loky").ProcessPoolExecutor(
-        1, timeout=300, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
+        1,
+        timeout=300,
+        env=_ENVIRONMENT,
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
     )

@@ -257,14 +257,12 @@ class Splines(Encoding):
         out[:, len(self.columns) :] = self.flags(inputs)
         return out
 
-    def ramps_only(self, height: float) -> "Splines":
-        """Leave out the straight lines, and give every ramp one height."""
+    def ramps_only(self) -> "Splines":
+        """Leave out the straight lines, and let every ramp rise by 1."""
         kept = self.reach == 0
         parts = (self.columns, self.starts, self.widths, self.heights, self.reach, self.blanks)
         columns, starts, widths, _, reach, blanks = (part[kept] for part in parts)
-        return Splines(
-            columns, starts, widths, np.full(len(reach), height), reach, blanks, self.flags
-        )
+        return Splines(columns, starts, widths, np.ones(len(reach)), reach, blanks, self.flags)
 
     def terms(self, legend: Legend) -> Terms | None:
         if (self.reach < LARGEST).any():

@@ -1,12 +1,13 @@
 """Rows as points, so that rows that are alike lie close together. No label is used."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from hanka.archive import stored
 from hanka.arrays import Array
-from hanka.features.dense import Components, Embedded, Encoding, Scaled, leading_directions
+from hanka.features.dense import Components, Embedded, Encoding, Joined, Scaled, leading_directions
 from hanka.features.inputs import Inputs
 from hanka.imports import late
 
@@ -27,17 +28,41 @@ class Projected(Encoding):
         return np.asarray(self.inner(inputs).astype(np.float64) @ self.directions, np.float32)
 
 
+@stored("encoding.centred")
+@dataclass(frozen=True)
+class Centred(Encoding):
+    """Another encoding, less its mean and over one spread for all its columns."""
+
+    inner: Encoding
+    mean: Array
+    spread: float
+
+    def __call__(self, inputs: Inputs) -> Array:
+        return np.asarray((self.inner(inputs) - self.mean) / np.float32(self.spread))
+
+
 @stored("encoding.topics")
 @dataclass(frozen=True)
 class Topics(Encoding):
-    """The commonest n-grams, along their leading directions, at length 1."""
+    """The commonest n-grams along their leading directions, scaled to one length."""
 
     grams: Array
     directions: Array
+    length: float
+
+    @classmethod
+    def fit(cls, inputs: Inputs, length: float) -> Self:
+        """Find the directions."""
+        counts = np.bincount(inputs.sparse.indices, minlength=inputs.sparse.shape[1])
+        grams = np.sort(np.argsort(-counts, kind="stable")[:_GRAMS])
+        svd = late("sklearn.utils.extmath").randomized_svd
+        directions = svd(inputs.sparse[:, grams], _TOPICS, n_iter=3, random_state=0)[2]
+        return cls(grams, np.ascontiguousarray(directions.T, np.float32), length)
 
     def __call__(self, inputs: Inputs) -> Array:
         points = inputs.sparse[:, self.grams] @ self.directions
-        return np.asarray(points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-9))
+        lengths = np.linalg.norm(points, axis=1, keepdims=True) + 1e-9
+        return np.asarray(points * (self.length / lengths))
 
 
 def share_a_unit(inputs: Inputs) -> bool:
@@ -50,15 +75,12 @@ def share_a_unit(inputs: Inputs) -> bool:
 
 
 def space(inputs: Inputs, own: int = 0) -> Encoding:
-    """Place rows by their embeddings, or else their words, or else their first `own` columns."""
-    if inputs.embedded is not None:
-        return Embedded()
-    if inputs.sparse is not None and min(inputs.sparse.shape) > 1:
-        counts = np.bincount(inputs.sparse.indices, minlength=inputs.sparse.shape[1])
-        grams = np.sort(np.argsort(-counts, kind="stable")[:_GRAMS])
-        svd = late("sklearn.utils.extmath").randomized_svd
-        directions = svd(inputs.sparse[:, grams], _TOPICS, n_iter=3, random_state=0)[2]
-        return Topics(grams, np.ascontiguousarray(directions.T, np.float32))
+    """Place rows by their embeddings and words, or if they have neither, their `own` columns."""
+    has_words = inputs.sparse is not None and min(inputs.sparse.shape) > 1
+    if inputs.embedded is not None:  # Words tell apart what an encoder takes for the same.
+        return Joined((Embedded(), Topics.fit(inputs, 0.5))) if has_words else Embedded()
+    if has_words:
+        return Topics.fit(inputs, 1.0)
     inputs = Inputs(inputs.values[:, : own or None], inputs.levels[: own or None])
     if share_a_unit(inputs):
         return Components.fit(inputs, _DIMENSIONS)

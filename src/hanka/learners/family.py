@@ -248,7 +248,7 @@ def pooled_risk(data: Dataset, splits: Sequence[Split], scores: Sequence[Array])
 
 
 def has_levelled_off(risks: Sequence[float], least: int) -> bool:
-    """Say whether, after the `least` number of ever longer stretches, two gained next to nothing."""
+    """Say whether, after at `least` some ever longer stretches, two gained next to nothing."""
     return len(risks) > least and min(risks[-2:]) > 0.998 * min(risks[:-2])
 
 

@@ -83,6 +83,8 @@ class Kernel(Family):
     textbook = False
     view: Literal["columns", "components", "embedded"] = "columns"
     """Components and embeddings have a good distance already, and get the Gaussian kernel in it."""
+    width: float = 0.8
+    """Of that kernel, in typical distances between rows."""
 
     def declines(self, data: Dataset) -> str | None:
         return None if self.view != "columns" or data.scaled[1].size else "no column varies"
@@ -130,8 +132,11 @@ class Kernel(Family):
         sample = slice(_SAMPLE * (1 if y.shape[1] < 8 else 2))
         if self.view == "columns":
             stretch, power = learn_stretch(X[sample], y[sample], weights[sample], budget), 1
-        else:  # A width of 0.8 typical distances.
-            stretch, power = _to_width(np.eye(X.shape[1], dtype=np.float32), X) * _WIDTH / 0.8, 2
+        else:
+            stretch, power = (
+                _to_width(np.eye(X.shape[1], dtype=np.float32), X) * _WIDTH / self.width,
+                2,
+            )
         Z = X @ stretch
         centres, neighbourhoods = _neighbourhoods(Z, _REACH[self.view])
 

@@ -15,7 +15,7 @@ from hanka.learners.family import Budget, Dataset, Family, Path, Predictor, has_
 from hanka.losses import Loss
 
 _WIDEST = 300  # Inputs past which numbers are not cut into pieces.
-TUNE: dict = {}
+_PIECES = 12
 
 
 def forward(layers: Sequence[Array], x: Array) -> Array:
@@ -56,13 +56,11 @@ class Lesson:
     splits: Sequence[Split]
     seed: int
     stops: Sequence[int]
-    patient: bool
-    """Go on to the last stop, whatever the held-out loss does."""
-    widths: Sequence[int]
     batch: int
-    rate: float
-    decay: float
+    width: int
     dropout: float
+    patient: bool = False
+    """Go on to the last stop, whatever the held-out loss does."""
 
     def is_over(self, stops: Sequence[Stop]) -> bool:
         """Say whether the held-out loss has stopped falling."""
@@ -107,27 +105,24 @@ class MultilayerPerceptron(Family):
         return fitted(setting)[0]
 
     def _lesson(self, data: Dataset, splits: Sequence[Split]) -> tuple[Encoding, Lesson]:
-        n, T = data.size, TUNE.get
-        numbers = max(int((data.inputs.levels == 0).sum()), 1)
+        n, numbers = data.size, max(int((data.inputs.levels == 0).sum()), 1)
         encoding, X = data.scaled
-        if (pieces := min(T("pieces", 12), _WIDEST // numbers, n // 50)) > 3:
-            encoding = Joined(
-                (encoding, Splines.fit(data.inputs, pieces, 0).ramps_only(T("h", 1.0)))
-            )
+        if (pieces := min(_PIECES, _WIDEST // numbers, n // 50)) > 3:
+            encoding = Joined((encoding, Splines.fit(data.inputs, pieces, 0).ramps_only()))
             X = encoding(data.inputs)
-        batch = int(np.clip(n // T("div", 16), 32, T("batch", 256)))
-        most = int(np.clip(T("epochs", 40) * n / batch, T("least", 800), 30_000))
-        stops = [steps for i in range(40) if (steps := 4 * round(6 * 1.35**i)) <= most]
+        batch = int(np.clip(n // 16, 32, 256))
+        most = np.clip(50 * n / batch, 800, 30_000)
+        stops = [steps for i in range(30) if (steps := 4 * round(6 * 1.35**i)) <= most]
         return encoding, Lesson(
             X=X, y=data.y, weights=data.weights, loss=data.loss, splits=splits, seed=data.seed,
-            stops=[s for s in stops if s * batch >= n] or stops, patient=False, widths=T("widths", (128, 128)), batch=batch,
-            rate=T("rate", 5e-3), decay=T("decay", 0.05), dropout=T("dropout", 0.1),
+            stops=[steps for steps in stops if steps * batch >= n] or stops[-1:], batch=batch,
+            width=256 if n * data.y.shape[1] >= 100_000 else 128, dropout=0.1,
         )  # fmt: skip
 
     def _train(
         self, lesson: Lesson, data: Dataset, encoding: Encoding, budget: Budget
     ) -> list[Stop]:
-        return in_worker("hanka.neural.supervised:learn", budget, lesson)  # type: ignore[no-any-return]
+        return list(in_worker("hanka.neural.supervised:learn", budget, lesson))
 
 
 def in_worker(job: str, budget: Budget, *arguments: Any) -> Any:

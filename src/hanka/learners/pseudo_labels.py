@@ -50,7 +50,7 @@ class PseudoLabels(Family):
 
 
 class _Lessons:
-    """Labelled and unlabelled rows as one table, which is encoded once for every round and split."""
+    """Labelled and unlabelled rows as one table, encoded once for every round and split."""
 
     def __init__(self, family: PseudoLabels, data: Dataset, budget: Budget) -> None:
         pool = Unlabelled.of(data)

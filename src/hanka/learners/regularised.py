@@ -1,13 +1,14 @@
 """Networks that also learn from unlabelled rows: by consistency, or by entropy minimization."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
 from hanka.arrays import Array, Split
 from hanka.features.dense import Encoding, Scaled
-from hanka.features.geometry import Projected, space
+from hanka.features.geometry import Centred, Projected, Topics, space
 from hanka.features.inputs import Inputs
 from hanka.learners.family import Budget, Dataset
 from hanka.learners.mlp import Lesson, MultilayerPerceptron, Stop, in_worker
@@ -15,7 +16,7 @@ from hanka.learners.unlabelled import Unlabelled, class_prior
 
 _VIEWS = 8
 _SWAPPED, _DROPPED, _NOISE = 0.1, 0.4, 0.1
-TUNE: dict = {}
+_RADIUS = 0.6  # Of an adversarial push, as a share of a typical row's distance from the mean.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,35 +44,34 @@ class Regularised(MultilayerPerceptron):
     entropy: float = 0.0
 
     def _lesson(self, data: Dataset, splits: Sequence[Split]) -> tuple[Encoding, Lesson]:
-        encoding, T = space(Unlabelled.of(data).after(data), len(data.names)), TUNE.get
-        X = encoding(data.inputs)
+        rows = Unlabelled.of(data).after(data)
+        points = (inner := space(rows, len(data.names)))(rows)
+        encoding = Centred(inner, points.mean(axis=0), float(points.var(axis=0).mean() ** 0.5 or 1))
+        steps = 8 * int(np.clip(len(rows) // 25, 75, 250))
         return encoding, Lesson(
-            X=X, y=data.y, weights=data.weights, loss=data.loss, splits=splits, seed=data.seed,
-            stops=T("stops", (500, 1_000, 2_000, 3_000)), patient=True, widths=T("widths", (128, 128)), batch=64,
-            rate=T("rate", 5e-3), decay=T("decay", 0.05), dropout=0,
+            X=encoding(data.inputs), y=data.y, weights=data.weights, loss=data.loss, splits=splits,
+            seed=data.seed, stops=(steps // 2, steps), patient=True, width=128, batch=64,
+            dropout=0,
         )  # fmt: skip
 
     def _train(
         self, lesson: Lesson, data: Dataset, encoding: Encoding, budget: Budget
     ) -> list[Stop]:
-        rows, T = Unlabelled.of(data), TUNE.get
-        rng = np.random.default_rng(data.seed)
-        copies = (
-            _perturbed(rows.inputs, encoding, rng) for _ in range(_VIEWS * bool(self.consistency))
+        rows, rng = Unlabelled.of(data), np.random.default_rng(data.seed)
+        copies = _perturbed(rows.inputs, encoding, _SWAPPED * data.loss.for_classes, rng)
+        views = np.array(
+            [encoding(rows.inputs), *islice(copies, _VIEWS * bool(self.consistency))], np.float32
         )
-        views = np.array([encoding(rows.inputs), *(c for c in copies if c is not None)], np.float32)
         pool = Pool(
             views=views,
-            radius=T("radius", 0.3) * float(np.sqrt(views[0].var(axis=0).sum())),
+            radius=_RADIUS * views.shape[-1] ** 0.5,
             allowed=rows.allowed,
             priors=np.array([class_prior(data, train) for train, _ in lesson.splits]),
             consistency=self.consistency,
             entropy=self.entropy,
-            balance=T("balance", 1.0)
-            * bool(self.consistency or self.entropy)
-            * rows.unrestricted.mean(),
+            balance=float(rows.unrestricted.mean()) if self.entropy else 0,
         )
-        return in_worker("hanka.neural.unlabelled:learn", budget, lesson, pool)  # type: ignore[no-any-return]
+        return list(in_worker("hanka.neural.unlabelled:learn", budget, lesson, pool))
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,9 @@ class Consistency(Regularised):
     """The prediction must not move under a perturbation that suits the data."""
 
     name = "consistency"
-    consistency: float = 2.0
+    consistency: float = 1.0
+    entropy: float = 0.3
+    """Without it, the surest way to be consistent is to doubt every row."""
 
 
 @dataclass(frozen=True)
@@ -91,20 +93,22 @@ class Entropy(Regularised):
     entropy: float = 0.3
 
 
-def _perturbed(inputs: Inputs, encoding: Encoding, rng: np.random.Generator) -> Array | None:
-    """Drop words, or swap cells and add noise. Pixels and embeddings are perturbed in training."""
-    inner = encoding.inner if isinstance(encoding, Projected) else encoding
-    if isinstance(inner, Scaled):
+def _perturbed(
+    inputs: Inputs, encoding: Encoding, swap: float, rng: np.random.Generator
+) -> Iterator[Array]:
+    """Swap cells and add noise, or drop words. Pixels and embeddings are perturbed in training.
+
+    A class outlasts a few swapped cells. A number does not, so for those `swap` is 0.
+    """
+    inner = encoding
+    while isinstance(inner, Centred | Projected):
+        inner = inner.inner
+    while isinstance(inner, Scaled):
         donors = inputs.values[rng.permutation(len(inputs))]
-        swapped = np.where(
-            rng.random(donors.shape) < TUNE.get("swap", _SWAPPED), donors, inputs.values
-        )
+        swapped = np.where(rng.random(donors.shape) < swap, donors, inputs.values)
         points = encoding(replace(inputs, values=swapped))
-        return np.asarray(
-            points + TUNE.get("noise", _NOISE) * points.std(axis=0) * rng.normal(size=points.shape)
-        )
-    if inputs.embedded is None and inputs.sparse is not None:
+        yield points + _NOISE * points.std(axis=0) * rng.normal(size=points.shape)
+    while isinstance(inner, Topics):
         fewer = inputs.sparse.copy()
-        fewer.data *= rng.random(fewer.nnz) > TUNE.get("drop", _DROPPED)
-        return encoding(replace(inputs, sparse=fewer))
-    return None
+        fewer.data *= rng.random(fewer.nnz) > _DROPPED
+        yield encoding(replace(inputs, sparse=fewer))

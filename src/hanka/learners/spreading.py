@@ -22,9 +22,8 @@ from hanka.losses import Squared
 
 _NEIGHBOURS = 15
 _ONE_WAY = 0.1  # The weight of an edge that only one of its ends chose.
-_PENALTY = 0.1
+_PENALTY = 0.2
 _MOST_CELLS = 30_000_000  # Of the labels that spread at once.
-TUNE: dict = {}
 
 
 @dataclass(frozen=True)
@@ -45,11 +44,12 @@ class Spreading(Family):
     def path(
         self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
     ) -> Path:
-        rounds = tuple(map(int, settings)) or ((1, 3, 7) if data.loss.for_classes else (1,))
+        rounds = tuple(map(int, settings)) or ((1, 3, 8) if data.loss.for_classes else (1,))
         pool, n, k = Unlabelled.of(data), len(data), data.y.shape[1]
         encoding = space(everything := pool.after(data), len(data.names))
         X = encoding(everything)
-        graph = neighbour_graph(X)
+        graph, near = neighbour_graph(X)
+        width = np.clip(2 * near / (np.sqrt(2 * X.var(axis=0).sum()) + 1e-12), 0.02, 0.8)
 
         def spread(train: Rows) -> Array:
             found = dict(enumerate(_rounds(graph, data, train, max(rounds), budget), 1))
@@ -57,8 +57,8 @@ class Spreading(Family):
 
         guesses = np.hstack(budget.map(spread, [*(train for train, _ in splits), np.arange(n)]))
         lesson = Dataset(pool.inputs, guesses, np.ones(len(pool)), Squared(), data.seed)
-        student = Kernel(view="components" if everything.embedded is None else "embedded").solve(
-            lesson, (encoding, X[n:]), np.arange(len(pool)), [TUNE.get("pen", _PENALTY)], budget
+        student = Kernel(view="components", width=float(width)).solve(
+            lesson, (encoding, X[n:]), np.arange(len(pool)), [_PENALTY], budget
         )
         scores = student.at(X[:n] @ student.stretch).reshape(n, -1, len(rounds), k)
 
@@ -80,8 +80,11 @@ class Spreading(Family):
         return refit(setting)
 
 
-def neighbour_graph(X: Array) -> Any:
-    """Join rows to their nearest, most strongly where each chose the other, as D^-1/2 W D^-1/2."""
+def neighbour_graph(X: Array) -> tuple[Any, float]:
+    """Join rows to their nearest, most strongly where each chose the other, as D^-1/2 W D^-1/2.
+
+    Also give the usual distance to the furthest of a row's neighbours.
+    """
     n, k = len(X), min(_NEIGHBOURS, len(X) - 1)
     distances, nearest = (
         late("sklearn.neighbors")
@@ -93,7 +96,8 @@ def neighbour_graph(X: Array) -> Any:
     W = scipy.sparse.csr_array((weights.ravel(), nearest.ravel(), np.arange(n + 1) * k), (n, n))
     W = _ONE_WAY * (W + W.T) / 2 + (1 - _ONE_WAY) * W.minimum(W.T)
     scale = W.sum(axis=1) ** -0.5
-    return scipy.sparse.csr_array(W * scale[:, None] * scale, dtype=np.float32)
+    graph = scipy.sparse.csr_array(W * scale[:, None] * scale, dtype=np.float32)
+    return graph, float(distances[:, -1].mean())
 
 
 def diffuse(graph: Any, seeds: Array, reach: float, steps: int) -> Array:
@@ -119,12 +123,11 @@ def _rounds(graph: Any, data: Dataset, train: Rows, count: int, budget: Budget) 
     seeds, prior = np.zeros((graph.shape[0], known.shape[1])), class_prior(data, train)
     seeds[train] = known
     seeds[n:] = pool.allowed * (~pool.unrestricted / pool.allowed.sum(axis=1) ** 2)[:, None]
-    found = diffuse(
-        graph, seeds * prior / np.maximum(seeds.sum(axis=0), 1), TUNE.get("reach", 0.95), 40
-    )
+    found = diffuse(graph, seeds * prior / np.maximum(seeds.sum(axis=0), 1), 0.97, 40)
     for _ in range(count):
         budget.check()
         odds = found[n:] / (found[n:].max(axis=1, keepdims=True) + 1e-30)
-        seeds[n:] = pool.balanced(odds ** TUNE.get("pw", 3), prior)
-        yield seeds[n:].astype(np.float32)
+        seeds[n:] = pool.balanced(odds**2, prior)
+        roots = np.cbrt(seeds[n:], dtype=np.float32)  # So that the student learns runners-up too.
+        yield roots - roots.mean(axis=1, keepdims=True) + 1 / len(prior)
         found = diffuse(graph, seeds, 0.9, 8)

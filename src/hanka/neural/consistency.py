@@ -11,9 +11,12 @@ Network = Callable[[Tensor], Tensor]
 
 
 def inconsistency(target: Tensor, z: Tensor, for_classes: bool) -> Tensor:
-    """Measure how far each row's scores are from those in `target`, which is held fixed."""
+    """Measure how far each row's scores are from those in `target`.
+
+    Classes' targets are held fixed. Numbers' are not, as they would chase one another for ever.
+    """
     if not for_classes:
-        return (z - target.detach()).square().sum(-1)
+        return (z - target).square().sum(-1)
     before = log_probabilities(target.detach())
     return (before.exp() * (before - log_probabilities(z))).sum(-1)
 
@@ -25,6 +28,6 @@ def adversarial(network: Network, x: Tensor, z: Tensor, radius: float, for_class
     """
     unit = torch.nn.functional.normalize
     noise = (0.1 * radius * unit(torch.randn_like(x[:1]), dim=-1)).expand_as(x).clone()
-    moved = inconsistency(z, network(x + noise.requires_grad_()), for_classes)
+    moved = inconsistency(z.detach(), network(x + noise.requires_grad_()), for_classes)
     [direction] = torch.autograd.grad(moved.sum(), noise)
     return x + radius * unit(direction, dim=-1, eps=1e-30)

@@ -43,7 +43,9 @@ def learn(lesson: Lesson, watch: Watch, extra: Extra | None = None) -> list[Stop
     X, y, weights = put(lesson.X), put(lesson.y), put(lesson.weights)
     trains, tests = zip(*lesson.splits, strict=True)
     seeds = [lesson.seed * 7919 + int(rows.sum()) for rows in trains]
-    network = Members([X.shape[1], *lesson.widths, y.shape[1]], seeds, lesson.dropout).to(device)
+    network = Members(
+        [X.shape[1], lesson.width, lesson.width, y.shape[1]], seeds, lesson.dropout
+    ).to(device)
     dealt, more = batches(trains, seeds, lesson.batch), extra and extra(network, put)
 
     def objective(step: int) -> Tensor:
@@ -52,10 +54,12 @@ def learn(lesson: Lesson, watch: Watch, extra: Extra | None = None) -> list[Stop
         return found.mean(1).sum() + (more(step) if more else 0)
 
     padded = put(np.array([np.resize(rows, max(map(len, tests))) for rows in tests]))
-    schedule = Schedule(stops=lesson.stops, rate=lesson.rate, decay=lesson.decay)
+    schedule = Schedule(stops=lesson.stops, rate=5e-3, decay=0.1)
     stops: list[Stop] = []
     for averaged in train(network, objective, schedule, watch):
-        z = to_array(torch.cat([averaged(X[rows]) for rows in padded.split(2048, dim=1)], dim=1))
+        z = to_array(
+            torch.cat([averaged(X[rows]) for rows in torch.split(padded, 2048, dim=1)], dim=1)
+        )
         stops.append(Stop([z[i, : len(rows)] for i, rows in enumerate(tests)], averaged.export()))
         if lesson.is_over(stops):
             break

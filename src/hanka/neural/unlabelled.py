@@ -30,7 +30,7 @@ def learn(lesson: Lesson, pool: Pool, watch: Watch) -> list[Stop]:
         def objective(step: int) -> Tensor:
             rows = put(next(dealt)).expand(members, -1)
             z = network(x := views[0][rows])
-            loss = z.new_zeros(members)
+            loss: Tensor = z.new_zeros(members)
             if pool.consistency:
                 moved = (
                     views[1 + step % (len(views) - 1)][rows]

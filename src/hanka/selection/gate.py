@@ -73,7 +73,7 @@ def challenge(
     for fold in np.unique(stack.fold) if len(stack.folds) > 1 else ():
         scores[stack.fold == fold] = z[winner(stack.fold != fold), stack.fold == fold]
     best, figures = winner(stack.fold >= 0), errors @ weights / weights.sum()
-    figures = figures if data.loss.for_classes else scale * np.sqrt(figures)
+    figures = (figures if data.loss.for_classes else scale * np.sqrt(figures)).tolist()
     attempts = [
         Attempt(method=entry.name, before=figures[0], after=figures[i], used=i == best)
         for i, entry in enumerate(entries, 1)

@@ -95,6 +95,8 @@ def search(
     rivals = []
     if plan.semi and stack.entries and not runner.expired:
         rivals = run.entries(run.willing(challengers(plan.semi, stack)), stack.folds)
+        if plan.insist and not rivals and not runner.expired:
+            raise HankaError(f"{plan.semi[0]} cannot be used: {run.unused[plan.semi[0]]}.")
     stack, scores, attempts = (
         challenge(stack, rivals, plan.insist, scale)
         if rivals

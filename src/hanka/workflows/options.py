@@ -101,7 +101,7 @@ class Options:
         return bool(self.semi)
 
     def tries(self, enough: bool) -> bool:
-        """Say whether to try unlabelled rows, of which there may or may not be `enough` to matter."""
+        """Say whether to try unlabelled rows, given whether there are `enough` to matter."""
         if self.semi is not None:
             return bool(self.semi)
         return (

@@ -1,0 +1,52 @@
+"""Checks that need PyTorch. The tests run them in hanka's worker."""
+
+import numpy as np
+import torch
+
+from hanka import losses
+from hanka.learners.mlp import forward
+from hanka.neural import consistency, entropy, supervised
+from hanka.neural.networks import Members
+
+
+def objective(name, k):
+    torch.manual_seed(0)
+    target, allowed = torch.randn(6, k).double(), torch.rand(6, max(k, 2)) > 0.4
+    allowed[:, 0], log_p = True, supervised.log_probabilities
+    prior = torch.rand(max(k, 2)).double().softmax(0)
+    return {
+        "consistency": lambda z: consistency.inconsistency(target, z, True),
+        "consistency of numbers": lambda z: consistency.inconsistency(target, z, False),
+        "entropy": lambda z: entropy.entropy(log_p(z)),
+        "imbalance": lambda z: entropy.imbalance(log_p(z), prior),
+        "candidates": lambda z: entropy.outside(log_p(z), allowed),
+    }[name]
+
+
+def gradient_is_right(name, k):
+    return torch.autograd.gradcheck(objective(name, k), torch.randn(6, k).double().requires_grad_())
+
+
+def loss_and_gradient(loss: losses.Loss, y, z):
+    found = supervised.labelled_loss(loss, torch.tensor(y), z := torch.tensor(z).requires_grad_())
+    found.sum().backward()
+    return found.detach().numpy(), z.grad.numpy()
+
+
+def pushes():
+    """Measure the change from an adversarial push, and from random ones of the same length."""
+    torch.manual_seed(0)
+    network, x = Members([20, 32, 3], [0]), torch.randn(1, 200, 20)
+    z = network(x)
+    pushed = consistency.adversarial(network, x, z, 0.5, True)
+    jostled = x + 0.5 * torch.nn.functional.normalize(torch.randn_like(x), dim=-1)
+    moves = (
+        consistency.inconsistency(z, network(v), True).mean().item() for v in (pushed, jostled)
+    )
+    return (pushed - x).norm(dim=-1).detach().numpy(), *moves
+
+
+def members_and_exports():
+    network, x = Members([4, 8, 8, 2], [0, 1, 2]), np.random.default_rng(0).normal(size=(5, 4))
+    together = network(torch.tensor(x).float().expand(3, -1, -1)).detach().numpy()
+    return together, np.array([forward(layers, x) for layers in network.export()])
