@@ -63,7 +63,9 @@ def mnist(data, draws):
             start, components = time.perf_counter(), PCA(50, random_state=0)
             peer.fit(components.fit_transform(train.drop("label")), train["label"].fill_null(-1))
             said = peer.predict(components.transform(test.drop("label")))
-            results[-1].append((np.mean(said != test["label"]), time.perf_counter() - start))
+            results[-1].append(
+                (np.mean(said != test["label"].to_numpy()), time.perf_counter() - start)
+            )
     show(["hanka, labels alone", "hanka", "`SelfTrainingClassifier`", "`LabelSpreading`"], results)
 
 
@@ -89,7 +91,9 @@ def methods(_, draws):
             with running(None) as runner:
                 z = family.fit(job.data, np.arange(len(job.data)), 1_000, runner).scores(new)
             said = np.array(job.schema.outputs)[z.argmax(axis=1)]
-            results[-1].append((np.mean(said != test["label"]), time.perf_counter() - start))
+            results[-1].append(
+                (np.mean(said != test["label"].to_numpy()), time.perf_counter() - start)
+            )
     show(
         ["logistic", "with pseudo-labels", "a network", "with consistency", "with entropy"], results
     )

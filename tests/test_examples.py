@@ -45,6 +45,17 @@ def test_a_mask_learned_from_a_box_beats_the_filled_box(run):
     assert found["learned"] > found["filled"] + 0.3
 
 
+@pytest.mark.xdist_group("dqn")
+def test_the_maze_is_solved_as_value_iteration_solves_it(run):
+    assert run("maze")["optimal"].all()
+
+
+@pytest.mark.xdist_group("dqn")
+def test_catch_is_learned_from_pixels(run):
+    found = run("catch")["model"].bound
+    assert found.baseline < 0 < 0.8 < found.estimate
+
+
 def test_digits_are_learned(run):
     errors = run("digits")["errors"]
     assert errors["kernel"] < 0.04 < errors["id3"]

@@ -17,6 +17,8 @@ if __name__ == "__main__":
     }
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "awful", "superb", "food"]
     transformers.BertTokenizer({word: i for i, word in enumerate(words)}).save_pretrained(text)
-    transformers.BertModel(transformers.BertConfig(vocab_size=8, **size)).save_pretrained(text)
+    transformers.BertForMaskedLM(transformers.BertConfig(vocab_size=8, **size)).save_pretrained(
+        text
+    )
     transformers.ViTImageProcessorPil(size={"height": 32, "width": 32}).save_pretrained(photo)
     transformers.ViTModel(transformers.ViTConfig(image_size=32, **size)).save_pretrained(photo)

@@ -4,9 +4,11 @@ import numpy as np
 import torch
 
 from hanka import losses
-from hanka.learners.mlp import forward
+from hanka.arrays import forward
 from hanka.neural import consistency, entropy, supervised
 from hanka.neural.networks import Members
+from hanka.neural.q_learning import Values
+from hanka.neural.reconstruction import cell_losses
 
 
 def objective(name, k):
@@ -50,3 +52,14 @@ def members_and_exports():
     network, x = Members([4, 8, 8, 2], [0, 1, 2]), np.random.default_rng(0).normal(size=(5, 4))
     together = network(torch.tensor(x).float().expand(3, -1, -1)).detach().numpy()
     return together, np.array([forward(layers, x) for layers in network.export()])
+
+
+def row_losses(codec, vectors, scores):
+    shape = len(codec.centres), codec.codes[codec.codes > 0].tolist()
+    return cell_losses(torch.tensor(vectors).double(), torch.tensor(scores), *shape).sum(-1).numpy()
+
+
+def values_and_export(senses, observations):
+    x = torch.tensor(senses.inputs(senses.keep(observations)))
+    network = Values(x, 3, 0)
+    return network(x).detach().numpy(), network.policy(senses, 0).values(observations)

@@ -12,8 +12,14 @@ if TYPE_CHECKING:
     from hanka.losses import inverse_softmax, softmax
     from hanka.model.assessment import Assessment
     from hanka.model.bound import Bound
-    from hanka.model.model import Model, load
+    from hanka.model.model import Model
+    from hanka.model.saved import load
     from hanka.report.page import write_report
+    from hanka.unsupervised.autoencoder import Autoencoder
+    from hanka.unsupervised.clusters import Clusters
+    from hanka.unsupervised.dqn import DQN
+    from hanka.unsupervised.gan import GAN
+    from hanka.unsupervised.masked import MaskedLM
     from hanka.workflows.batches import fit_batches
     from hanka.workflows.best_rule import best_rule
     from hanka.workflows.compare import compare
@@ -30,10 +36,10 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "Assessment", "Bound", "Classifier", "Diagnosis", "Generator", "HankaError", "HankaWarning",
-    "Model", "OneHotClassifier", "Regressor", "Rules", "best_rule", "compare", "diagnose", "fit",
-    "fit_batches", "inverse_softmax", "load", "plan", "polyfit", "read", "separable", "softmax",
-    "suggest", "sweep", "write_report",
+    "DQN", "GAN", "Assessment", "Autoencoder", "Bound", "Classifier", "Clusters", "Diagnosis",
+    "Generator", "HankaError", "HankaWarning", "MaskedLM", "Model", "OneHotClassifier", "Regressor",
+    "Rules", "best_rule", "compare", "diagnose", "fit", "fit_batches", "inverse_softmax", "load",
+    "plan", "polyfit", "read", "separable", "softmax", "suggest", "sweep", "write_report",
 ]  # fmt: skip
 
 _HOMES = {
@@ -44,7 +50,13 @@ _HOMES = {
     "losses": ["inverse_softmax", "softmax"],
     "model.assessment": ["Assessment"],
     "model.bound": ["Bound"],
-    "model.model": ["Model", "load"],
+    "model.model": ["Model"],
+    "model.saved": ["load"],
+    "unsupervised.autoencoder": ["Autoencoder"],
+    "unsupervised.clusters": ["Clusters"],
+    "unsupervised.dqn": ["DQN"],
+    "unsupervised.gan": ["GAN"],
+    "unsupervised.masked": ["MaskedLM"],
     "report.page": ["write_report"],
     "workflows.batches": ["fit_batches"],
     "workflows.best_rule": ["best_rule"],

@@ -24,11 +24,18 @@ import safetensors.numpy
 from hanka.arrays import Array
 from hanka.errors import ModelFileError
 from hanka.files import FilePath, replacing
+from hanka.imports import late
 
 FORMAT = 1
 MAX_EXPANSION = 50  # hanka compresses nothing; this leaves room for a file that was zipped again.
 
 T = TypeVar("T")
+_ELSEWHERE = {
+    "model": "model.model",
+    "coder": "features.coder",
+    "encoder.tuned": "features.tuned",
+} | {kind: f"unsupervised.{kind}" for kind in ("autoencoder", "masked", "gan", "clusters", "dqn")}
+"""The modules that are imported only for a file that has such a part."""
 _CLASSES: dict[str, type] = {}
 _TAGS: dict[type, str] = {}
 _DAMAGE = (
@@ -128,6 +135,8 @@ def _decode(node: Any, hint: Any, arrays: dict[str, Array]) -> Any:
             inner = typing.get_args(hint)[1]
             value = {key: _decode(item, inner, arrays) for key, item in items.items()}
         case {"tag": tag, "fields": fields}:
+            if tag in _ELSEWHERE:
+                late(f"hanka.{_ELSEWHERE[tag]}")
             if tag not in _CLASSES or not set(fields) <= set(hints := _hints(_CLASSES[tag])):
                 raise ModelFileError(
                     f"This model has a part ({str(tag)[:40]!r}) that this release does not "

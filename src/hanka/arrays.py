@@ -1,5 +1,6 @@
-"""Names for the array types that the package passes around."""
+"""Names for the array types that the package passes around, and how a saved network is applied."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,3 +14,10 @@ Rows: TypeAlias = NDArray[np.intp]
 
 Split: TypeAlias = tuple[Rows, Rows]
 """Rows to train on, and rows to test on."""
+
+
+def forward(layers: Sequence[Array], x: Array) -> Array:
+    """Apply affine maps, each with its bias as its last row, with ReLU between them."""
+    for i, layer in enumerate(layers):
+        x = (np.maximum(x, 0) if i else x) @ layer[:-1] + layer[-1]
+    return x

@@ -88,6 +88,14 @@ def as_names(given: str | Sequence[str] | None) -> list[str]:
     return [] if given is None else list(dict.fromkeys(map(str, given)))
 
 
+def check_count(option: str, value: object, most: int, least: int = 1) -> None:
+    """Refuse a value that is given, and is no whole number within limits."""
+    if value is not None and not (isinstance(value, Integral) and least <= int(value) <= most):
+        raise OptionError(
+            f"The {option} should be a whole number from {least} to {most:,}, not {quote(value)}."
+        )
+
+
 def check_choice(option: str, value: object, known: Iterable[str]) -> None:
     """Refuse a value that is not one of an option's choices."""
     choices = list(known)

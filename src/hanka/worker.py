@@ -1,6 +1,7 @@
 """Run PyTorch in a process of its own, since it and LightGBM can crash when they share one."""
 
 import signal
+import sys
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, wait
@@ -56,7 +57,7 @@ def require(extra: str, what: str) -> None:
 
 def call(job: str, *arguments: Any) -> Any:
     """Call `module:function` in the worker. Being named, it need not be imported here."""
-    return _result(_pool().submit(_run, job, arguments))
+    return _result(_pool().submit(_run, sys.path, job, arguments))
 
 
 def watched(
@@ -70,7 +71,7 @@ def watched(
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         (path := Path(folder, "watch")).write_bytes(bytes(16))
         shared = Watch(str(path), threads).shared
-        future = _pool().submit(_run, job, (*arguments, Watch(str(path), threads)))
+        future = _pool().submit(_run, sys.path, job, (*arguments, Watch(str(path), threads)))
         try:
             while wait([future], timeout=0.05).not_done:
                 shared[0] = expired()
@@ -81,7 +82,8 @@ def watched(
         return _result(future)
 
 
-def _run(job: str, arguments: tuple[Any, ...]) -> Any:
+def _run(path: list[str], job: str, arguments: tuple[Any, ...]) -> Any:
+    sys.path[:] = path  # The caller's may have grown since this process began.
     module, _, name = job.partition(":")
     return getattr(late(module), name)(*arguments)
 

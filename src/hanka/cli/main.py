@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import hanka
-from hanka.cli import diagnosing, using
+from hanka.cli import diagnosing, unlabelled, using
 from hanka.cli import parameters as p
 from hanka.cli.parameters import option
 from hanka.errors import HankaError, printable
@@ -22,7 +22,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_STARTED = monotonic()
 
 
 def _print_version(wanted: bool) -> None:
@@ -47,13 +46,7 @@ def _options(
 def fit(
     file: p.File,
     target: p.Target = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="MODEL",
-            help="Where to write the model. By default, FILE's name with .hanka, in this folder.",
-        ),
-    ] = None,
+    out: p.ModelOut = None,
     report: p.Report = None,
     lang: p.Lang = "en",
     as_json: p.Json = False,
@@ -86,16 +79,14 @@ def fit(
             "Few labels", "METHOD,...", "spreading, pseudo-labels, consistency, entropy or none."
         ),
     ] = None,
-    unlabelled: Annotated[
-        Path | None, option("Few labels", "FILE", "More rows without labels.")
+    more: Annotated[
+        Path | None, option("Few labels", "FILE", "More rows without labels.", "--unlabelled")
     ] = None,
     candidates: Annotated[
         str | None, option("Few labels", "MARK", "Read cat|dog as one of two, with the mark '|'.")
     ] = None,
     effort: p.Effort = "standard",
-    time_limit: Annotated[
-        float | None, option("Search", "SECONDS", "Stop by then, with the best model so far.")
-    ] = None,
+    time_limit: p.TimeLimit = None,
     seed: p.Seed = 0,
     n_jobs: p.Jobs = None,
     encoding: p.Encoding = None,
@@ -112,12 +103,12 @@ def fit(
 
     out = out or Path(f"{file.absolute().stem}.hanka")
     target = as_targets(target, file)
-    inputs = [file, unlabelled or file, *map(Path, cost or [])]
+    inputs = [file, more or file, Path(embed or file), *map(Path, cost or [])]
     check_destination(out, *inputs)
     output.check_report(report, lang, out, *inputs)
     table = open_table(file, p.reading(encoding, sheet, header_row, decimal, dates), target)
     if time_limit is not None and time_limit > 0:
-        time_limit = max(time_limit - (monotonic() - _STARTED), 1e-3)
+        time_limit = max(time_limit - (monotonic() - p.STARTED), 1e-3)
     with output.progress_bar("Fitting") as progress:
         model = hanka.fit(
             table, target, task=task, group=group, time=time, weight=weight, metric=metric,
@@ -125,14 +116,14 @@ def fit(
             learners=p.learners(learners, grid), embed=p.encoder(embed),
             effort=effort, time_limit=time_limit, by=p.split(by, whole=table.frame.columns),
             positive=positive, cost=p.costs(cost), max_fpr=max_fpr, max_error=max_error,
-            importance=importance, semi=p.split(semi) or None, unlabelled=unlabelled,
+            importance=importance, semi=p.split(semi) or None, unlabelled=more,
             candidates=candidates,
             seal=p.seal_share(seal), confidence=confidence, seed=seed, n_jobs=n_jobs,
             diagnose=report is not None, progress=progress,
         )  # fmt: skip
     model.save(out)
     reported = output.report(model, report, lang)
-    wrote = f"{out} ({out.stat().st_size / 1e6:.1f} MB) after {monotonic() - _STARTED:.1f} s"
+    wrote = output.written(out)
     lines, explanation = terminal.of_model(model, brief=True), model.explain()
     lines += [*readable.of_explanation(explanation, brief=True), ("Wrote", wrote), *reported]
     output.result(lines, data.of_model(model, explanation) | {"model": str(out)}, as_json)
@@ -191,6 +182,7 @@ def polyfit(
 for command in (
     using.predict, using.evaluate, using.suggest, using.show,
     diagnosing.diagnose, diagnosing.compare, diagnosing.plan, polyfit,
+    unlabelled.unsupervised, unlabelled.sample, unlabelled.reinforce,
 ):  # fmt: skip
     app.command()(command)
 

@@ -6,11 +6,13 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import polars as pl
 from rich.console import Console
 
+from hanka.cli.parameters import STARTED
 from hanka.errors import FileError, HankaWarning, check_choice, count, printable
 from hanka.files import check_destination
 from hanka.report import data, terminal
@@ -46,6 +48,11 @@ def report(result: Any, path: Path | None, lang: str, schema: Any = None) -> lis
     command = printable(shlex.join(["hanka", *sys.argv[1:]]))
     write_report(result, path, lang, schema=schema, command=command)
     return [("Wrote", str(path))]
+
+
+def written(model: Path) -> str:
+    """Say how large a model's file is, and how long the command has taken."""
+    return f"{model} ({model.stat().st_size / 1e6:.1f} MB) after {monotonic() - STARTED:.1f} s"
 
 
 def check_table(path: Path | None, *inputs: Path) -> None:

@@ -4,12 +4,15 @@ import os
 from decimal import Decimal as Exact
 from itertools import pairwise
 from pathlib import Path
+from time import monotonic
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import hanka
 from hanka.errors import OptionError, quote
+
+STARTED = monotonic()
 
 
 def option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
@@ -23,9 +26,17 @@ File = Annotated[
         metavar="FILE", help="A CSV, xlsx, Parquet or JSON Lines file, or a folder of photos."
     ),
 ]
-ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `hanka fit` wrote.")]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
+ModelOut = Annotated[
+    Path | None,
+    Option(metavar="MODEL", help="Where to write the model. By default, a .hanka in this folder."),
+]
+Episodes = Annotated[int, Option(metavar="N", help="Fresh episodes to measure a policy on.")]
+TimeLimit = Annotated[
+    float | None, option("Search", "SECONDS", "Stop by then, with the best model so far.")
+]
 TableOut = Annotated[
     Path | None,
     Option(
@@ -88,7 +99,7 @@ MaxError = Annotated[
     float | None, option("Decisions", "RATE", "Abstain as needed to keep errors within this.")
 ]
 Embed = Annotated[
-    str | None, option("Search", "[MODEL]", "Read text and photos with a pretrained encoder.")
+    str | None, option("Search", "[MODEL]", "Add a pretrained encoder, or a .hanka file of one.")
 ]
 Effort = Annotated[str, option("Search", "LEVEL", "standard (default) or fast.")]
 Seed = Annotated[int, option("Search", "N", "The same seed gives the same model.")]

@@ -1,12 +1,14 @@
 """The commands that use a model: `predict`, `evaluate`, `suggest` and `show`."""
 
 from dataclasses import asdict
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 import hanka
 from hanka.cli import parameters as p
+from hanka.errors import OptionError, check_choice
 
 
 def predict(
@@ -25,6 +27,14 @@ def predict(
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COL,...", help="Columns to copy, such as an id.")
     ] = None,
+    kind: Annotated[
+        str | None,
+        typer.Option(
+            "--output",
+            metavar="KIND",
+            help="Autoencoder: anomalies, filled or rebuilt. Masked model: filled or codes.",
+        ),
+    ] = None,
     as_json: p.Json = False,
     encoding: p.Encoding = None,
     sheet: p.Sheet = None,
@@ -39,20 +49,31 @@ def predict(
     output.check_table(out, file, model)
     loaded = hanka.load(model)
     about, lines = {"bound": asdict(loaded.bound)}, []
-    if coverage is not None:
-        about["coverage"] = asdict(claim := loaded.coverage(coverage))
-        lines.append(("Coverage", decisions.coverage_sentence(claim)))
-    table = loaded.open(file, p.reading(encoding, sheet, header_row, decimal, dates))
-    with output.noted() as notes:
-        found = loaded.predict_table(
-            table, coverage=coverage, reasons=reasons, keep=p.split(keep, table.frame.columns)
-        )
+    reading = p.reading(encoding, sheet, header_row, decimal, dates)
+    if not isinstance(loaded, hanka.Model):
+        _refuse_for(loaded, coverage=coverage, reasons=reasons)
+        with output.noted() as notes:
+            found = _of_other_kind(loaded, kind, file, keep, reading)
+    else:
+        _refuse_for(loaded, output=kind)
+        if coverage is not None:
+            about["coverage"] = asdict(claim := loaded.coverage(coverage))
+            lines.append(("Coverage", decisions.coverage_sentence(claim)))
+        table = loaded.open(file, reading)
+        with output.noted() as notes:
+            found = loaded.predict_table(
+                table, coverage=coverage, reasons=reasons, keep=p.split(keep, table.frame.columns)
+            )
     output.rows(found, "prediction", out, lines, about | {"notes": notes}, as_json)
 
 
 def evaluate(
     model: p.ModelFile,
-    file: p.File,
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="FILE", help="New rows. For a policy, nothing or an environment."),
+    ] = None,
+    episodes: p.Episodes = 100,
     confidence: Annotated[
         float | None,
         typer.Option(metavar="P", help="How sure the bound is. By default, as in training."),
@@ -68,13 +89,27 @@ def evaluate(
     decimal: p.Decimal = None,
     dates: p.Dates = None,
 ) -> None:
-    """Bound a model's error afresh, on new labelled rows."""
+    """Measure a model afresh, on new rows or episodes."""
     from hanka.cli import output
     from hanka.report import data, terminal
 
-    output.check_report(report, lang, file, model)
-    loaded = hanka.load(model)
-    table = loaded.open(file, p.reading(encoding, sheet, header_row, decimal, dates))
+    output.check_report(report, lang, file or model, model)
+    loaded, reading = hanka.load(model), p.reading(encoding, sheet, header_row, decimal, dates)
+    plays = type(loaded).__name__ == "DQN"
+    if file is None and not plays:
+        raise OptionError("Give a FILE of new rows to evaluate the model on.")
+    if not isinstance(loaded, hanka.Model):
+        from hanka.report import learned
+
+        _refuse_for(loaded, by=by, importance=importance, report=report, confidence=confidence)
+        with output.noted():
+            given = file and file.as_posix()
+            figures = (
+                loaded.evaluate(given, episodes) if plays else loaded.evaluate(file, **reading)
+            )
+        output.result(learned.of_figures(figures), learned.figures_data(figures), as_json)
+        return
+    table = loaded.open(file, reading)
     found = loaded.evaluate(
         table, confidence=confidence, by=p.split(by, table.frame.columns), importance=importance
     )
@@ -118,7 +153,31 @@ def show(model: p.ModelFile, as_json: p.Json = False) -> None:
     from hanka.cli import output
     from hanka.report import data, readable, terminal
 
-    loaded = hanka.load(model)
+    if not isinstance(loaded := hanka.load(model), hanka.Model):
+        from hanka.report import learned
+
+        output.result(*learned.of_learner(loaded), as_json)
+        return
     lines, explanation = terminal.of_model(loaded, brief=False), loaded.explain()
     lines += readable.of_explanation(explanation, brief=False)
     output.result(lines, data.of_model(loaded, explanation), as_json)
+
+
+def _of_other_kind(model: Any, kind: str | None, file: Path, keep: Any, reading: Any) -> Any:
+    """Make the table that an unsupervised model or a policy gives for a file."""
+    from hanka.model.answers import beside
+    from hanka.table.source import open_table
+
+    if not model.tables:
+        raise OptionError("A GAN predicts nothing. `hanka sample` makes rows with it.")
+    check_choice("output", kind := kind or next(iter(model.tables)), model.tables)
+    found = getattr(model, model.tables[kind])(file, **reading)
+    if not keep:
+        return found
+    table = open_table(file, reading)
+    return beside(list(map(table.column, p.split(keep, table.frame.columns))), list(found))
+
+
+def _refuse_for(model: object, **options: object) -> None:
+    if given := [name for name, value in options.items() if value]:
+        raise OptionError(f"--{given[0]} does not apply to this {type(model).__name__}.")

@@ -10,9 +10,10 @@ from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.errors import OptionError
 from hanka.features.dense import leading_directions
-from hanka.features.inputs import Inputs
-from hanka.features.pretrained import Encoder
+from hanka.features.inputs import Inputs, cell_roles
+from hanka.features.pretrained import Embedding, Encoder
 from hanka.features.words import Vocabulary
+from hanka.table.columns import Column
 
 _MOST_WEIGHTS = 10_000_000  # N-grams times outputs, which is the size of a linear model.
 _MOST_GRAMS = 300_000
@@ -25,7 +26,7 @@ class Blocks:
     """N-grams, which become the sparse columns, and embeddings."""
 
     vocabularies: tuple[Vocabulary, ...] = ()
-    encoders: tuple[Encoder, ...] = ()
+    encoders: tuple[Embedding, ...] = ()
     components: Array | None = None
     """The embeddings' leading directions, which become columns for the other families."""
 
@@ -37,9 +38,7 @@ class Blocks:
                 inputs, sparse=scipy.sparse.hstack([first, *others], "csr") if others else first
             )
         if self.encoders:
-            vectors = np.hstack(
-                [encoder(inputs.cells[encoder.column]) for encoder in self.encoders]
-            )
+            vectors = np.hstack([encoder.vectors(inputs) for encoder in self.encoders])
             inputs = replace(inputs, embedded=vectors).with_numbers(
                 vectors.astype(float) @ np.asarray(self.components)
             )
@@ -48,32 +47,33 @@ class Blocks:
 
 def fit_blocks(
     inputs: Inputs,
-    roles: Sequence[str],
-    embed: bool | str,
+    columns: Sequence[Column],
+    embed: bool | str | Embedding,
     outputs: int,
     *,
     whole: bool,
     quick: bool,
 ) -> Blocks:
-    """Learn the blocks from the inputs alone. `roles` says which `cells` are text or photos.
+    """Learn the blocks from the inputs alone.
 
     A model that `embed` names is for the photos if there are any, and else for the text. Unless
     the embeddings are to be `whole` among the columns, only their leading components join those.
     """
+    roles = cell_roles(columns)
     texts = [i for i, role in enumerate(roles) if role == "text"]
     most = min(_MOST_GRAMS, _MOST_WEIGHTS // outputs) // max(len(texts), 1)
     vocabularies = tuple(Vocabulary.fit(i, inputs.cells[i], most) for i in texts)
     if not embed:
         return Blocks(vocabularies)
-    if not roles:
+    if isinstance(embed, Embedding):
+        encoders = tuple(embed.bound_to(columns))
+    elif roles:
+        named = {"photo" if "photo" in roles else "text": None if embed is True else embed}
+        encoders = tuple(
+            Encoder.choose(i, r, inputs.cells[i], named.get(r), quick) for i, r in enumerate(roles)
+        )
+    else:
         raise OptionError("There is no text or photo to embed. Name one with --roles COL=text.")
-    named = {"photo" if "photo" in roles else "text": None if embed is True else embed}
-    encoders = tuple(
-        Encoder.choose(i, r, inputs.cells[i], named.get(r), quick) for i, r in enumerate(roles)
-    )
-    vectors = np.hstack([encoder(inputs.cells[encoder.column]) for encoder in encoders])
-    return Blocks(
-        vocabularies,
-        encoders,
-        np.eye(vectors.shape[1]) if whole else leading_directions(vectors, _COMPONENTS),
-    )
+    vectors = np.hstack([encoder.vectors(inputs) for encoder in encoders])
+    directions = np.eye(vectors.shape[1]) if whole else leading_directions(vectors, _COMPONENTS)
+    return Blocks(vocabularies, encoders, directions)

@@ -7,6 +7,7 @@ the encoder at all.
 import hashlib
 import os
 import sqlite3
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -20,7 +21,10 @@ from hanka import worker
 from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.errors import HankaError
+from hanka.features.inputs import Inputs
+from hanka.table.columns import Column
 from hanka.table.photos import digest
+from hanka.table.raw import RawTable
 
 ENGLISH = "sentence-transformers/all-mpnet-base-v2"
 QUICK_ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
@@ -29,9 +33,35 @@ PHOTOS = "facebook/dinov2-small"
 _AT_ONCE = 1_024  # Cells between writes to the cache.
 
 
+class Embedding(ABC):
+    """Something that was trained beforehand, and gives each row a vector."""
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """What it is, for people."""
+
+    @abstractmethod
+    def vectors(self, inputs: Inputs) -> Array:
+        """Embed the rows."""
+
+    def trained_on(self, table: RawTable) -> Array:
+        """Mark the rows that it is known to have learned from."""
+        return np.zeros(len(table), bool)
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        """The columns that have to be read just as it read them."""
+        return ()
+
+    def bound_to(self, columns: Sequence[Column]) -> list["Embedding"]:
+        """Find what it should read among a model's columns."""
+        return [self]
+
+
 @stored("encoder")
 @dataclass(frozen=True)
-class Encoder:
+class Encoder(Embedding):
     """A model on the Hugging Face hub, or in a folder, for one column."""
 
     column: int
@@ -47,11 +77,26 @@ class Encoder:
     ) -> Self:
         """Take the user's model or the default, at its present revision."""
         if model is None:
-            foreign = cells.head(2_000).str.contains(r"[\p{L}&&[^a-zA-Z]]").to_numpy().mean() > 0.1
             english = QUICK_ENGLISH if quick else ENGLISH
-            model = PHOTOS if role == "photo" else MULTILINGUAL if foreign else english
+            model = PHOTOS if role == "photo" else MULTILINGUAL if is_foreign(cells) else english
         model = os.path.abspath(model) if os.path.isdir(model) else model
         return cls(column, role, model, *_in_worker("describe", role, model))
+
+    @property
+    def name(self) -> str:
+        return f"{self.model}@{self.revision[:7]}"
+
+    @property
+    def identity(self) -> str:
+        """What its vectors are cached under."""
+        return f"{self.model}\n{self.revision}"
+
+    def vectors(self, inputs: Inputs) -> Array:
+        return self(inputs.cells[self.column])
+
+    def encode(self, cells: Sequence[str]) -> Array:
+        """Run the network."""
+        return np.asarray(_in_worker("encode", self.role, self.model, self.revision, cells))
 
     def __call__(self, cells: pl.Series) -> Array:
         """Give each cell a vector of length 1, or a blank one zeros."""
@@ -65,10 +110,7 @@ class Encoder:
 
     def _vectors(self, cells: Sequence[str]) -> list[bytes]:
         contents = map(digest, cells) if self.role == "photo" else cells
-        keys = [
-            hashlib.sha256(f"{self.model}\n{self.revision}\n{c}".encode()).digest()
-            for c in contents
-        ]
+        keys = [hashlib.sha256(f"{self.identity}\n{c}".encode()).digest() for c in contents]
         with closing(_open_cache()) as cached:
             rows = (
                 cached.execute("select vector from vectors where key = ?", [k]).fetchone()
@@ -78,15 +120,18 @@ class Encoder:
             missing = [i for i in range(len(keys)) if i not in found]
             for start in range(0, len(missing), _AT_ONCE):
                 some = missing[start : start + _AT_ONCE]
-                vectors = _in_worker(
-                    "encode", self.role, self.model, self.revision, [cells[i] for i in some]
-                )
+                vectors = self.encode([cells[i] for i in some])
                 found |= zip(some, map(bytes, vectors.astype("<f4")), strict=True)
                 with cached:
                     cached.executemany(
                         "replace into vectors values (?, ?)", [(keys[i], found[i]) for i in some]
                     )
         return [found[i] for i in range(len(keys))]
+
+
+def is_foreign(texts: pl.Series) -> bool:
+    """Say whether over a tenth of the texts have other letters than a to z."""
+    return bool(texts.head(2_000).str.contains(r"[\p{L}&&[^a-zA-Z]]").to_numpy().mean() > 0.1)
 
 
 def _open_cache() -> sqlite3.Connection:

@@ -8,7 +8,7 @@ import numpy as np
 
 from hanka import worker
 from hanka.archive import stored
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Split, forward
 from hanka.features.dense import Encoding, Joined, Splines
 from hanka.features.inputs import Inputs
 from hanka.learners.family import Budget, Dataset, Family, Path, Predictor, has_levelled_off
@@ -16,13 +16,6 @@ from hanka.losses import Loss
 
 _WIDEST = 300  # Inputs past which numbers are not cut into pieces.
 _PIECES = 12
-
-
-def forward(layers: Sequence[Array], x: Array) -> Array:
-    """Apply affine maps, each with its bias as its last row, with ReLU between them."""
-    for i, layer in enumerate(layers):
-        x = (np.maximum(x, 0) if i else x) @ layer[:-1] + layer[-1]
-    return x
 
 
 @stored("predictor.network")
@@ -112,7 +105,7 @@ class MultilayerPerceptron(Family):
             X = encoding(data.inputs)
         batch = int(np.clip(n // 16, 32, 256))
         most = np.clip(50 * n / batch, 800, 30_000)
-        stops = [steps for i in range(30) if (steps := 4 * round(6 * 1.35**i)) <= most]
+        stops = ever_longer(most)
         return encoding, Lesson(
             X=X, y=data.y, weights=data.weights, loss=data.loss, splits=splits, seed=data.seed,
             stops=[steps for steps in stops if steps * batch >= n] or stops[-1:], batch=batch,
@@ -123,6 +116,11 @@ class MultilayerPerceptron(Family):
         self, lesson: Lesson, data: Dataset, encoding: Encoding, budget: Budget
     ) -> list[Stop]:
         return list(in_worker("hanka.neural.supervised:learn", budget, lesson))
+
+
+def ever_longer(most: float) -> list[int]:
+    """Place stops up to `most` steps, each stretch a third longer than the last."""
+    return [steps for i in range(40) if (steps := 4 * round(6 * 1.35**i)) <= most]
 
 
 def in_worker(job: str, budget: Budget, *arguments: Any) -> Any:

@@ -16,7 +16,7 @@ from hanka.model.metrics import METRICS
 from hanka.selection.spread import Spread
 from hanka.theory.thresholds import conformal_rank, trials_needed
 
-_SLACK = 1 + 1e-4  # Rows that tie stay tied, whatever the rounding of their batch.
+SLACK = 1 + 1e-4  # Rows that tie stay tied, whatever the rounding of their batch.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,7 +97,7 @@ class Conformal:
                 f"No set covers {100 * share:g}%: too many held-out rows were of classes that "
                 "training never saw. Ask for less, or bring more rows of the rare classes."
             )
-        return np.asarray(np.max(found, axis=0) * _SLACK)
+        return np.asarray(np.max(found, axis=0) * SLACK)
 
     def intervals(self, inputs: Inputs, predicted: Array, reach: Array) -> Array:
         """Give each target's lower and upper end, in shape (rows, targets, 2)."""
@@ -109,11 +109,11 @@ class Conformal:
         return np.asarray((_surprise(p) <= reach) | (p == p.max(axis=1, keepdims=True)))
 
 
-def check_coverage(share: float) -> None:
+def check_coverage(share: float, name: str = "coverage") -> None:
     """Refuse a coverage that is not a share."""
     if not (isinstance(share, Real) and 0 < share < 1):
         raise OptionError(
-            f"The coverage should be between 0 and 1, such as 0.9, not {quote(share)}."
+            f"The {name} should be between 0 and 1, such as 0.9 for 90%, not {quote(share)}."
         )
 
 

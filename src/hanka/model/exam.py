@@ -73,6 +73,8 @@ class Exam:
             structure = replace(structure, times=np.arange(len(table)))
 
         unfit = {"that `suggest` did not draw at random": hand_picked(table)}
+        for encoder in model.blend.blocks.encoders:
+            unfit["that the embedding trained on"] = encoder.trained_on(table)
         if structure.groups is not None:  # The claim is about new groups.
             unfit["of groups that were in training"] = np.isin(
                 structure.groups, model.training.groups
@@ -85,7 +87,7 @@ class Exam:
             if marked.any():
                 notices.append(Notice("repeats", f"Left out {count(marked.sum(), 'row')} {why}."))
         if not len(rows := np.flatnonzero(~np.any(list(unfit.values()), axis=0))):
-            raise HankaError("No labelled row here was drawn at random, so none can test a model.")
+            raise HankaError(f"No row is left to test on. {notices[-1].message}")
         found = cls.of(model, table.take(rows), structure.take(rows), "new")
         return replace(found, notices=(*notices, *found.notices))
 

@@ -14,7 +14,6 @@ from hanka.arrays import Array
 from hanka.errors import HankaError, HankaWarning, OptionError, as_names, quote, some
 from hanka.features.inputs import Inputs, blank_inputs, check_readable, read_inputs
 from hanka.features.legend import Legend
-from hanka.files import FilePath
 from hanka.model import answers
 from hanka.model.assessment import MOST_PROBABLE, Assessment
 from hanka.model.bound import Bound
@@ -26,6 +25,7 @@ from hanka.model.metrics import METRICS, Metric
 from hanka.model.profile import Profile
 from hanka.model.reasons import effects
 from hanka.model.rule import ABSTAIN, Cautious, Rule
+from hanka.model.saved import Saved
 from hanka.model.schema import Schema
 from hanka.runner.threads import running
 from hanka.selection.blend import Blend
@@ -72,7 +72,7 @@ class Training:
 
 @archive.stored("model")
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Model:
+class Model(Saved):
     """A fitted model, with a bound on its error.
 
     Attributes
@@ -234,9 +234,21 @@ class Model:
             return explain_words(self.blend, self.schema.columns, self.schema.outputs)
         return explain(self.blend, Legend.of(self.schema.columns), self.schema.outputs)
 
-    def save(self, path: FilePath) -> None:
-        """Write the model to one file. A failure leaves any older file as it was."""
-        archive.write(path, self)
+    def check(self) -> None:
+        schema, conformal, profile = self.schema, self.conformal, self.training.profile
+        predicted = self.blend.predict(inputs := blank_inputs(schema.columns, 1))
+        if self.task == "classification":
+            self.classes_[[self.rule.decide(predicted)[0], self.rule.positive or 0]]
+        elif conformal:
+            conformal.intervals(inputs, predicted, conformal.typical)
+        widths = {scores.shape[1:] for scores in conformal.scores} if conformal else set()
+        if (
+            predicted.shape != (1, len(schema.outputs))
+            or self.metric.task != self.task
+            or widths - {(len(schema.target.names),)}
+            or (profile and not profile.fits(inputs.values.shape[1]))
+        ):
+            raise ValueError("the model's parts disagree")
 
     def __repr__(self) -> str:
         return f"<hanka.Model of {some(self.schema.target.names)}: {repr(self.bound)[1:]}"
@@ -282,32 +294,3 @@ class Model:
         with running(None, interruptible=False) as runner:
             found = effects(self.blend.predict, self.schema, profile, inputs, outputs, runner)
         return answers.reasons(self.schema, found, most, in_favour=for_classes)
-
-
-def load(path: FilePath) -> Model:
-    """Open a model file. Nothing in it is run as code.
-
-    Raises
-    ------
-    HankaError
-        If the file is missing, damaged, or from a newer release.
-    """
-    return archive.read(path, Model, _check)
-
-
-def _check(model: Model) -> None:
-    """Predict one row, so that parts that do not fit together fail now, as a damaged file."""
-    schema, conformal, profile = model.schema, model.conformal, model.training.profile
-    predicted = model.blend.predict(inputs := blank_inputs(schema.columns, 1))
-    d, targets = inputs.values.shape[1], len(schema.target.names)
-    if model.task == "classification":
-        model.classes_[model.rule.decide(predicted)], model.classes_[model.rule.positive or 0]
-    elif conformal:
-        conformal.intervals(inputs, predicted, conformal.typical)
-    if (
-        predicted.shape != (1, len(schema.outputs))
-        or model.metric.task != model.task
-        or (conformal and {scores.shape[1:] for scores in conformal.scores} != {(targets,)})
-        or (profile and not profile.fits(d))
-    ):
-        raise ValueError("the model's parts disagree")

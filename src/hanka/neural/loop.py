@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from hanka.arrays import Array, Rows
+from hanka.learners.family import has_levelled_off
 from hanka.worker import Watch
 
 N = TypeVar("N", bound=nn.Module)
@@ -28,16 +29,22 @@ class Schedule:
     """The steps after which the network is handed out."""
     rate: float = 3e-3
     decay: float = 0.0
+    momentum: float = 0.9
     warm_up: int = 10
     memory: float = 0.15
     """The share of the steps so far that the average is mostly of."""
 
 
 def begin(seed: int, watch: Watch) -> torch.device:
-    """Seed this process, keep it to its cores, and choose a GPU if there is one."""
+    """Seed this process, keep it to its cores, and say where to work."""
     torch.manual_seed(seed)
     torch.set_num_threads(watch.threads)
     torch.set_flush_denormal(True)  # A dead unit's moments shrink into them, and are then slow.
+    return device()
+
+
+def device() -> torch.device:
+    """Choose a GPU if there is one."""
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
@@ -48,7 +55,10 @@ def train(network: N, objective: Objective, schedule: Schedule, watch: Watch) ->
     """
     averaged = deepcopy(network).eval().requires_grad_(False)
     optimiser = torch.optim.AdamW(
-        network.parameters(), betas=(0.9, 0.98), weight_decay=schedule.decay, fused=True
+        network.parameters(),
+        betas=(schedule.momentum, 0.98),
+        weight_decay=schedule.decay,
+        fused=True,
     )
     network.train()
     for step in range(1, schedule.stops[-1] + 1):
@@ -56,15 +66,28 @@ def train(network: N, objective: Objective, schedule: Schedule, watch: Watch) ->
         optimiser.zero_grad()
         objective(step).backward()  # type: ignore[no-untyped-call]
         optimiser.step()
-        if step % _AVERAGE_EVERY == 0:
+        if step % _AVERAGE_EVERY == 0 or step < _AVERAGE_EVERY:
             share = min(_AVERAGE_EVERY / (schedule.memory * step), 1)
             for mean, now in zip(averaged.parameters(), network.parameters(), strict=True):
-                mean.lerp_(now.detach(), share)
+                if now.requires_grad:
+                    mean.lerp_(now.detach(), share)
         watch.report(step / schedule.stops[-1])
         if (late := watch.expired) or step in schedule.stops:
             yield averaged
         if late:
             return
+
+
+def best_of(stops: Iterator[N], judge: Callable[[N], float]) -> N:
+    """Take networks until their held-out loss levels off, and keep the best."""
+    risks: list[float] = []
+    for network in stops:
+        risks.append(judge(network))
+        if len(risks) == 1 or risks[-1] <= min(risks):
+            best = deepcopy(network)
+        if has_levelled_off(risks, least=6):
+            break
+    return best
 
 
 def batches(sets: Sequence[Rows], seeds: Sequence[int], size: int) -> Iterator[Array]:

@@ -71,7 +71,7 @@ def of_model(model: Model, brief: bool) -> list[Line]:
         for m in model.blend.members
     ]
     lines.append(("Blend", ", ".join(members) or "the constant guess"))
-    encoders = dict.fromkeys(f"{e.model}@{e.revision[:7]}" for e in model.blend.blocks.encoders)
+    encoders = dict.fromkeys(e.name for e in model.blend.blocks.encoders)
     lines += [("Encoder", encoder) for encoder in encoders]
     if not brief:
         lines += [("Unused", f"{name}: {why}") for name, why in training.unused.items()]

@@ -71,6 +71,17 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def fitted_on_one_core(estimator: Any, X: Any) -> Any:
+    """Fit one of scikit-learn's. On small jobs its threads gain little, or crawl."""
+    with _openmp().limit(limits=1):
+        return estimator.fit(X)
+
+
+@cache
+def _openmp() -> Any:
+    return ThreadpoolController().select(user_api="openmp")
+
+
 @contextmanager
 def running(
     n_jobs: int | None, deadline: float = math.inf, interruptible: bool = True

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import polars as pl
 
 from hanka.errors import FileError, suggestion
+from hanka.files import FilePath
 from hanka.table import frames, limits, photos
 from hanka.table.raw import RawTable, Reading, check_reading
 
@@ -41,6 +42,16 @@ def open_table(source: Source, reading: Reading, expected: Collection[str] = ())
             longest = cells.str.len_chars().to_frame().max().item() or 0
             limits.check(longest, limits.CELL_CHARACTERS, "characters in one cell")
     return table
+
+
+def read_lines(path: FilePath, reading: Reading) -> list[str]:
+    """Read a file of one text to a line."""
+    from hanka.table.delimited import decode
+
+    if not (path := Path(path).expanduser()).is_file():
+        raise FileError(f"There is no file {path}.")
+    limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes")
+    return decode(path.read_bytes(), path, reading.get("encoding"))[0].splitlines()
 
 
 def is_folder(source: Source) -> bool:

@@ -181,7 +181,7 @@ def _classes(cells: pl.Series, table: RawTable, reason: str) -> tuple[Classes, l
             f"The target {quote(cells.name)} has only one class, {some(usual.values())}, in the "
             "rows that train. Learning takes examples of at least two."
         )
-    labels = _typed_labels(usual, convert=table.untyped or cells.dtype.is_float())
+    labels = usual_labels(tally, cells, table)
     notes = [
         f"Merged the labels {some(sorted(map(str, found)))} into {quote(usual[key])}."
         for key, found in tally.spellings.items()
@@ -193,6 +193,12 @@ def _classes(cells: pl.Series, table: RawTable, reason: str) -> tuple[Classes, l
         more = f" and {len(rare) - 4} more" if len(rare) > 4 else ""
         notes.append(f"Too rare to learn well: {', '.join(rare[:4])}{more}.")
     return Classes(cells.name, tuple(sorted(labels.values())), tally.keep_case, reason), notes
+
+
+def usual_labels(tally: levels.Tally, cells: pl.Series, table: RawTable) -> dict[str, Label]:
+    """Give each level, by its key, as it is usually typed."""
+    usual = {key: _commonest(found) for key, found in tally.spellings.items()}
+    return _typed_labels(usual, convert=table.untyped or cells.dtype.is_float())
 
 
 def _commonest(spellings: dict[object, int]) -> Label:

@@ -27,7 +27,7 @@ from hanka.table.source import Source
 from hanka.table.splits import Structure
 from hanka.theory.forecast import Trend
 from hanka.workflows.details import is_separable, path_losses, rivals
-from hanka.workflows.options import Options, as_families, as_roles, as_targets
+from hanka.workflows.options import Embed, Options, as_embedding, as_families, as_roles, as_targets
 from hanka.workflows.training import Job, prepare
 from hanka.workflows.validation import validate
 
@@ -47,7 +47,7 @@ def diagnose(
     weight: str | None = None,
     ignore: str | Sequence[str] | None = None,
     roles: Mapping[str, str] | None = None,
-    embed: bool | str = False,
+    embed: Embed = False,
     effort: str = "standard",
     seal: float | bool | None = None,
     seed: int = 0,
@@ -91,8 +91,8 @@ def diagnose(
     options = Options(
         targets=as_targets(target, data),
         roles=as_roles(roles, ignore),
-        task=task, group=group, time=time, weight=weight, learners=families, embed=embed,
-        effort=effort, seal=seal, seed=seed, n_jobs=n_jobs,
+        task=task, group=group, time=time, weight=weight, learners=families,
+        embed=as_embedding(embed), effort=effort, seal=seal, seed=seed, n_jobs=n_jobs,
     )  # fmt: skip
     job = prepare(data, options, reading)[0]
     with running(n_jobs, interruptible=False) as runner:

@@ -16,7 +16,16 @@ from hanka.table.source import Source
 from hanka.workflows import freezing
 from hanka.workflows.claims import Claims, Costs
 from hanka.workflows.diagnose import of_selection
-from hanka.workflows.options import Learners, Options, as_families, as_methods, as_roles, as_targets
+from hanka.workflows.options import (
+    Embed,
+    Learners,
+    Options,
+    as_embedding,
+    as_families,
+    as_methods,
+    as_roles,
+    as_targets,
+)
 from hanka.workflows.training import Job, prepare
 
 REPORTED_COLUMNS = 200  # Past this many, importance takes too long to come unasked.
@@ -41,7 +50,7 @@ def fit(
     by: str | Sequence[str] | None = None,
     importance: bool = False,
     learners: Learners = None,
-    embed: bool | str = False,
+    embed: Embed = False,
     semi: bool | str | Sequence[str] | None = None,
     unlabelled: Source = None,
     candidates: str | None = None,
@@ -98,7 +107,7 @@ def fit(
         One classical learner alone is fitted as a textbook has it, with no blending.
     embed : bool or str
         Also read texts and photos with a pretrained encoder: the default, or one by its name on
-        the Hugging Face hub or its folder.
+        the Hugging Face hub or its folder. Or an `Autoencoder` or a `MaskedLM`, or its file.
     semi : str or list of str, optional
         How to use unlabelled rows: "spreading", "pseudo-labels", "consistency", "entropy", or
         "none". By default the first two are tried, and one is used if it shows a gain.
@@ -137,7 +146,8 @@ def fit(
         targets=as_targets(target, data), task=task, group=group, time=time, weight=weight,
         metric=metric, roles=as_roles(roles, ignore),
         learners=as_families(learners), effort=effort, time_limit=time_limit, seal=seal,
-        embed=embed, confidence=confidence, seed=seed, n_jobs=n_jobs, by=as_names(by),
+        embed=as_embedding(embed), confidence=confidence, seed=seed, n_jobs=n_jobs,
+        by=as_names(by),
         semi=as_methods(semi), unlabelled=unlabelled, candidates=candidates,
         claims=Claims(positive=positive, cost=cost, max_fpr=max_fpr, max_error=max_error),
     )  # fmt: skip

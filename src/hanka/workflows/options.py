@@ -1,18 +1,22 @@
 """The options of `fit`, checked once before any work is done."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import TypeAlias
 
 from hanka import worker
-from hanka.errors import OptionError, as_names, check_choice, quote
+from hanka.errors import OptionError, as_names, check_choice, check_count, quote
+from hanka.features.pretrained import Embedding
+from hanka.files import FilePath
 from hanka.learners import find_family
 from hanka.learners.family import Family
 from hanka.learners.rules import Rules
 from hanka.model.bound import check_confidence
 from hanka.model.metrics import find_metric
+from hanka.model.saved import Saved, load
 from hanka.selection.gate import METHODS, WITHOUT_PYTORCH
 from hanka.selection.portfolio import EFFORTS
 from hanka.table import photos
@@ -21,6 +25,7 @@ from hanka.table.target import TASKS
 from hanka.workflows.claims import Claims
 
 Learners: TypeAlias = str | Family | Sequence[str | Family] | None
+Embed: TypeAlias = bool | FilePath | Saved
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +39,7 @@ class Options:
     weight: str | None
     metric: str | None = None
     learners: dict[str, Family]
-    embed: bool | str
+    embed: bool | str | Embedding
     effort: str
     time_limit: float | None = None
     seal: float | bool | None
@@ -61,32 +66,9 @@ class Options:
         self._check_semi()
 
         check_choice("effort", self.effort, EFFORTS)
-        check_confidence(self.confidence)
-        seal, limit, seed, jobs = self.seal, self.time_limit, self.seed, self.n_jobs
-        _check(
-            "seal",
-            seal,
-            seal is None or seal is True or _within(seal, 0, 0.9),
-            "a share from 0 to 0.9, such as 0.3",
-        )
-        _check(
-            "time limit",
-            limit,
-            limit is None or _within(limit, 1e-9, math.inf),
-            "a number of seconds above 0",
-        )
-        _check(
-            "seed",
-            seed,
-            isinstance(seed, Integral) and _within(seed, 0, 2**32 - 1),
-            "a whole number from 0 to 4294967295",
-        )
-        _check(
-            "number of jobs",
-            jobs,
-            jobs is None or (isinstance(jobs, Integral) and jobs != 0),
-            "1 or more, or -1 for every core",
-        )
+        check_effort(self.confidence, self.time_limit, self.seed, self.n_jobs)
+        usable = self.seal is None or self.seal is True or _within(self.seal, 0, 0.9)
+        _check("seal", self.seal, usable, "a share from 0 to 0.9, such as 0.3")
 
     @property
     def stated_task(self) -> str | None:
@@ -143,6 +125,24 @@ class Options:
         by_errors = find_metric(self.metric or "error").name == "error" and not self.claims.asked
         applies = independent and by_errors and not (others or self.seal or self.tries(False))
         return family if applies and isinstance(family, Rules) else None
+
+
+def check_effort(confidence: float, limit: float | None, seed: int, jobs: int | None) -> None:
+    """Check the options that every kind of learning has."""
+    check_confidence(confidence)
+    timed = limit is None or _within(limit, 1e-9, math.inf)
+    _check("time limit", limit, timed, "a number of seconds above 0")
+    check_count("seed", -1 if seed is None else seed, 2**32 - 1, least=0)
+    cores = jobs is None or (isinstance(jobs, Integral) and jobs != 0)
+    _check("number of jobs", jobs, cores, "1 or more, or -1 for every core")
+
+
+def as_embedding(given: Embed) -> bool | str | Embedding:
+    """Take a pretrained encoder's name, or what one of hanka's own models has learned."""
+    if isinstance(given, str | os.PathLike):
+        given = os.fspath(given)
+        given = load(given) if given.endswith(".hanka") or os.path.isfile(given) else given
+    return given.embedding() if isinstance(given, Saved) else given
 
 
 def as_targets(given: str | Sequence[str] | None, data: Source) -> list[str]:

@@ -7,6 +7,7 @@ import polars as pl
 from hanka import losses
 from hanka.arrays import Array
 from hanka.errors import ColumnError, quote, some
+from hanka.features.pretrained import Embedding
 from hanka.model.assessment import Notice
 from hanka.model.examples import PICKED, PICKED_ROW
 from hanka.model.metrics import Metric, choose_metric
@@ -23,7 +24,7 @@ def infer_schema(
     design: Design,
     roles: Mapping[str, str],
     task: str | None,
-    embed: bool = False,
+    embed: bool | str | Embedding = False,
     also: pl.Series | None = None,
 ) -> tuple[Schema, list[Notice]]:
     """Describe the target and the columns, with notes on what was odd in them."""
@@ -40,7 +41,10 @@ def infer_schema(
     reserved = {name: why for name, why in named.items() if name is not None and name not in roles}
     names = [name for name in table.frame.columns if name not in targets and name not in reserved]
     found, notes = infer_columns(table, names, roles)
-    if not embed:
+    if isinstance(embed, Embedding):
+        own = {table.find(c.name): c for c in embed.columns}
+        found = [c if roles.get(c.name) == "ignore" else own.get(c.name, c) for c in found]
+    if not embed or isinstance(embed, Embedding):
         found = [
             LeftOut(c.name, "photos need --embed") if isinstance(c, PhotoColumn) else c
             for c in found

@@ -1,14 +1,14 @@
 """Which unlabelled rows to label next, and which labels to look at again."""
 
 import warnings
-from numbers import Integral, Real
+from numbers import Real
 from typing import Unpack
 
 import numpy as np
 import polars as pl
 
 from hanka.arrays import Array, Rows
-from hanka.errors import HankaError, HankaWarning, OptionError, count, quote, some
+from hanka.errors import HankaError, HankaWarning, OptionError, check_count, count, quote, some
 from hanka.features.geometry import space
 from hanka.features.inputs import Inputs, cell_roles
 from hanka.features.repeats import hash_rows, identifying
@@ -17,7 +17,7 @@ from hanka.model import answers
 from hanka.model.examples import AT_RANDOM, PICKED, PICKED_ROW
 from hanka.model.model import Model
 from hanka.model.schema import Design
-from hanka.runner.threads import running
+from hanka.runner.threads import fitted_on_one_core, running
 from hanka.selection.search import search
 from hanka.table.raw import RawTable, Reading
 from hanka.table.source import Source
@@ -57,12 +57,12 @@ def suggest(
         `suggested row`, counted from 1 as in the source; then `suggested as`, which is `uncertain`
         or `random`, or for suspects what was `predicted` and the `doubt`; then the row itself.
     """
-    if not (isinstance(rows, Integral) and rows > 0):
-        raise OptionError(f"The number of rows should be 1 or more, not {quote(rows)}.")
+    if not isinstance(model, Model):
+        raise OptionError("Only a model that `fit` made can suggest labels.")
+    check_count("number of rows", rows, 10**9)
+    check_count("seed", seed, 2**32 - 1, least=0)
     if not (isinstance(random, Real) and 0 <= random <= 1):
         raise OptionError(f"The random share should be from 0 to 1, not {quote(random)}.")
-    if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
-        raise OptionError(f"The seed should be from 0 to 4294967295, not {quote(seed)}.")
     table, targets = model.open(data, reading), list(model.schema.target.names)
     if suspect:
         table.require(targets)
@@ -104,7 +104,9 @@ def _worth_labelling(
     doubtful = model.blend.blocks(inputs.take(shortlist))
     points = np.column_stack([space(doubtful)(doubtful), np.zeros(len(shortlist))])
     with warnings.catch_warnings(action="ignore"):  # Of points that coincide.
-        clusters = late("sklearn.cluster").KMeans(wanted, random_state=seed).fit(points)
+        clusters = fitted_on_one_core(
+            late("sklearn.cluster").KMeans(wanted, random_state=seed), points
+        )
     off_centre = np.square(points - clusters.cluster_centers_[clusters.labels_]).sum(axis=1)
     nearest_first = np.argsort(off_centre, kind="stable")
     leaders = nearest_first[np.unique(clusters.labels_[nearest_first], return_index=True)[1]]

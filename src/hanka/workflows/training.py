@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
-from hanka.errors import ColumnError, HankaError, OptionError, count
+from hanka.errors import ColumnError, HankaError, OptionError, TooFewRowsError, count
 from hanka.features.blocks import Blocks, fit_blocks
 from hanka.features.inputs import Inputs, cell_roles, feature_names, read_inputs
+from hanka.features.pretrained import Embedding
 from hanka.features.repeats import Repeats
 from hanka.learners.family import Dataset, Family
 from hanka.model.assessment import Notice
@@ -89,17 +90,34 @@ def prepare(source: Source, options: Options, reading: Reading) -> tuple[Job, Ra
         cut(table, name, "category" if options.roles.get(name) == "category" else None)
     labels = table.column(targets[0])
     train, sealed = options.claims.seal(labels, structure, options.seal, options.confidence)
+    if isinstance(options.embed, Embedding) and len(sealed):
+        train, sealed = _unseen_seal(options.embed.trained_on(table), (train, sealed), structure)
+        said = "Only rows that the embedding did not train on can be sealed"
+        if not len(sealed) and options.claims.limit is not None:
+            raise TooFewRowsError(f"{said}, and there are too few. Train it on other rows.")
+        notices.append(Notice("repeats", f"{said}: {len(sealed):,} are."))
     if (picked := hand_picked(table)).any() and design.group is None and design.time is None:
         train, sealed = np.union1d(train, sealed[picked[sealed]]), sealed[~picked[sealed]]
 
     learning, task = table.take(train), options.stated_task
     also = None if design.candidates is None else named(whole.column(targets[0]), design.candidates)
-    schema, more = infer_schema(
-        learning, targets, design, options.roles, task, bool(options.embed), also
-    )
+    schema, more = infer_schema(learning, targets, design, options.roles, task, options.embed, also)
     spare = Spare.of(whole, schema, options.unlabelled, structure)
     job = job_for(schema, learning, options, structure.take(train), spare=spare)
     return replace(job, notices=(*notices, *more)), table.take(sealed), structure.take(sealed)
+
+
+def _unseen_seal(seen: Array, split: Split, structure: Structure) -> Split:
+    """Seal as many rows as were planned, as far as there are any that are not `seen`."""
+    train, sealed = split
+    if structure.groups is None and structure.times is None:
+        unseen = np.flatnonzero(~seen)
+        sealed = np.sort(unseen[np.argsort(~splits.mix(unseen.astype(np.uint64)))[: len(sealed)]])
+        train = np.setdiff1d(np.arange(len(seen)), sealed)
+    kept = sealed[~seen[sealed]]
+    return (
+        (train, kept) if len(kept) >= min(30, len(split[1])) else (np.arange(len(seen)), kept[:0])
+    )
 
 
 def _check_size(table: RawTable, structure: Structure) -> None:
@@ -122,7 +140,7 @@ def job_for(
     rule = options.claims.rule(schema.target)
     inputs, truth = read_inputs(schema.columns, table)[0], schema.target.parse(table)
     metric, loss, y = objective(schema.target, truth, options.metric)
-    repeats = Repeats.find(inputs, truth, roles := cell_roles(schema.columns))
+    repeats = Repeats.find(inputs, truth, cell_roles(schema.columns))
     rows, weights = _without_copies(repeats, structure)
 
     fast, chosen = options.effort == "fast", bool(options.learners)
@@ -141,7 +159,9 @@ def job_for(
             "--unlabelled. Copies, rows of labelled groups and late rows do not count."
         )
     seen = distinct.followed_by(pool.inputs) if pool else distinct
-    blocks = blocks or fit_blocks(seen, roles, options.embed, y.shape[1], whole=chosen, quick=fast)
+    blocks = blocks or fit_blocks(
+        seen, schema.columns, options.embed, y.shape[1], whole=chosen, quick=fast
+    )
     names = tuple(feature_names(schema.columns))
     data = Dataset(
         distinct, y[rows], weights / weights.mean(), loss, options.seed, names=names,

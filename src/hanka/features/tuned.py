@@ -1,0 +1,66 @@
+"""A text encoder that has been trained on the user's own text."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from hanka import worker
+from hanka.archive import stored
+from hanka.arrays import Array
+from hanka.errors import OptionError
+from hanka.features.inputs import places
+from hanka.features.pretrained import Embedding, Encoder
+from hanka.table.columns import Column, TextColumn
+from hanka.table.raw import RawTable
+from hanka.table.splits import hash_texts
+
+
+@stored("encoder.tuned")
+@dataclass(frozen=True)
+class Tuned(Encoder):
+    """A pretrained `model` with some weights replaced, or with no model, a small one of its own."""
+
+    vocabulary: tuple[str, ...]
+    weights: dict[str, Array]
+    trained: Array
+    """Hashes of the texts that it learned from."""
+
+    @property
+    def name(self) -> str:
+        return f"a masked language model from {super().name if self.model else 'scratch'}"
+
+    @cached_property
+    def identity(self) -> str:
+        found = hashlib.sha256(repr((self.model, self.revision, self.vocabulary)).encode())
+        for values in self.weights.values():
+            found.update(values.tobytes())
+        return found.hexdigest()
+
+    def encode(self, cells: Sequence[str]) -> Array:
+        return np.asarray(self.call("embed", cells))
+
+    def call(self, job: str, *arguments: object) -> list[Any]:
+        """Run one of the jobs of `hanka.neural.masked` with this network."""
+        worker.require("embed", "Language models are")
+        return list(worker.call(f"hanka.neural.masked:{job}", self, *arguments))
+
+    def trained_on(self, table: RawTable) -> Array:
+        texts = (TextColumn("").read(c, table) for c in table.frame if c.dtype == pl.String)
+        seen = [np.isin(hash_of(cells), self.trained) for cells in texts]
+        return np.asarray(np.any([np.zeros(len(table), bool), *seen], axis=0))
+
+    def bound_to(self, columns: Sequence[Column]) -> list[Embedding]:
+        cells = [place.cell for place in places(columns) if place.column.role == "text"]
+        if not cells:
+            raise OptionError("There is no text to embed. Name some with --roles COL=text.")
+        return [replace(self, column=cell or 0) for cell in cells]
+
+
+def hash_of(texts: pl.Series) -> Array:
+    """Hash texts, whatever their case."""
+    return hash_texts(texts.str.to_lowercase())

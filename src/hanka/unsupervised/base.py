@@ -1,0 +1,220 @@
+"""What the learners of this package share: options, held-out figures, and the reading of rows."""
+
+import math
+import warnings
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from time import monotonic
+from typing import Any, ClassVar, Self, TypeVar, Unpack
+
+import numpy as np
+import polars as pl
+
+from hanka.archive import stored
+from hanka.arrays import Array, Rows
+from hanka.errors import ColumnError, HankaError, HankaWarning, count
+from hanka.features.inputs import Inputs, check_readable, read_inputs
+from hanka.model.saved import Saved
+from hanka.runner.threads import Runner, running
+from hanka.selection.search import Progress
+from hanka.table import splits
+from hanka.table.columns import Column, LeftOut
+from hanka.table.raw import RawTable, Reading
+from hanka.table.roles import given_roles, infer_columns
+from hanka.table.source import Source, open_table
+from hanka.theory import bounds
+from hanka.workflows.options import as_roles, check_effort
+
+T = TypeVar("T")
+
+LEAST_ROWS = 20
+_HELD_OUT, _MOST_HELD_OUT = 0.2, 5_000
+_TRAINING_SHARE = 0.75  # Of a time limit. The rest is for judging.
+
+
+@stored("figure")
+@dataclass(frozen=True, kw_only=True)
+class Figure:
+    """A figure on held-out rows or episodes, with a two-sided interval, beside a baseline."""
+
+    metric: str
+    estimate: float
+    lower: float
+    upper: float
+    confidence: float
+    n: int
+    unit: str = "rows"
+    kind: str = "approximate"
+    baseline: float
+    baseline_is: str
+    beats_baseline: bool
+
+    @classmethod
+    def of_mean(
+        cls, metric: str, losses: Array, rival: Array, rival_is: str, confidence: float
+    ) -> Self:
+        """Compare the mean loss with a rival's on the same units."""
+        ones, delta = np.ones(len(losses)), (1 - confidence) / 2
+        return cls(
+            metric=metric,
+            estimate=float(losses.mean()),
+            lower=-bounds.student(-losses, ones, delta),
+            upper=bounds.bootstrap_t(losses, ones, delta),
+            confidence=confidence,
+            n=len(losses),
+            baseline=float(rival.mean()),
+            baseline_is=rival_is,
+            beats_baseline=bounds.student(losses - rival, ones, delta) < 0,
+        )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Learner(Saved):
+    """Options, and after `fit`, what was learned and how well.
+
+    Attributes
+    ----------
+    figures : tuple of Figure
+        Results on held-out rows or episodes. The first is `bound`.
+    notes : tuple of str
+    """
+
+    tables: ClassVar[Mapping[str, str]] = {}
+    """The methods that `hanka predict --output` can name. The first is the default."""
+    seed: int = 0
+    confidence: float = 0.95
+    time_limit: float | None = field(default=None, compare=False)
+    n_jobs: int | None = field(default=None, compare=False)
+    progress: Progress | None = field(default=None, compare=False)
+    figures: tuple[Figure, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def bound(self) -> Figure:
+        """The headline figure."""
+        return self._fitted(next(iter(self.figures), None))
+
+    @abstractmethod
+    def describe(self) -> list[tuple[str, str]]:
+        """Say what was learned, as headings and sentences."""
+
+    def save(self, path: Any) -> None:
+        self._fitted(next(iter(self.figures), None))
+        super().save(path)
+
+    def __repr__(self) -> str:
+        found = (
+            f": {f.metric} {f.estimate:.4g}; {f.baseline_is} {f.baseline:.4g}" for f in self.figures
+        )
+        return f"<hanka.{type(self).__name__}{next(found, ', not fitted')}>"
+
+    def _fitted(self, part: T | None) -> T:
+        if part is None:
+            raise HankaError(f"This {type(self).__name__} has learned nothing yet. Call fit.")
+        return part
+
+    @contextmanager
+    def _running(self) -> Iterator[Runner]:
+        check_effort(self.confidence, self.time_limit, self.seed, self.n_jobs)
+        self.notes, deadline = (), monotonic() + _TRAINING_SHARE * (self.time_limit or math.inf)
+        with running(self.n_jobs, deadline) as runner:
+            runner.progress = self.progress
+            yield runner
+            if runner.expired:
+                self.notes += ("Stopped early, with the best model so far.",)
+
+
+@stored("unlabelled.table")
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """What was made of the training table's columns."""
+
+    origin: str
+    rows: int
+    held_out: int
+    columns: tuple[Column, ...]
+    left_out: tuple[LeftOut, ...]
+
+    def read(self, data: Source, reading: Reading) -> tuple[RawTable, Inputs]:
+        """Read new rows, and warn of what is odd in them."""
+        table = open_table(data, reading, [column.name for column in self.columns])
+        inputs, notes = read_inputs(self.columns, table)
+        check_readable(self.columns, table, inputs)
+        for note in (*table.notes, *notes):
+            warnings.warn(note, HankaWarning, stacklevel=4)
+        return table, inputs
+
+    def describe(self) -> list[tuple[str, str]]:
+        """Say what was read."""
+        rows = f"{count(self.rows, 'row')} to learn from and {self.held_out:,} held out"
+        left_out = [f"{column.name} ({column.reason})" for column in self.left_out]
+        unused = f"; {len(left_out):,} left out: {', '.join(left_out[:6])}" * bool(left_out)
+        return [
+            ("Read", f"{self.origin}: {rows}"),
+            ("Columns", f"{len(self.columns):,} used{unused}"),
+        ]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class OfTables(Learner):
+    """A learner from the rows of a table."""
+
+    takes: ClassVar[Sequence[str]] = ("number", "date", "category")
+    ignore: str | Sequence[str] | None = field(default=None, compare=False)
+    roles: Mapping[str, str] | None = field(default=None, compare=False)
+    layout: Layout | None = None
+
+    @abstractmethod
+    def evaluate(self, data: Source, **reading: Unpack[Reading]) -> tuple[Figure, ...]:
+        """Measure `figures` afresh, on new rows."""
+
+    def _split(self, data: Source, reading: Reading) -> tuple[Layout, RawTable, RawTable]:
+        """Hold out some rows, and learn what the columns mean from the others."""
+        table = open_table(data, reading)
+        roles = given_roles(table, as_roles(self.roles, self.ignore))
+        if len(table) < LEAST_ROWS:
+            raise HankaError(
+                f"It takes {LEAST_ROWS} rows to learn from, and there are {len(table)}."
+            )
+        learning, _ = infer_columns(table, table.frame.columns, roles)
+        used = [c.name for c in learning if not isinstance(c, LeftOut) and c.role in self.takes]
+        train, test = hold_out(table.frame.select(used) if used else table.frame)
+        found, notes = infer_columns(table.take(train), table.frame.columns, roles)
+        found = [
+            c if isinstance(c, LeftOut) or c.role in self.takes else LeftOut(c.name, c.role)
+            for c in found
+        ]
+        if not (columns := tuple(c for c in found if not isinstance(c, LeftOut))):
+            raise ColumnError(
+                f"{type(self).__name__} learns from {', '.join(self.takes)} columns that vary, and "
+                f"{table.origin} has none. Name some with --roles."
+            )
+        self.notes += (*table.notes, *notes)
+        self.layout = Layout(
+            origin=table.origin, rows=len(train), held_out=len(test), columns=columns,
+            left_out=tuple(c for c in found if isinstance(c, LeftOut)),
+        )  # fmt: skip
+        return self.layout, table.take(train), table.take(test)
+
+    def _read(self, data: Source, reading: Reading) -> tuple[RawTable, Inputs]:
+        return self._fitted(self.layout).read(data, reading)
+
+
+def hold_out(frame: pl.DataFrame) -> tuple[Rows, Rows]:
+    """Set a fifth of the rows aside, by position. Copies stay together, unless nearly all are."""
+    _, first, which = np.unique(frame.hash_rows().to_numpy(), True, True)
+    n, together = len(frame), len(first) >= max(LEAST_ROWS, len(frame) / 20)
+    groups = splits.mix(first.astype(np.uint64))[which] if together else None
+    return splits.seal(n, splits.Structure(groups=groups), min(_HELD_OUT, _MOST_HELD_OUT / n))
+
+
+def only_new(table: RawTable, trained: Array) -> RawTable:
+    """Leave out the rows that are marked as having trained."""
+    if len(table) - trained.sum() < 2:
+        raise HankaError("Fewer than two of these rows are new to the model. Give others.")
+    if trained.any():
+        said = f"Left out {count(int(trained.sum()), 'row')} that trained the model."
+        warnings.warn(said, HankaWarning, stacklevel=3)
+    return table.take(np.flatnonzero(~trained))

@@ -1,0 +1,172 @@
+"""A generative adversarial network for mixed tables, and three tests of its rows."""
+
+import warnings
+from dataclasses import dataclass, field
+from typing import Self, Unpack
+
+import numpy as np
+import polars as pl
+
+from hanka import worker
+from hanka.archive import stored
+from hanka.arrays import Array, forward
+from hanka.errors import HankaWarning, OptionError, check_count, quote
+from hanka.features.codec import Field, own_values
+from hanka.features.inputs import read_inputs
+from hanka.features.repeats import hash_rows
+from hanka.learners.mlp import in_worker
+from hanka.losses import softmax
+from hanka.table import levels
+from hanka.table.raw import RawTable, Reading
+from hanka.table.source import Source
+from hanka.table.target import Label, usual_labels
+from hanka.unsupervised import realism
+from hanka.unsupervised.base import Figure, OfTables, only_new
+from hanka.unsupervised.marginals import Marginal
+
+MOST_CELLS = 200_000_000
+_AT_ONCE = 20_000
+
+
+@stored("gan.generator")
+@dataclass(frozen=True, kw_only=True)
+class Generator:
+    """A network from noise to normal scores and blocks of log odds."""
+
+    marginals: tuple[Marginal, ...]
+    layers: tuple[Array, ...]
+    quantiles: Array
+    """Of each score that the network gives, so that their ranks are even."""
+    shifts: Array
+    """Added to the log odds, so that each level has its true share."""
+
+    @classmethod
+    def of(cls, marginals: list[Marginal], layers: tuple[Array, ...], shares: Array) -> Self:
+        """Correct what the network has wrong about single columns."""
+        z = forward(layers, np.random.default_rng(0).normal(size=(_AT_ONCE, len(layers[0]) - 1)))
+        scores, odds = np.hsplit(z, [z.shape[1] - len(shares)])
+        shifts = np.where(shares > 0, 0.0, -1e9)
+        ends = np.cumsum([marginal.flags for marginal in marginals if marginal.flags])
+        for own in np.split(np.arange(len(shares)), ends)[:-1]:
+            for _ in range(30):
+                found = softmax(odds[:5_000, own] + shifts[own]).mean(axis=0)
+                shifts[own] += np.log((shares[own] + 1e-12) / (found + 1e-12)).clip(-2, 2)
+        quantiles = np.quantile(scores, np.linspace(0, 1, 501), axis=0).T
+        return cls(marginals=tuple(marginals), layers=layers, quantiles=quantiles, shifts=shifts)
+
+    def draw(self, n: int, rng: np.random.Generator) -> pl.DataFrame:
+        """Make n rows."""
+        z = forward(self.layers, rng.normal(size=(n, len(self.layers[0]) - 1)))
+        scores, odds = np.hsplit(z, [len(self.quantiles)])
+        odds = odds + self.shifts + rng.gumbel(size=odds.shape)
+        ranks = (
+            np.interp(s, q, np.linspace(0, 1, len(q)))
+            for s, q in zip(scores.T, self.quantiles, strict=True)
+        )
+        blocks = np.hsplit(odds, np.cumsum([marginal.flags for marginal in self.marginals]))
+        columns = []
+        for marginal, block in zip(self.marginals, blocks, strict=False):
+            codes = block.argmax(axis=1) if marginal.flags else np.zeros(n, np.intp)
+            values = marginal.restore(next(ranks) if marginal.has_score else codes, codes, rng)
+            columns.append(marginal.field.write(values))
+        return pl.DataFrame(columns)
+
+
+@stored("gan")
+@dataclass(kw_only=True, eq=False, repr=False)
+class GAN(OfTables):
+    """Learn to make rows like a table's. They are not private: some may be close to real ones.
+
+    Parameters
+    ----------
+    target : str, optional
+        The column by which to judge the rows' use for training. By default, the last.
+    steps : int, optional
+        Of training. By default from 1,500 to 8,000, by the number of rows.
+    ignore, roles, confidence, seed, time_limit, n_jobs, progress
+        As for `hanka.fit`.
+    """
+
+    target: str | None = None
+    steps: int | None = None
+    generator: Generator | None = None
+    constants: dict[str, Label | None] = field(default_factory=dict)
+    order: tuple[str, ...] = ()
+    trained: Array | None = None
+
+    def fit(self, data: Source, y: None = None, **reading: Unpack[Reading]) -> Self:
+        """Learn from a file or a table, and judge the result against a fifth of its rows."""
+        worker.require("neural", "GANs need PyTorch, which is")
+        check_count("number of steps", self.steps, 10**7)
+        with self._running() as runner:
+            layout, train, test = self._split(data, reading)
+            names = [column.name for column in layout.columns]
+            if self.target is not None and train.column(self.target).name not in names:
+                raise OptionError(f"The target {quote(self.target)} is left out. Name another.")
+            inputs = read_inputs(layout.columns, train)[0]
+            values, rng = own_values(layout.columns, inputs).T, np.random.default_rng(self.seed)
+            fields = map(Field.fit, layout.columns, values, [train] * len(names))
+            pairs = list(
+                zip(marginals := list(map(Marginal.fit, fields, values)), values, strict=True)
+            )
+            scores = [m.scores(v, rng) for m, v in pairs if m.has_score]
+            blocks = [m.block(v) for m, v in pairs if m.flags]
+            X, sizes = np.column_stack([*scores, *blocks]), [block.shape[1] for block in blocks]
+            steps = self.steps or int(np.clip(len(X) // 2, 1_500, 8_000))
+            layers = in_worker("hanka.neural.adversarial:learn", runner, X, sizes, steps, self.seed)
+        self.generator = Generator.of(marginals, layers, X[:, len(scores) :].mean(axis=0))
+        same = (c.name for c in layout.left_out if c.reason in ("constant", "blank"))
+        self.constants = {name: _only_value(train, name) for name in same}
+        self.order = tuple(n for n in train.frame.columns if n in names or n in self.constants)
+        self.trained = np.unique(hash_rows(inputs.values))
+        self.figures = self._judge(test, train)
+        return self
+
+    def sample(self, rows: int = 1_000, seed: int = 0) -> pl.DataFrame:
+        """Make rows of the original types and ranges. Ids, texts and ignored columns are absent."""
+        generator = self._fitted(self.generator)
+        check_count("number of rows", rows, MOST_CELLS // len(self.order))
+        check_count("seed", seed, 2**32 - 1, least=0)
+        rng = np.random.default_rng(seed)
+        parts = (
+            generator.draw(min(_AT_ONCE, rows - done), rng) for done in range(0, rows, _AT_ONCE)
+        )
+        constants = (pl.Series(name, [value] * rows) for name, value in self.constants.items())
+        frame = pl.concat(parts, how="vertical_relaxed").with_columns(constants)
+        return pl.DataFrame(list(map(frame.get_column, self.order)))
+
+    def evaluate(self, data: Source, **reading: Unpack[Reading]) -> tuple[Figure, ...]:
+        table, inputs = self._read(data, reading)
+        trained = np.isin(hash_rows(inputs.values), self._fitted(self.trained))
+        return self._judge(only_new(table, trained), None)
+
+    def describe(self) -> list[tuple[str, str]]:
+        said = "A GAN. It claims no privacy: its rows may reveal real ones"
+        return [*self._fitted(self.layout).describe(), ("Model", said)]
+
+    def check(self) -> None:
+        self.sample(1)
+        self.describe()
+
+    def _judge(self, test: RawTable, train: RawTable | None) -> tuple[Figure, ...]:
+        """Put real rows in the form of made ones, so that only their values can tell them apart."""
+        columns = self._fitted(self.layout).columns
+        fields = [marginal.field for marginal in self._fitted(self.generator).marginals]
+
+        def typed(table: RawTable) -> pl.DataFrame:
+            values = own_values(columns, read_inputs(columns, table)[0])
+            return pl.DataFrame(
+                [f.write(v, within=False) for f, v in zip(fields, values.T, strict=True)]
+            )
+
+        n = min(max(len(test), self._fitted(self.layout).rows), realism.MOST_ROWS)
+        made = self._fitted(self.generator).draw(n, np.random.default_rng(self.seed))
+        judge = realism.Judge({c.name: c.role for c in columns}, self.confidence, self.n_jobs)
+        target = test.column(self.target or columns[-1].name).name
+        with warnings.catch_warnings(action="ignore", category=HankaWarning):
+            return judge.figures(made, typed(test), None if train is None else typed(train), target)
+
+
+def _only_value(table: RawTable, name: str) -> Label | None:
+    cells = table.column(name)
+    return next(iter(usual_labels(levels.tally(cells), cells, table).values()), None)

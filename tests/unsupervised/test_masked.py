@@ -1,0 +1,70 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import hanka
+
+pytestmark = pytest.mark.xdist_group("masked")
+
+PLACES = {"泳いだ": "海", "登った": "山", "祈った": "寺"}
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("HANKA_CACHE", str(tmp_path / "cache"))
+
+
+def diary(n, seed=0):
+    """The last word says where the writer went."""
+    rng = np.random.default_rng(seed)
+    deeds = rng.choice(list(PLACES), n)
+    texts = [f"{rng.integers(1, 99)}日、私は{PLACES[deed]}に行った。{deed}。" for deed in deeds]
+    return pl.DataFrame({"text": texts, "deed": deeds})
+
+
+@pytest.fixture(scope="module")
+def model():
+    return hanka.MaskedLM(base="scratch", column="text", steps=250).fit(diary(600))
+
+
+def test_a_small_model_learns_japanese_from_scratch(model):
+    assert model.bound.upper < 0.5 * model.bound.baseline
+    for deed, place in PLACES.items():
+        assert model.fill_mask(f"3日、私は［MASK］に行った。{deed}。")[0][0] == place
+
+
+def test_the_commands_fill_and_embed_from_its_file(model, command, tmp_path):
+    model.save("m.hanka")
+    (tmp_path / "t.txt").write_bytes(
+        "5日、私は[MASK]に行った。泳いだ。\n何も, ない\n".encode("cp932")
+    )
+    filled = command("predict", "m.hanka", "t.txt", "--encoding", "cp932")[1].splitlines()
+    assert filled[1:] == ["5日、私は海に行った。泳いだ。", '"何も, ない"']
+    vectors = hanka.load("m.hanka").transform(["海", "山", ""])
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx([1, 1, 0])
+    assert vectors == pytest.approx(model.transform(["海", "山", ""]))
+
+
+def test_its_own_texts_are_not_sealed_or_evaluated(model):
+    rows = diary(600)
+    fitted = hanka.fit(
+        rows, "deed", embed=model, roles={"text": "text"}, seal=0.5, learners="ridge"
+    )
+    unseen = ~model.encoder.trained_on(fitted.open(rows, {}))
+    assert fitted.training.sealed == unseen.sum() < 200
+    with pytest.warns(hanka.HankaWarning, match="Left out"):
+        assert model.evaluate(rows)[0].n == unseen.sum()
+
+
+def test_a_pretrained_model_is_continued_and_only_what_changed_is_saved(tmp_path):
+    subprocess.run(
+        [sys.executable, Path(__file__).parents[1] / "tiny_encoders.py", tmp_path], check=True
+    )
+    texts = [f"food {'superb ' * (i % 7 + 1)}{'awful ' * (i // 7)}" for i in range(60)]
+    model = hanka.MaskedLM(base=str(tmp_path / "text"), steps=150).fit(texts)
+    assert model.bound.estimate < 0.8 * model.bound.baseline
+    assert not any("embeddings" in name for name in model.encoder.weights)
