@@ -60,9 +60,7 @@ def digits(data):
     X, new = train.drop("label"), test.drop("label")
     model, seconds = timed(hanka.Autoencoder(size=32).fit, X)
     components, peer_seconds = timed(PCA(32).fit, X.to_numpy())
-    ours = np.tile(X.mean().row(0), (len(new), 1))  # Pixels that never varied keep their value.
-    rebuilt = model.reconstruct(new)
-    ours[:, [X.columns.index(name) for name in rebuilt.columns]] = rebuilt.to_numpy()
+    ours = model.reconstruct(new).to_numpy()
     theirs = components.inverse_transform(components.transform(new.to_numpy()))
     errors = (np.sqrt(np.mean((found - new.to_numpy()) ** 2)) for found in (ours, theirs))
     print(
@@ -127,9 +125,7 @@ def ctgan(train):
 
 def gan(data):
     """CTGAN takes no blanks, so both get complete rows. Its numbers are clipped and rounded."""
-    print(
-        "| Table | | AUC of detection | Loss, trained on them | Seconds |\n|---|---|---|---|---|"
-    )
+    print("| Table | | AUC of detection | Loss, trained on them | Seconds |\n|---|---|---|---|---|")
     for name in ("credit_data", "abalone", "adult"):
         file, target = suite(data)[name]
         train, test = split(hanka.read(file).drop_nulls(), most=8_000)
@@ -162,9 +158,7 @@ def baselines(name):
 
 
 def control(_):
-    print(
-        "| | hanka, 5 seeds | Seconds | Stable-Baselines3 | Seconds |\n|---|---|---|---|---|"
-    )
+    print("| | hanka, 5 seeds | Seconds | Stable-Baselines3 | Seconds |\n|---|---|---|---|---|")
     for name in TUNED:
         models, seconds = zip(*(timed(hanka.DQN(seed=s).fit, name) for s in range(5)), strict=True)
         returns = ", ".join(f"{model.bound.estimate:.0f}" for model in models)

@@ -6,11 +6,13 @@ import sys
 import zipfile
 from pathlib import Path
 
+import kinds
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 from tables import shop_for
 
 import hanka
@@ -42,6 +44,14 @@ def test_a_file_of_format_1_opens_whole(target):
     assert predict(expected["rows"]) == pytest.approx(np.array(expected["predicted"]), abs=1e-6)
     assert model.bound.upper == expected["upper"]
     assert {member.name for member in model.blend.members} == set(expected["members"])
+
+
+@pytest.mark.filterwarnings("ignore::hanka.HankaWarning")
+@pytest.mark.parametrize("kind", kinds.KINDS)
+def test_every_kind_of_file_of_format_1_opens_whole(kind):
+    expected = pl.read_json(FIXTURES / f"format-1-{kind}.json")
+    found = kinds.use(kind, hanka.load(FIXTURES / f"format-1-{kind}.hanka"))
+    assert_frame_equal(found, expected, check_dtypes=False, abs_tol=1e-4)
 
 
 def test_a_new_process_predicts_the_same_without_the_training_libraries(

@@ -17,7 +17,8 @@ pytestmark = pytest.mark.xdist_group("torch")
 
 @pytest.mark.parametrize("k", [1, 4])
 @pytest.mark.parametrize(
-    "name", ["consistency", "consistency of numbers", "entropy", "imbalance", "candidates"]
+    "name",
+    ["consistency", "consistency of numbers", "entropy", "imbalance", "candidates", "moments"],
 )
 def test_gradients_equal_finite_differences(name, k):
     assert worker.call("torch_checks:gradient_is_right", name, k)

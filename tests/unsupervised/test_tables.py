@@ -63,7 +63,7 @@ def test_rows_are_rebuilt_from_codes_in_their_own_types(autoencoder):
     new = animals(300, 1)
     rebuilt = autoencoder.reconstruct(new)
     assert autoencoder.transform(new).shape == (300, 2)
-    assert rebuilt.schema == new.drop("planet").schema
+    assert rebuilt.schema == new.schema
     assert (rebuilt["kind"] == new["kind"]).mean() > 0.9
     assert autoencoder.bound.upper < 0.25 * autoencoder.bound.baseline
     assert autoencoder.transform(new[:1]) == pytest.approx(autoencoder.transform(new)[:1])
@@ -84,6 +84,7 @@ def test_blanks_are_filled_well_and_nothing_else_changes(autoencoder):
 def test_false_alarms_keep_to_their_rate_and_broken_relations_are_caught(autoencoder):
     new = animals(4000, 1)
     assert 0.005 < autoencoder.predict(new).mean() <= 0.05
+    assert autoencoder.predict(new.with_columns(planet=pl.lit("Mars"))).mean() > 0.9
     odd = new.with_columns(length=100 - pl.col("length")).filter((pl.col("length") - 50).abs() > 8)
     assert autoencoder.predict(odd).mean() > 0.8
 
@@ -91,8 +92,7 @@ def test_false_alarms_keep_to_their_rate_and_broken_relations_are_caught(autoenc
 def test_the_networks_loss_is_the_one_that_is_reported(autoencoder):
     codec, rng = autoencoder.coder.codec, np.random.default_rng(0)
     vectors, known = codec.encode(
-        np.c_[rng.normal(size=(9, 3)), rng.integers(2, 4, (9, 2))]
-        + np.append(codec.centres, [0, 0])
+        np.c_[codec.centres + rng.normal(size=(9, 3)), [2] * 9, rng.integers(2, 4, (9, 2))]
     )
     scores = rng.normal(size=vectors.shape)
     theirs = worker.call("torch_checks:row_losses", codec, vectors, scores)

@@ -19,6 +19,8 @@ from hanka.table.columns import Column, TextColumn
 from hanka.table.raw import RawTable
 from hanka.table.splits import hash_texts
 
+_LEVELS = 20
+
 
 @stored("encoder.tuned")
 @dataclass(frozen=True)
@@ -50,7 +52,10 @@ class Tuned(Encoder):
         return list(worker.call(f"hanka.neural.masked:{job}", self, *arguments))
 
     def trained_on(self, table: RawTable) -> Array:
-        texts = (TextColumn("").read(c, table) for c in table.frame if c.dtype == pl.String)
+        # A level that happens to spell a training text must not mark every row that has it.
+        least = min(_LEVELS, len(table) // 2)
+        varied = (c for c in table.frame if c.dtype == pl.String and c.n_unique() > least)
+        texts = (TextColumn("").read(cells, table) for cells in varied)
         seen = [np.isin(hash_of(cells), self.trained) for cells in texts]
         return np.asarray(np.any([np.zeros(len(table), bool), *seen], axis=0))
 

@@ -39,7 +39,7 @@ class Replay:
         self.next[at], self.terminated[at], self.ended[at] = after, terminated, ended
 
     def usual_value(self, discount: float) -> float:
-        """Estimate the worth of a state under the policy so far, from its rewards and its deaths."""
+        """Estimate a state's worth under the policy so far, from its rewards and its deaths."""
         seen = slice(self.count)
         ending = 1 - discount * (1 - self.terminated[seen].mean())
         return float(self.rewards[seen].mean() / max(ending, 1e-3))
@@ -88,9 +88,11 @@ class Explorers:
         self.lasting -= 1
 
         moves = zip(self.envs, (space.start + chosen).tolist(), strict=True)
-        observed, rewards, terminated, truncated, _ = zip(*(e.step(a) for e, a in moves), strict=True)
+        observed, rewards, terminated, truncated, _ = zip(
+            *(e.step(a) for e, a in moves), strict=True
+        )
         after, ended = self.senses.keep(observed), np.logical_or(terminated, truncated)
         self.replay.add(self.states, chosen, np.array(rewards), after, np.array(terminated), ended)
-        for i in np.flatnonzero(ended):
+        for i in np.flatnonzero(ended).tolist():
             after[i] = self.senses.keep(self.envs[i].reset()[0])[0]
         self.states = after

@@ -17,10 +17,10 @@ from hanka.worker import Watch
 
 _ENVIRONMENTS = 8  # A turn is one step in each.
 _FILTERS, _WIDTH = (16, 32), 128
-_BATCH, _UPDATES, _RATE = 128, 2, 1e-3
-_LOOK_AHEAD = 5
-_FOLLOWING = 0.02  # How far the target network moves towards the other in a turn.
-_WARM_UP, _EXPLORING, _JUDGED_EVERY = 125, 1_250, 250  # In turns. A short run has fewer.
+_BATCH, _RATE = 128, 2e-3
+_LOOK_AHEAD = 10
+_FOLLOWING = 0.03  # How far the target network moves towards the other in a turn.
+_WARM_UP, _EXPLORING, _JUDGED_EVERY = 125, 600, 250  # In turns. A short run has fewer.
 _LEAST_EXPLORING, _TRIALS = 0.03, 64
 
 
@@ -86,7 +86,9 @@ def learn(
     def put(*parts: Array) -> list[Tensor]:
         return [torch.from_numpy(part).to(device) for part in parts]
 
-    online = Values(torch.from_numpy(senses.inputs(explorers.states)), int(env.action_space.n), seed)
+    online = Values(
+        torch.from_numpy(senses.inputs(explorers.states)), int(env.action_space.n), seed
+    )
     # Starting from zero, the long drift of all values to their level would drown their differences.
     online.head.biases[-1].data += replay.usual_value(discount) / unit
     target = deepcopy(online.to(device)).requires_grad_(False)
@@ -96,12 +98,11 @@ def learn(
         with torch.no_grad():
             chosen = to_array(online(*put(senses.inputs(explorers.states))).argmax(1))
         explorers.advance(chosen, max(1 - turn / min(_EXPLORING, turns / 3), _LEAST_EXPLORING))
-        for _ in range(_UPDATES):
-            now, taken, returns, after, weights = replay.draw(_BATCH, _LOOK_AHEAD, discount, rng)
-            batch = put(senses.inputs(now), taken, returns / unit, senses.inputs(after), weights)
-            optimiser.zero_grad()
-            torch.autograd.backward(temporal_difference(online, target, batch))
-            optimiser.step()
+        now, taken, returns, after, weights = replay.draw(_BATCH, _LOOK_AHEAD, discount, rng)
+        batch = put(senses.inputs(now), taken, returns / unit, senses.inputs(after), weights)
+        optimiser.zero_grad()
+        torch.autograd.backward(temporal_difference(online, target, batch))
+        optimiser.step()
         for slow, fast in zip(target.parameters(), online.parameters(), strict=True):
             slow.lerp_(fast.detach(), _FOLLOWING)
 

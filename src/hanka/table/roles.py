@@ -170,6 +170,17 @@ def _describe(
     return NumberColumn(name, parsed.convention, parsed.unit)
 
 
+def constant_column(cells: pl.Series, table: RawTable, role: str | None) -> Column:
+    """Describe a column that does not vary, for a model that has to give it back."""
+    found = guess(cells, table, role)
+    if found.parsed is None:
+        tally = levels.tally(cells)
+        return CategoryColumn(cells.name, tuple(tally.spellings), tally.keep_case)
+    if found.role == "date":
+        return DateColumn(cells.name, found.parsed.convention)
+    return NumberColumn(cells.name, found.parsed.convention, found.parsed.unit)
+
+
 def _numeric_id(name: str, values: np.ndarray) -> str | None:
     """Recognise whole numbers that never repeat and that count the rows or are called an id."""
     if len(values) < 8 or (values != np.round(values)).any():

@@ -91,7 +91,10 @@ class Autoencoder(OfTables):
         filled = []
         for j, field in enumerate(coder.codec.fields):
             cells, guessed = table.column(field.column.name), field.write(guesses[:, j])
-            own = cells if field.labels else field.write(values[:, j], within=False)
+            if cells.dtype != pl.String and known[:, j].all():
+                continue
+            as_it_is = field.labels or (cells.dtype.is_numeric() and field.column.role == "number")
+            own = cells if as_it_is else field.write(values[:, j], within=False)
             filled.append(
                 pl.select(pl.when(pl.Series(known[:, j])).then(own).otherwise(guessed))
                 .to_series()

@@ -22,7 +22,7 @@ from hanka.selection.search import Progress
 from hanka.table import splits
 from hanka.table.columns import Column, LeftOut
 from hanka.table.raw import RawTable, Reading
-from hanka.table.roles import given_roles, infer_columns
+from hanka.table.roles import constant_column, given_roles, infer_columns
 from hanka.table.source import Source, open_table
 from hanka.theory import bounds
 from hanka.workflows.options import as_roles, check_effort
@@ -186,11 +186,16 @@ class OfTables(Learner):
             c if isinstance(c, LeftOut) or c.role in self.takes else LeftOut(c.name, c.role)
             for c in found
         ]
-        if not (columns := tuple(c for c in found if not isinstance(c, LeftOut))):
+        if all(isinstance(column, LeftOut) for column in found):
             raise ColumnError(
                 f"{type(self).__name__} learns from {', '.join(self.takes)} columns that vary, and "
                 f"{table.origin} has none. Name some with --roles."
             )
+        for i, column in enumerate(found):
+            if isinstance(column, LeftOut) and column.reason == "constant":
+                cells = table.column(column.name).gather(train)
+                found[i] = constant_column(cells, table, roles.get(column.name))
+        columns = tuple(c for c in found if not isinstance(c, LeftOut))
         self.notes += (*table.notes, *notes)
         self.layout = Layout(
             origin=table.origin, rows=len(train), held_out=len(test), columns=columns,

@@ -114,14 +114,11 @@ class DQN(Learner):
 
     def check(self) -> None:
         senses = self._fitted(self.policy).senses
-        if np.prod(senses.shape, dtype=float) > 1e8 or senses.scales.sum() > 1e8 * (
-            senses.kind == "states" or np.inf
-        ):
+        counts = senses.scales if senses.kind == "states" else np.zeros(1)
+        if max(np.prod(senses.shape, dtype=float), counts.sum()) > 1e8:
             raise ValueError("no observation is so large")
-        self.predict(
-            np.zeros(senses.shape)
-            + (senses.origins.reshape(senses.shape) if senses.kind == "states" else 0)
-        )
+        first = senses.origins.reshape(senses.shape) if counts.any() else np.zeros(senses.shape)
+        self.predict(first)
 
     def _judge(self, env: Any, episodes: int, first: int) -> tuple[Figure, ...]:
         policy, rng = self._fitted(self.policy), np.random.default_rng(0)

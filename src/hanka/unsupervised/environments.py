@@ -64,7 +64,9 @@ def packed(env: Any) -> bytes:
     try:
         return bytes(pickler.dumps(env))
     except (pickle.PicklingError, TypeError) as error:
-        raise OptionError(f"The environment cannot be sent to PyTorch's process: {error}.") from None
+        raise OptionError(
+            f"The environment cannot be sent to PyTorch's process: {error}."
+        ) from None
     finally:
         for module in own:
             pickler.unregister_pickle_by_value(module)

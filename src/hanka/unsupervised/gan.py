@@ -1,7 +1,7 @@
 """A generative adversarial network for mixed tables, and three tests of its rows."""
 
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self, Unpack
 
 import numpy as np
@@ -16,10 +16,8 @@ from hanka.features.inputs import read_inputs
 from hanka.features.repeats import hash_rows
 from hanka.learners.mlp import in_worker
 from hanka.losses import softmax
-from hanka.table import levels
 from hanka.table.raw import RawTable, Reading
 from hanka.table.source import Source
-from hanka.table.target import Label, usual_labels
 from hanka.unsupervised import realism
 from hanka.unsupervised.base import Figure, OfTables, only_new
 from hanka.unsupervised.marginals import Marginal
@@ -90,8 +88,6 @@ class GAN(OfTables):
     target: str | None = None
     steps: int | None = None
     generator: Generator | None = None
-    constants: dict[str, Label | None] = field(default_factory=dict)
-    order: tuple[str, ...] = ()
     trained: Array | None = None
 
     def fit(self, data: Source, y: None = None, **reading: Unpack[Reading]) -> Self:
@@ -115,9 +111,6 @@ class GAN(OfTables):
             steps = self.steps or int(np.clip(len(X) // 2, 1_500, 8_000))
             layers = in_worker("hanka.neural.adversarial:learn", runner, X, sizes, steps, self.seed)
         self.generator = Generator.of(marginals, layers, X[:, len(scores) :].mean(axis=0))
-        same = (c.name for c in layout.left_out if c.reason in ("constant", "blank"))
-        self.constants = {name: _only_value(train, name) for name in same}
-        self.order = tuple(n for n in train.frame.columns if n in names or n in self.constants)
         self.trained = np.unique(hash_rows(inputs.values))
         self.figures = self._judge(test, train)
         return self
@@ -125,15 +118,13 @@ class GAN(OfTables):
     def sample(self, rows: int = 1_000, seed: int = 0) -> pl.DataFrame:
         """Make rows of the original types and ranges. Ids, texts and ignored columns are absent."""
         generator = self._fitted(self.generator)
-        check_count("number of rows", rows, MOST_CELLS // len(self.order))
+        check_count("number of rows", rows, MOST_CELLS // len(generator.marginals))
         check_count("seed", seed, 2**32 - 1, least=0)
         rng = np.random.default_rng(seed)
         parts = (
             generator.draw(min(_AT_ONCE, rows - done), rng) for done in range(0, rows, _AT_ONCE)
         )
-        constants = (pl.Series(name, [value] * rows) for name, value in self.constants.items())
-        frame = pl.concat(parts, how="vertical_relaxed").with_columns(constants)
-        return pl.DataFrame(list(map(frame.get_column, self.order)))
+        return pl.concat(parts, how="vertical_relaxed")
 
     def evaluate(self, data: Source, **reading: Unpack[Reading]) -> tuple[Figure, ...]:
         table, inputs = self._read(data, reading)
@@ -162,11 +153,7 @@ class GAN(OfTables):
         n = min(max(len(test), self._fitted(self.layout).rows), realism.MOST_ROWS)
         made = self._fitted(self.generator).draw(n, np.random.default_rng(self.seed))
         judge = realism.Judge({c.name: c.role for c in columns}, self.confidence, self.n_jobs)
-        target = test.column(self.target or columns[-1].name).name
+        varied = [f.column.name for f in fields if len(f.labels) > 1 or f.low < f.high]
+        target = test.column(self.target or (varied or [columns[-1].name])[-1]).name
         with warnings.catch_warnings(action="ignore", category=HankaWarning):
             return judge.figures(made, typed(test), None if train is None else typed(train), target)
-
-
-def _only_value(table: RawTable, name: str) -> Label | None:
-    cells = table.column(name)
-    return next(iter(usual_labels(levels.tally(cells), cells, table).values()), None)

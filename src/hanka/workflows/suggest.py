@@ -19,6 +19,7 @@ from hanka.model.model import Model
 from hanka.model.schema import Design
 from hanka.runner.threads import fitted_on_one_core, running
 from hanka.selection.search import search
+from hanka.table.candidates import has_several
 from hanka.table.raw import RawTable, Reading
 from hanka.table.source import Source
 from hanka.table.target import labelled
@@ -68,7 +69,8 @@ def suggest(
         table.require(targets)
     has_label = np.zeros(len(table), bool)
     if all(map(table.find, targets)):
-        has_label = labelled(table, targets, model.schema.labels_are_words)
+        sets = has_several(table.column(targets[0]), model.schema.design.candidates)
+        has_label = labelled(table, targets, model.schema.labels_are_words) & ~sets
     if not len(chosen := np.flatnonzero(has_label == suspect)):
         found = "no label to doubt" if suspect else "no unlabelled row. --suspect checks the labels"
         raise HankaError(f"In {some(targets)}, {table.origin} has {found}.")

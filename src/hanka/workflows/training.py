@@ -91,7 +91,8 @@ def prepare(source: Source, options: Options, reading: Reading) -> tuple[Job, Ra
     labels = table.column(targets[0])
     train, sealed = options.claims.seal(labels, structure, options.seal, options.confidence)
     if isinstance(options.embed, Embedding) and len(sealed):
-        train, sealed = _unseen_seal(options.embed.trained_on(table), (train, sealed), structure)
+        seen = options.embed.trained_on(table)
+        train, sealed = _unseen_seal(seen, (train, sealed), structure)
         said = "Only rows that the embedding did not train on can be sealed"
         if not len(sealed) and options.claims.limit is not None:
             raise TooFewRowsError(f"{said}, and there are too few. Train it on other rows.")

@@ -59,7 +59,8 @@ class Spare:
             rows = np.flatnonzero(_apart(table, schema.design, self.groups, first_test))
             table = table.take(np.random.default_rng(0).permutation(rows)[: 3 * MOST_ROWS])
             inputs = read_inputs(schema.columns, table)[0]
-            check_readable(schema.columns, table, inputs)
+            if i:
+                check_readable(schema.columns, table, inputs)
             allowed = np.ones((len(table), 1), bool)
             if isinstance(schema.target, Classes):
                 separator = None if i else schema.design.candidates

@@ -1,0 +1,58 @@
+"""A small model of each kind. Running this file writes any that `fixtures` does not have yet."""
+
+from pathlib import Path
+
+import polars as pl
+from tables import reviews, shop_for
+
+import hanka
+
+
+def few(labels):
+    return shop_for("tier", 200).with_columns(pl.when(pl.int_range(200) < labels).then("tier"))
+
+
+def with_codes():
+    coder = hanka.Autoencoder(ignore="spend").fit(shop_for("spend", 100))
+    return hanka.fit(shop_for("spend", 300), "spend", embed=coder, learners="ridge")
+
+
+KINDS = {
+    "cost": lambda: hanka.fit(few(200), "tier", cost={"top": 4}, learners="mlp", by="city"),
+    "alarm": lambda: hanka.fit(few(200), "tier", positive="top", max_fpr=0.2, learners="logistic"),
+    "cautious": lambda: hanka.fit(few(200), "tier", max_error=0.3, learners="logistic"),
+    "spreading": lambda: hanka.fit(few(50), "tier", semi="spreading", learners="knn"),
+    "codes": with_codes,
+    "autoencoder": lambda: hanka.Autoencoder().fit(shop_for("tier", 300)),
+    "gan": lambda: hanka.GAN(steps=100).fit(shop_for("tier", 300)),
+    "clusters": lambda: hanka.Clusters(count=3, method="mixture").fit(shop_for("tier", 300)),
+    "masked": lambda: hanka.MaskedLM(base="scratch", steps=20).fit(reviews(100)),
+    "dqn": lambda: hanka.DQN(steps=2_000, episodes=5).fit("CartPole-v1"),
+}
+
+
+def use(kind, model):
+    rows = pl.DataFrame(
+        {
+            "age": [25, 70],
+            "income": [0.5, None],
+            "city": ["Osaka", "東京"],
+            "joined": "2021-03-04",
+            "tier": "mid",
+        }
+    )
+    if kind == "gan":  # What is drawn depends on NumPy's release, but its ranges do not.
+        return model.sample(5_000).select("age", "city").max()
+    if kind == "masked":
+        return model.predict_table(["the food was [MASK]"])
+    if kind == "dqn":
+        return pl.DataFrame(model.policy.values([[0, 0, 0.1, 1], [0, 0, -0.1, -1]]))
+    options = {"coverage": 0.8, "reasons": 1} if isinstance(model, hanka.Model) else {}
+    return model.predict_table(rows, **options)
+
+
+if __name__ == "__main__":
+    for kind, make in KINDS.items():
+        if not (path := Path(__file__).parent / "fixtures" / f"format-1-{kind}.hanka").exists():
+            (model := make()).save(path)
+            use(kind, model).write_json(path.with_suffix(".json"))
