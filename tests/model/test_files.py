@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 import zipfile
 from pathlib import Path
 
@@ -52,6 +53,29 @@ def test_every_kind_of_file_of_format_1_opens_whole(kind):
     expected = pl.read_json(FIXTURES / f"format-1-{kind}.json")
     found = kinds.use(kind, hanka.load(FIXTURES / f"format-1-{kind}.hanka"))
     assert_frame_equal(found, expected, check_dtypes=False, abs_tol=1e-4)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs signals")
+def test_a_process_killed_while_saving_leaves_the_old_file_or_the_new(
+    classifier, regressor, tmp_path
+):
+    classifier.save(tmp_path / "a")
+    regressor.save(tmp_path / "b")
+    program = """if True:
+        import hanka, itertools
+        models = [hanka.load(name) for name in "ab"]
+        for model in itertools.cycle(models):
+            model.save("m")
+            print(flush=True)
+    """
+    for delay in (0, 0.003, 0.011):
+        with subprocess.Popen(
+            [sys.executable, "-c", program], cwd=tmp_path, stdout=subprocess.PIPE
+        ) as child:
+            child.stdout.readline()
+            time.sleep(delay)
+            child.kill()
+        assert (tmp_path / "m").read_bytes() in {(tmp_path / name).read_bytes() for name in "ab"}
 
 
 def test_a_new_process_predicts_the_same_without_the_training_libraries(

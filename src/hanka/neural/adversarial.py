@@ -24,8 +24,9 @@ def drawn(z: Tensor, blocks: Tensor) -> Tensor:
     """
     scores, odds = torch.split(z, [z.shape[-1] - len(blocks), len(blocks)], dim=-1)
     odds = odds - torch.rand_like(odds).clamp_(1e-9).log_().neg_().log_()
-    odds = (odds / _HEAT).double().clamp(-300, 300).exp()
-    return torch.cat([scores, (odds / (odds @ blocks @ blocks.T)).to(z.dtype)], -1)
+    middles = (odds.detach() @ blocks / blocks.sum(0)) @ blocks.T
+    odds = ((odds - middles) / _HEAT).clamp(-80, 80).exp()  # As far as single precision goes.
+    return torch.cat([scores, odds / (odds @ blocks @ blocks.T)], -1)
 
 
 def mismatch(made: Tensor, moments: Tensor) -> Tensor:
@@ -42,7 +43,8 @@ def learn(X: Array, sizes: Sequence[int], steps: int, seed: int, watch: Watch) -
     spreads, directions = np.linalg.eigh(X[:, :scores].T @ X[:, :scores] / len(X))
     colour[:scores, :scores] = directions * np.sqrt(spreads + 0.01) @ directions.T
     real = torch.tensor(X @ np.linalg.inv(colour), dtype=torch.float32, device=device)
-    blocks = torch.tensor(np.repeat(np.eye(len(sizes)), list(sizes) or 0, axis=0), device=device)
+    blocks = torch.tensor(np.eye(len(sizes), dtype=np.float32).repeat(list(sizes) or 0, axis=0))
+    blocks = blocks.to(device)
     scale = (real.square().mean(0) + 0.05).rsqrt()
     moments = (real * scale).T @ (real * scale) / len(real)
 

@@ -50,7 +50,8 @@ def learn(base: str, texts: list[str], steps: int, seed: int, watch: Watch) -> T
     if base:
         _freeze(network)
     else:  # Start from each token's frequency, which would take many steps to learn.
-        network.get_output_embeddings().bias.data.copy_(torch.tensor(np.log(counts / counts.sum())))
+        shares = torch.tensor(counts / counts.sum(), dtype=torch.float32)
+        network.get_output_embeddings().bias.data.copy_(shares.log())
     checking = list(_masked(tokenizer, rows[: min(len(rows) // 10, 100)], np.random.default_rng(0)))
     learning = rows[min(len(rows) // 10, 100) :]
     dealt = (

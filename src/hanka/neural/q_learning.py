@@ -3,6 +3,7 @@
 import pickle
 from copy import deepcopy
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,7 +22,9 @@ _BATCH, _RATE = 128, 2e-3
 _LOOK_AHEAD = 10
 _FOLLOWING = 0.03  # How far the target network moves towards the other in a turn.
 _WARM_UP, _EXPLORING, _JUDGED_EVERY = 125, 600, 250  # In turns. A short run has fewer.
-_LEAST_EXPLORING, _TRIALS = 0.03, 64
+_LEAST_EXPLORING = 0.03
+_TRIALS = (8, 48, 192)
+_MARGIN = 0.4  # Over the goal, in spreads of one return: four standard errors of 100 episodes.
 
 
 class Values(nn.Module):
@@ -109,14 +112,22 @@ def learn(
         watch.report(turn / turns)
         last = watch.expired or turn == turns
         if last or turn % max(min(turns // 10, _JUDGED_EVERY), 1) == 0:
-            policy = target.policy(senses, first)
-            found = play(judges, policy.act, range(_ENVIRONMENTS))
-            promising = found.mean() > record or (goal is not None and found.mean() >= goal)
-            if promising and not watch.expired:  # A few episodes may have been lucky.
-                found = np.append(found, play(judges, policy.act, range(_ENVIRONMENTS, _TRIALS)))
-            if found.mean() >= record:
-                best, record = policy, found.mean()
-                last |= goal is not None and record - 3 * found.std() / len(found) ** 0.5 >= goal
+            found, reached = _trial(judges, policy := target.policy(senses, first), record, goal)
+            if reached or found >= record:
+                best, record, last = policy, found, last or reached
         if last:
             break
     return best, turn * _ENVIRONMENTS
+
+
+def _trial(
+    envs: list[Any], policy: Policy, record: float, goal: float | None
+) -> tuple[float, bool]:
+    """Find the mean return, and if it reaches the goal. Only a policy that shines is tried long."""
+    returns = np.zeros(0)
+    for episodes in _TRIALS:
+        returns = np.append(returns, play(envs, policy.act, range(len(returns), episodes)))
+        reached = goal is not None and returns.mean() - _MARGIN * returns.std() >= goal
+        if not (reached or (returns.mean() > record and episodes == _TRIALS[0])):
+            break
+    return float(returns.mean()), bool(reached)
