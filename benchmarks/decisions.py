@@ -74,7 +74,7 @@ def intervals(data):
             cells.append(f"{inside.mean():.1%} | {worst:.1%}")
             widths.append(np.mean(high - low))
         ratios.append(widths[0] / widths[1])
-        print(f"| {name} | {cells[0]} | {widths[0]:,.5g} | {cells[1]} | {ratios[-1]:.2f} |")
+        print(f"| {name} | {cells[0]} | {widths[0]:,.6g} | {cells[1]} | {ratios[-1]:.2f} |")
     print(f"| Mean | | | | | | {np.mean(ratios):.2f} |")
 
 

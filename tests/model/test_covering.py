@@ -1,6 +1,8 @@
+import json
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import polars as pl
 import pytest
 from tables import shop_for
@@ -73,3 +75,17 @@ def test_kept_columns_come_through_as_typed(regressor, command):
     header, *lines = printed.splitlines()
     assert header == "id,spend (2),spend,lower,upper"
     assert [line.split(",")[0] for line in lines] == [*ids[:3], "'=1+1"]
+
+
+def test_kept_dates_and_long_ids_survive_json_and_a_workbook(regressor, command):
+    regressor.save("m.hanka")
+    (rows := shop_for("spend", 4).with_columns(id=2**60 + pl.int_range(4))).write_parquet(
+        "t.parquet"
+    )
+    job = "predict", "m.hanka", "t.parquet", "--keep", "id,joined"
+    assert json.loads(command(*job, "--json")[1])["predictions"][0]["joined"] == str(
+        rows["joined"][0]
+    )
+    command(*job, "--out", "p.xlsx")
+    first = next(openpyxl.load_workbook("p.xlsx").active.iter_rows(2, values_only=True))
+    assert (first[0], first[1].date()) == (str(2**60), rows["joined"][0])

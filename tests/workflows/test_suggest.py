@@ -37,7 +37,15 @@ def test_picked_rows_teach_but_never_test(classifier):
     assert (model.training.rows, model.bound.n) == (500, 340)
     assert model.schema.names == classifier.schema.names
     assert "160 rows that `suggest` picked" in messages(model, "labels")
-    assert hanka.fit(both, "buys", learners="logistic", seal=0.5).bound.n < 190
+    # The picked rows' labels are spoiled, and no sealed row shows it.
+    spoiled = both.with_columns(
+        pl.when(pl.col("suggested as") == "uncertain")
+        .then(pl.lit("odd"))
+        .otherwise("buys")
+        .alias("buys")
+    )
+    sealed = hanka.fit(spoiled, "buys", learners="logistic", seal=0.3, by="buys")
+    assert {found.value for found in sealed.assessment.slices} == {"yes", "no"}
 
 
 def test_numbers_and_texts_get_suggestions(regressor):

@@ -69,8 +69,8 @@ def of_polynomial(fit: "PolynomialFit") -> dict[str, Any]:
 
 
 def to_json(value: Any) -> str:
-    """Write strict JSON, in which a bound that is infinite is null."""
-    return json.dumps(_finite(value), indent=2, allow_nan=False)
+    """Write strict JSON, in which a bound that is infinite is null, and a date is text."""
+    return json.dumps(_finite(value), indent=2, allow_nan=False, default=str)
 
 
 def _finite(value: Any) -> Any:

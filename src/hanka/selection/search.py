@@ -92,16 +92,7 @@ def search(
         stack = Stack(data, folds, run.entries(families, folds), plan.textbook)
     run.explain_if_empty(stack, plan)
 
-    rivals = []
-    if plan.semi and stack.entries and not runner.expired:
-        rivals = run.entries(run.willing(challengers(plan.semi, stack)), stack.folds)
-        if plan.insist and not rivals and not runner.expired:
-            raise HankaError(f"{plan.semi[0]} cannot be used: {run.unused[plan.semi[0]]}.")
-    stack, scores, attempts = (
-        challenge(stack, rivals, plan.insist, scale)
-        if rivals
-        else (stack, stack.cross_fitted(), [])
-    )
+    stack, scores, attempts = run.challenged(stack, plan, scale)
     stack = run.without_slight(stack)
     kept = {entry.name: entry.family for entry in stack.entries}
     entries = range(len(stack.entries))
@@ -234,6 +225,17 @@ class _Search:
         return Stack(
             self.data, folds, [replace(e, path=e.path.followed_by(first[e.name])) for e in rest]
         )
+
+    def challenged(
+        self, stack: Stack, plan: Plan, scale: float
+    ) -> tuple[Stack, Array, list[Attempt]]:
+        """Try any methods for unlabelled rows. Give the winner, and its held-out scores."""
+        if plan.semi and stack.entries and not self.runner.expired:
+            if rivals := self.entries(self.willing(challengers(plan.semi, stack)), stack.folds):
+                return challenge(stack, rivals, plan.insist, scale)
+            if plan.insist and not self.runner.expired:
+                raise HankaError(f"{plan.semi[0]} cannot be used: {self.unused[plan.semi[0]]}.")
+        return stack, stack.cross_fitted(), []
 
     def explain_if_empty(self, stack: Stack, plan: Plan) -> None:
         """Raise the first real cause if no family could run."""

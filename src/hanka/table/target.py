@@ -122,9 +122,9 @@ def infer_target(
     task, reason = (task, "as asked") if task else _guess_task(cells, table)
     if task == "regression":
         return _quantities(table, names, reason), []
-    return _classes(
-        cells if also is None else pl.concat([cells.cast(pl.String), also]), table, reason
-    )
+    if also is not None and len(also):
+        cells = pl.concat([cells.cast(pl.String), also])
+    return _classes(cells, table, reason)
 
 
 def _guess_task(cells: pl.Series, table: RawTable) -> tuple[str, str]:

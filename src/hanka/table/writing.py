@@ -1,5 +1,6 @@
 """Write a table so that its text stays text when a spreadsheet opens it."""
 
+from datetime import date, datetime, time
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,6 +12,7 @@ from hanka.files import FilePath, replacing
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CHARACTERS = 1_048_575, 16_384, 32_767
 
+_DATES = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss"}
 _FORMULA = r"^[\s\x00-\x1f]*[-+=@＝＋－＠]"
 _NUMBER = r"^[-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?$|^[-+]$"
 
@@ -64,13 +66,18 @@ def _write_workbook(frame: pl.DataFrame, stream: BinaryIO) -> None:
         raise FileError(
             f"A sheet holds {SHEET_ROWS:,} rows at most. Write a .csv or .parquet file."
         )
-    with Workbook(packed := io.BytesIO(), {"in_memory": True, "nan_inf_to_errors": True}) as book:
+    options = dict.fromkeys(["in_memory", "nan_inf_to_errors", "remove_timezone"], True)
+    with Workbook(packed := io.BytesIO(), options) as book:
         sheet = book.add_worksheet()
+        styles = {kind: book.add_format({"num_format": text}) for kind, text in _DATES.items()}
         for i, row in enumerate([frame.columns, *frame.iter_rows()]):
             for j, cell in enumerate(row):
+                if isinstance(cell, int) and abs(cell) >= 10**15:  # A sheet would round an id.
+                    cell = str(cell)
                 if isinstance(cell, str) and len(cell) > SHEET_CHARACTERS:
                     raise FileError(
                         "A cell is too long for a sheet. Write a .csv or .parquet file."
                     )
-                (sheet.write_string if isinstance(cell, str) else sheet.write)(i, j, cell)
+                write = sheet.write_string if isinstance(cell, str) else sheet.write
+                write(i, j, cell, styles.get(type(cell)))
     stream.write(packed.getvalue())

@@ -58,7 +58,7 @@ def packed(env: Any) -> bytes:
     while hasattr(layers[-1], "env"):
         layers.append(layers[-1].env)
     modules = {sys.modules.get(type(layer).__module__) for layer in layers}
-    own = [m for m in modules if m and "-packages" not in getattr(m, "__file__", "")]
+    own = [m for m in modules if m and "-packages" not in str(getattr(m, "__file__", ""))]
     for module in own:
         pickler.register_pickle_by_value(module)
     try:

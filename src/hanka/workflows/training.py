@@ -8,14 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
-from hanka.errors import ColumnError, HankaError, OptionError, TooFewRowsError, count
+from hanka.errors import ColumnError, HankaError, OptionError, count
 from hanka.features.blocks import Blocks, fit_blocks
 from hanka.features.inputs import Inputs, cell_roles, feature_names, read_inputs
-from hanka.features.pretrained import Embedding
 from hanka.features.repeats import Repeats
 from hanka.learners.family import Dataset, Family
 from hanka.model.assessment import Notice
-from hanka.model.examples import examples, hand_picked
+from hanka.model.examples import examples
 from hanka.model.metrics import Metric
 from hanka.model.rule import Rule
 from hanka.model.schema import Design, Schema
@@ -29,6 +28,7 @@ from hanka.table.source import Source, open_table
 from hanka.table.splits import Structure
 from hanka.workflows.options import Options
 from hanka.workflows.schema import infer_schema, objective
+from hanka.workflows.sealing import seal
 from hanka.workflows.unlabelled import Spare
 
 
@@ -88,37 +88,15 @@ def prepare(source: Source, options: Options, reading: Reading) -> tuple[Job, Ra
     _check_size(table, structure)
     for name in options.by:  # A column that cannot be sliced should not cost a whole search.
         cut(table, name, "category" if options.roles.get(name) == "category" else None)
-    labels = table.column(targets[0])
-    train, sealed = options.claims.seal(labels, structure, options.seal, options.confidence)
-    if isinstance(options.embed, Embedding) and len(sealed):
-        seen = options.embed.trained_on(table)
-        train, sealed = _unseen_seal(seen, (train, sealed), structure)
-        said = "Only rows that the embedding did not train on can be sealed"
-        if not len(sealed) and options.claims.limit is not None:
-            raise TooFewRowsError(f"{said}, and there are too few. Train it on other rows.")
-        notices.append(Notice("repeats", f"{said}: {len(sealed):,} are."))
-    if (picked := hand_picked(table)).any() and design.group is None and design.time is None:
-        train, sealed = np.union1d(train, sealed[picked[sealed]]), sealed[~picked[sealed]]
+    (train, sealed), unsealed = seal(table, targets[0], structure, options)
 
     learning, task = table.take(train), options.stated_task
     also = None if design.candidates is None else named(whole.column(targets[0]), design.candidates)
     schema, more = infer_schema(learning, targets, design, options.roles, task, options.embed, also)
     spare = Spare.of(whole, schema, options.unlabelled, structure)
     job = job_for(schema, learning, options, structure.take(train), spare=spare)
-    return replace(job, notices=(*notices, *more)), table.take(sealed), structure.take(sealed)
-
-
-def _unseen_seal(seen: Array, split: Split, structure: Structure) -> Split:
-    """Seal as many rows as were planned, as far as there are any that are not `seen`."""
-    train, sealed = split
-    if structure.groups is None and structure.times is None:
-        unseen = np.flatnonzero(~seen)
-        sealed = np.sort(unseen[np.argsort(~splits.mix(unseen.astype(np.uint64)))[: len(sealed)]])
-        train = np.setdiff1d(np.arange(len(seen)), sealed)
-    kept = sealed[~seen[sealed]]
-    return (
-        (train, kept) if len(kept) >= min(30, len(split[1])) else (np.arange(len(seen)), kept[:0])
-    )
+    job = replace(job, notices=(*notices, *unsealed, *more))
+    return job, table.take(sealed), structure.take(sealed)
 
 
 def _check_size(table: RawTable, structure: Structure) -> None:
