@@ -53,6 +53,10 @@ def test_the_command_reads_a_matrix_of_costs(command, tmp_path):
     rule = json.loads(command(*job, "--json")[1])["rule"]
     assert rule["costs"] == [[0, 2, 9], [1, 0, 1], [4, 1, 0]]
     assert command(*job, "--out", "c.csv")[0] == 2
+    (tmp_path / "c.csv").write_text('truth,top,low\nlow,"1,500.0",0\ntop,0,¥4\n', "utf-8")
+    assert json.loads(command(*job, "--json")[1])["rule"]["costs"][0] == [0, 1, 1500]
+    (tmp_path / "c.csv").write_text("truth,top\nlow,9\ntop,0\n")
+    assert "a column for each decision" in command(*job)[2]
 
 
 def test_the_alarms_threshold_is_an_order_statistic_of_the_sealed_negatives():

@@ -129,7 +129,8 @@ class Kernel(Family):
         X, weights = X[rows], data.weights[rows]
         mean = weights @ data.y[rows] / weights.sum()
         y = (data.y[rows] - mean).astype(np.float32)
-        sample = slice(_SAMPLE * (1 if y.shape[1] < 8 else 2))
+        ample = 1 if y.shape[1] < 8 else 2  # Many classes have few rows each in any one place.
+        sample = slice(_SAMPLE * ample)
         if self.view == "columns":
             stretch, power = learn_stretch(X[sample], y[sample], weights[sample], budget), 1
         else:
@@ -138,7 +139,7 @@ class Kernel(Family):
                 2,
             )
         Z = X @ stretch
-        centres, neighbourhoods = _neighbourhoods(Z, _REACH[self.view])
+        centres, neighbourhoods = _neighbourhoods(Z, max(_REACH[self.view], ample))
 
         def expert(members: Rows) -> Expert:
             budget.check()

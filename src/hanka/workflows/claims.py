@@ -13,6 +13,7 @@ from hanka.arrays import Array, Split
 from hanka.errors import OptionError, TooFewRowsError, quote, some, suggestion
 from hanka.model.rule import Alarm, Cautious, Cheapest, Rule
 from hanka.table import levels, splits
+from hanka.table.columns import NumberColumn
 from hanka.table.raw import RawTable
 from hanka.table.splits import Structure
 from hanka.table.target import Classes, Target
@@ -108,7 +109,13 @@ class Claims:
 def read_costs(table: RawTable) -> Costs:
     """Read a matrix whose first column names the true classes, and whose header the decisions."""
     truths, *decisions = table.frame
-    return {t: {cells.name: cells[i] for cells in decisions} for i, t in enumerate(truths)}
+    costs = {cells.name: NumberColumn(cells.name).parse(cells, table).values for cells in decisions}
+    if len(truths) != len(costs) or len(costs) < 2 or np.isnan(list(costs.values())).any():
+        raise OptionError(
+            f"{table.origin} should have the true classes in its first column, then a column for "
+            "each decision, with a number in every cell."
+        )
+    return {truth: {name: row[i] for name, row in costs.items()} for i, truth in enumerate(truths)}
 
 
 def _position(target: Classes, label: Any) -> int:
