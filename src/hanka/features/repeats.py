@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array, Rows
-from hanka.features.inputs import Inputs
+from hanka.features.inputs import Inputs, cell_roles
+from hanka.table.columns import Column
 from hanka.table.photos import digest
 from hanka.table.splits import hash_texts, mix
 
@@ -30,6 +31,11 @@ def identifying(inputs: Inputs, roles: Sequence[str] = ()) -> Array:
     )
     hashes = [(hash_texts(texts) >> np.uint64(24)).astype(float) for texts in contents]
     return np.column_stack([inputs.values, *hashes]) if hashes else inputs.values
+
+
+def hash_inputs(inputs: Inputs, columns: Sequence[Column]) -> Array:
+    """Hash all that a model of these columns sees of each row, as `Repeats.inputs` does."""
+    return hash_rows(identifying(inputs, cell_roles(columns)))
 
 
 def original_rows(frame: pl.DataFrame) -> tuple[Rows, int]:

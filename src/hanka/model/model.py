@@ -161,9 +161,7 @@ class Model(Saved):
 
     def coverage(self, share: float) -> Coverage:
         """Say how firmly intervals or sets would cover a `share`, or why they cannot."""
-        if self.conformal is None:
-            raise HankaError(_TOO_OLD.format("a coverage"))
-        return self.conformal.claim(share, self.bound.confidence)
+        return self._conformal().claim(share, self.bound.confidence)
 
     def predict_table(
         self,
@@ -276,13 +274,17 @@ class Model(Saved):
         profile = self.training.profile
         return list(profile.drift(self.schema, table, inputs)) if profile else []
 
-    def _cover(self, inputs: Inputs, predicted: Array, share: float) -> Array:
+    def _conformal(self) -> Conformal:
         if self.conformal is None:
             raise HankaError(_TOO_OLD.format("a coverage"))
-        reach = self.conformal.reach(share, self.bound.confidence)
+        return self.conformal
+
+    def _cover(self, inputs: Inputs, predicted: Array, share: float) -> Array:
+        conformal = self._conformal()
+        reach = conformal.reach(share, self.bound.confidence)
         if self.task == "classification":
-            return self.conformal.sets(predicted, reach)
-        return self.conformal.intervals(inputs, predicted, reach)
+            return conformal.sets(predicted, reach)
+        return conformal.intervals(inputs, predicted, reach)
 
     def _reasons(self, inputs: Inputs, predicted: Array, most: int) -> list[pl.Series]:
         if (profile := self.training.profile) is None:

@@ -20,7 +20,7 @@ from hanka.model.conformal import SLACK, check_coverage
 from hanka.table.raw import Reading
 from hanka.table.source import Source
 from hanka.theory.thresholds import conformal_rank, trials_needed
-from hanka.unsupervised.base import Figure, OfTables, only_new
+from hanka.unsupervised.base import Figure, OfTables, new_rows
 
 
 @stored("autoencoder")
@@ -69,7 +69,7 @@ class Autoencoder(OfTables):
         flags = vectors[:, len(codec.centres) :].sum(axis=0)
         self.blind = np.append(np.zeros(len(codec.centres)), np.log(flags + 0.5))
         held_out = read_inputs(layout.columns, test)[0]
-        self.held_out_scores = np.sort(self._scores(held_out))
+        self.held_out_scores = np.sort(self._scores(held_out)[0])
         self.figures = self._judge(held_out)
         return self
 
@@ -104,7 +104,7 @@ class Autoencoder(OfTables):
 
     def anomaly_score(self, data: Source, **reading: Unpack[Reading]) -> Array:
         """Measure how badly each row is rebuilt: its mean loss over the cells that it has."""
-        return self._scores(self._read(data, reading)[1])
+        return self._scores(self._read(data, reading)[1])[0]
 
     def predict(self, data: Source, **reading: Unpack[Reading]) -> Array:
         """Mark the anomalies."""
@@ -112,13 +112,11 @@ class Autoencoder(OfTables):
 
     def predict_table(self, data: Source, **reading: Unpack[Reading]) -> pl.DataFrame:
         """Give each row's score, whether it is an anomaly if that can be said, and its code."""
-        inputs = self._read(data, reading)[1]
-        found = {"score": self._scores(inputs)}
+        scores, codes = self._scores(self._read(data, reading)[1])
+        found = {"score": scores}
         if self._rank:
-            found["anomaly"] = found["score"] > self.threshold
-        return pl.DataFrame(
-            found | {f"code {i}": c for i, c in enumerate(self._pass(inputs)[2].T, 1)}
-        )
+            found["anomaly"] = scores > self.threshold
+        return pl.DataFrame(found | {f"code {i}": c for i, c in enumerate(codes.T, 1)})
 
     @property
     def threshold(self) -> float:
@@ -133,9 +131,9 @@ class Autoencoder(OfTables):
         return float(scores[rank - 1] * SLACK)
 
     def evaluate(self, data: Source, **reading: Unpack[Reading]) -> tuple[Figure, ...]:
-        table = self._read(data, reading)[0]
-        table = only_new(table, self.embedding().trained_on(table))
-        return self._judge(read_inputs(self.embedding().columns, table)[0])
+        inputs = self._read(data, reading)[1]
+        trained = np.isin(hash_rows(inputs.values), self.embedding().trained)
+        return self._judge(inputs.take(new_rows(trained)))
 
     def embedding(self) -> Coder:
         return self._fitted(self.coder)
@@ -168,9 +166,10 @@ class Autoencoder(OfTables):
         vectors, known = coder.codec.encode(own_values(coder.columns, inputs))
         return [vectors, known, *coder.run(vectors, known)]
 
-    def _scores(self, inputs: Inputs) -> Array:
+    def _scores(self, inputs: Inputs) -> tuple[Array, Array]:
+        """Give each row's anomaly score, and the code that it was rebuilt from."""
         vectors, known, codes, _ = self._pass(inputs)
-        return self._mean_loss(vectors, known, forward(self.decoder, codes))
+        return self._mean_loss(vectors, known, forward(self.decoder, codes)), codes
 
     def _mean_loss(self, vectors: Array, cells: Array, scores: Array) -> Array:
         losses = self.embedding().codec.losses(

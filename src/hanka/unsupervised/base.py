@@ -215,11 +215,11 @@ def hold_out(frame: pl.DataFrame) -> tuple[Rows, Rows]:
     return splits.seal(n, splits.Structure(groups=groups), min(_HELD_OUT, _MOST_HELD_OUT / n))
 
 
-def only_new(table: RawTable, trained: Array) -> RawTable:
-    """Leave out the rows that are marked as having trained."""
-    if len(table) - trained.sum() < 2:
+def new_rows(trained: Array) -> Rows:
+    """Find the rows that are not marked as having trained."""
+    if (~trained).sum() < 2:
         raise HankaError("Fewer than two of these rows are new to the model. Give others.")
     if trained.any():
         said = f"Left out {count(int(trained.sum()), 'row')} that trained the model."
         warnings.warn(said, HankaWarning, stacklevel=3)
-    return table.take(np.flatnonzero(~trained))
+    return np.flatnonzero(~trained)

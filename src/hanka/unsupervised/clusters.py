@@ -16,14 +16,14 @@ from hanka.errors import HankaError, check_choice, check_count
 from hanka.features.blocks import Blocks, fit_blocks
 from hanka.features.dense import Encoding
 from hanka.features.geometry import space
-from hanka.features.inputs import Inputs, blank_inputs, cell_roles, read_inputs
-from hanka.features.repeats import hash_rows, identifying
+from hanka.features.inputs import Inputs, blank_inputs, read_inputs
+from hanka.features.repeats import hash_inputs
 from hanka.imports import late
 from hanka.learners.family import Budget
 from hanka.runner.threads import fitted_on_one_core
 from hanka.table.raw import Reading
 from hanka.table.source import Source
-from hanka.unsupervised.base import Figure, OfTables, only_new
+from hanka.unsupervised.base import Figure, OfTables, new_rows
 from hanka.unsupervised.portraits import portraits
 
 METHODS = ("kmeans", "mixture")
@@ -114,7 +114,7 @@ class Clusters(OfTables):
         check_count("number of clusters", self.count, 1_000)
         with self._running() as runner:
             layout, train, test = self._split(data, reading)
-            inputs, roles = read_inputs(layout.columns, train)[0], cell_roles(layout.columns)
+            inputs = read_inputs(layout.columns, train)[0]
             self.blocks = fit_blocks(inputs, layout.columns, False, 1, whole=False, quick=True)
             self.encoding = space(placed := self.blocks(inputs))
             X = self.encoding(placed)
@@ -129,7 +129,7 @@ class Clusters(OfTables):
                 )
         labels = self.partition.costs(X).argmin(axis=1)
         self.descriptions = portraits(layout.columns, train, inputs, self.blocks, labels, k)
-        self.trained = np.unique(hash_rows(identifying(inputs, roles)))
+        self.trained = np.unique(hash_inputs(inputs, layout.columns))
         self.figures = self._judge(read_inputs(layout.columns, test)[0])
         return self
 
@@ -143,10 +143,9 @@ class Clusters(OfTables):
         return pl.DataFrame({"cluster": self.predict(data, **reading)})
 
     def evaluate(self, data: Source, **reading: Unpack[Reading]) -> tuple[Figure, ...]:
-        (table, inputs), columns = self._read(data, reading), self._fitted(self.layout).columns
-        hashes = hash_rows(identifying(inputs, cell_roles(columns)))
-        table = only_new(table, np.isin(hashes, self._fitted(self.trained)))
-        return self._judge(read_inputs(columns, table)[0])
+        inputs = self._read(data, reading)[1]
+        hashes = hash_inputs(inputs, self._fitted(self.layout).columns)
+        return self._judge(inputs.take(new_rows(np.isin(hashes, self._fitted(self.trained)))))
 
     def describe(self) -> list[tuple[str, str]]:
         lines = [("Clusters", f"{i}: {said}") for i, said in enumerate(self.descriptions)]

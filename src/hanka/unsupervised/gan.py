@@ -19,7 +19,7 @@ from hanka.losses import softmax
 from hanka.table.raw import RawTable, Reading
 from hanka.table.source import Source
 from hanka.unsupervised import realism
-from hanka.unsupervised.base import Figure, OfTables, only_new
+from hanka.unsupervised.base import Figure, OfTables, new_rows
 from hanka.unsupervised.marginals import Marginal
 
 MOST_CELLS = 200_000_000
@@ -129,7 +129,7 @@ class GAN(OfTables):
     def evaluate(self, data: Source, **reading: Unpack[Reading]) -> tuple[Figure, ...]:
         table, inputs = self._read(data, reading)
         trained = np.isin(hash_rows(inputs.values), self._fitted(self.trained))
-        return self._judge(only_new(table, trained), None)
+        return self._judge(table.take(new_rows(trained)), None)
 
     def describe(self) -> list[tuple[str, str]]:
         said = "A GAN. It claims no privacy: its rows may reveal real ones"

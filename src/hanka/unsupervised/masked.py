@@ -19,7 +19,7 @@ from hanka.table.columns import TextColumn
 from hanka.table.raw import RawTable, Reading
 from hanka.table.roles import guess
 from hanka.table.source import Source, open_table, read_lines
-from hanka.unsupervised.base import LEAST_ROWS, Figure, Learner, hold_out, only_new
+from hanka.unsupervised.base import LEAST_ROWS, Figure, Learner, hold_out, new_rows
 
 ENGLISH = "distilbert/distilbert-base-uncased"
 MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
@@ -111,7 +111,7 @@ class MaskedLM(Learner):
     def evaluate(self, texts: Source, **reading: Unpack[Reading]) -> tuple[Figure, ...]:
         """Measure `figures` afresh, on new texts."""
         table = self._open(texts, reading)
-        return self._judge(self._texts(only_new(table, self.embedding().trained_on(table))))
+        return self._judge(self._texts(table.take(new_rows(self.embedding().trained_on(table)))))
 
     def embedding(self) -> Tuned:
         return self._fitted(self.encoder)

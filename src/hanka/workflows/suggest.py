@@ -10,8 +10,8 @@ import polars as pl
 from hanka.arrays import Array, Rows
 from hanka.errors import HankaError, HankaWarning, OptionError, check_count, count, quote, some
 from hanka.features.geometry import space
-from hanka.features.inputs import Inputs, cell_roles
-from hanka.features.repeats import hash_rows, identifying
+from hanka.features.inputs import Inputs
+from hanka.features.repeats import hash_inputs
 from hanka.imports import late
 from hanka.model import answers
 from hanka.model.examples import AT_RANDOM, PICKED, PICKED_ROW
@@ -92,7 +92,7 @@ def _worth_labelling(
     if rows >= len(inputs):  # To take every row is to take a fair sample.
         return shuffled, len(inputs)
     drawn, rest = np.split(shuffled, [round(random * rows)])
-    hashes = _hashes(model, inputs)
+    hashes = hash_inputs(inputs, model.schema.columns)
     rest = rest[np.sort(np.unique(hashes[rest], return_index=True)[1])]
     rest = rest[~np.isin(hashes[rest], np.append(model.training.inputs, hashes[drawn]))]
     if not (wanted := min(rows - len(drawn), len(rest))):
@@ -119,10 +119,8 @@ def _worth_labelling(
 def _suspects(model: Model, table: RawTable, inputs: Inputs, rows: int, seed: int) -> pl.DataFrame:
     """Rank labels by how unlikely a model that never saw them finds them."""
     schema, truth = model.schema, model.schema.target.parse(table)
-    predicted, trained = (
-        model.blend.predict(inputs),
-        np.isin(_hashes(model, inputs), model.training.inputs),
-    )
+    predicted = model.blend.predict(inputs)
+    trained = np.isin(hash_inputs(inputs, schema.columns), model.training.inputs)
     if trained.any():
         known = np.flatnonzero(truth >= 0) if truth.ndim == 1 else np.arange(len(table))
         again = _cross_validated(model, table.take(known), seed)
@@ -164,10 +162,6 @@ def _cross_validated(model: Model, table: RawTable, seed: int) -> Array:
     predicted = found.predicted[np.argsort(found.tested)]
     copied = not job.repeats.natural and structure.groups is None
     return np.asarray(predicted[job.repeats.distinct()[1]] if copied else predicted)
-
-
-def _hashes(model: Model, inputs: Inputs) -> Array:
-    return hash_rows(identifying(inputs, cell_roles(model.schema.columns)))
 
 
 def _listed(table: RawTable, first: list[pl.Series], last: list[pl.Series]) -> pl.DataFrame:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hanka.arrays import Array
-from hanka.features.inputs import Inputs, blank_inputs, cell_roles, check_readable, read_inputs
-from hanka.features.repeats import hash_rows, identifying
+from hanka.features.inputs import blank_inputs, check_readable, read_inputs
+from hanka.features.repeats import hash_inputs
 from hanka.learners.unlabelled import Unlabelled
 from hanka.model.schema import Design, Schema
 from hanka.table import levels
@@ -71,9 +71,8 @@ class Spare:
         )
         allowed = np.vstack([part.allowed for part in parts])
 
-        hashes, blank = (
-            _hashes(schema, rows) for rows in (inputs, blank_inputs(schema.columns, 1))
-        )
+        hashes = hash_inputs(inputs, schema.columns)
+        blank = hash_inputs(blank_inputs(schema.columns, 1), schema.columns)
         rows = np.random.default_rng(0).permutation(len(hashes))
         rows = rows[np.argsort(allowed[rows].all(axis=1), kind="stable")]  # Candidates go first.
         rows = rows[np.sort(np.unique(hashes[rows], return_index=True)[1])]
@@ -92,7 +91,3 @@ def _apart(table: RawTable, design: Design, groups: Array | None, first_test: fl
         table.require([design.time.name])
         fit &= design.time.parse(table.column(design.time.name), table).values < first_test
     return fit
-
-
-def _hashes(schema: Schema, inputs: Inputs) -> Array:
-    return hash_rows(identifying(inputs, cell_roles(schema.columns)))

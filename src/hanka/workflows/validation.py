@@ -39,11 +39,10 @@ def validate(job: Job, tested: Rows, predicted: Array, rule: Rule = MOST_PROBABL
     if copies := len(job.table) - len(job.rows):
         message = f"Training has {count(copies, 'row')} that repeat another; no fold parts them."
         notices.append(Notice("repeats", message))
-    if picked := hand_picked(job.table).sum():
-        message = (
-            f"The {count(picked, 'row')} that `suggest` picked as hard teach, but do not test."
-        )
-        notices += [Notice("labels", message)] * (not hand_picked(job.table)[rows].any())
+    if (picked := hand_picked(job.table)).any() and not picked[rows].any():
+        hard = count(picked.sum(), "row")
+        message = f"The {hard} that `suggest` picked as hard teach, but do not test."
+        notices.append(Notice("labels", message))
     worse = max(found, key=lambda assessment: assessment.bound.upper)
     return worse.unless(caveat).noting(*job.notices, *notices)
 
