@@ -45,6 +45,14 @@ def autogluon_default(target, regression, **options):
     return fit
 
 
+def hanka_best(target, regression):
+    return hanka_default(target, regression, effort="best", seal=False, time_limit=90)
+
+
+def autogluon_best(target, regression):
+    return autogluon_default(target, regression, presets="best_quality", time_limit=180)
+
+
 def catboost_default(target, regression):
     from catboost import CatBoostClassifier, CatBoostRegressor
 
@@ -121,6 +129,8 @@ CONTESTANTS = {
     "sklearn_mlp": sklearn_mlp,
     "hanka": hanka_default,
     "autogluon": autogluon_default,
+    "hanka_best": hanka_best,
+    "autogluon_best": autogluon_best,
     "catboost": catboost_default,
     "lightgbm": lightgbm_default,
 }

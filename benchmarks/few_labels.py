@@ -85,7 +85,7 @@ def methods(_, draws):
             [error(train, test, learners="logistic", semi=s) for s in ("none", "pseudo")]
         )
         job = prepare(train, options, {})[0]
-        new = read_inputs(job.schema.columns, open_table(test, {}))[0]
+        new = read_inputs(job.schema.columns, open_table(test, {}))
         for family in (Regularised(), Consistency(), Entropy()):
             start = time.perf_counter()
             with running(None) as runner:

@@ -63,6 +63,12 @@ def write(path: FilePath, value: object) -> None:
         archive.writestr(zipfile.ZipInfo("arrays.safetensors"), safetensors.numpy.save(arrays))
 
 
+def size(value: object) -> int:
+    """Count the bytes of the arrays that `write` would write."""
+    _encode(value, arrays := dict[str, Array]())
+    return sum(array.nbytes for array in arrays.values())
+
+
 def read(path: FilePath, kind: type[T], check: Callable[[T], object] = lambda _: None) -> T:
     """Read a value of class `kind`. Whatever `check` raises on it counts as damage to the file."""
     if not os.path.isfile(path):

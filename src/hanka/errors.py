@@ -26,6 +26,10 @@ class TooFewRowsError(HankaError):
     """A claim that the rows cannot support. The message says how many would."""
 
 
+class ClusterError(HankaError):
+    """A cluster that cannot be reached, or that cannot finish the work."""
+
+
 class ModelFileError(HankaError):
     """A file that is not a whole model in a format that this release knows."""
 

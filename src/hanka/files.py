@@ -46,3 +46,17 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
     finally:
         if partial.exists():
             partial.unlink()
+
+
+def files_under(folder: Path) -> list[Path]:
+    """List a folder's files, but not what systems hide, such as a Mac's thumbnails."""
+    found = []
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        inside = Path(parent).resolve()
+        folders[:] = [
+            name for name in folders
+            if not name.startswith((".", "__MACOSX"))
+            and not inside.is_relative_to((inside / name).resolve())
+        ]  # fmt: skip
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(found)

@@ -21,6 +21,7 @@ _ENVIRONMENT = {"GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "0"}
 EXTRAS = {
     "neural": ("torch",),
     "embed": ("torch", "transformers", "PIL"),
+    "cluster": ("distributed", "pandas"),
     "reinforce": ("torch", "gymnasium"),
 }
 

@@ -8,7 +8,6 @@ from sklearn.inspection import permutation_importance
 from tables import messages, reviews, shop_for
 
 import hanka
-from hanka.features.inputs import read_inputs
 from hanka.report import page
 from hanka.table.splits import Structure, seal
 
@@ -103,9 +102,7 @@ def test_a_text_is_one_column_and_a_date_another():
 
 def test_rows_from_the_same_source_raise_no_alarm(classifier):
     for seed, n in enumerate([5, 20, 100, 1000, 5000] * 6, 1):
-        table = classifier.open(shop_for("buys", n, seed), {})
-        inputs = read_inputs(classifier.schema.columns, table)[0]
-        assert not [said for said in classifier.drift(table, inputs) if "unlike" in said]
+        assert "unlike" not in messages(classifier.evaluate(shop_for("buys", n, seed)), "drift")
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,7 @@ def diagnose(
     effort: p.Effort = "standard",
     seed: p.Seed = 0,
     n_jobs: p.Jobs = None,
+    cluster: p.Cluster = None,
     encoding: p.Encoding = None,
     sheet: p.Sheet = None,
     header_row: p.HeaderRow = None,
@@ -56,7 +57,7 @@ def diagnose(
             table, target, p.split(learners), setting=setting, task=task, group=group, time=time,
             weight=weight, ignore=p.split(ignore, whole=table.frame.columns), roles=p.pairs(roles),
             seal=p.seal_share(seal), embed=p.encoder(embed), effort=effort, seed=seed,
-            n_jobs=n_jobs,
+            n_jobs=n_jobs, cluster=cluster,
         )  # fmt: skip
         lines = findings.of_diagnosis(found, goal) + output.report(found, report, lang)
     output.result(lines, findings.diagnosis_data(found, goal), as_json)

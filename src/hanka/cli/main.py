@@ -89,6 +89,7 @@ def fit(
     time_limit: p.TimeLimit = None,
     seed: p.Seed = 0,
     n_jobs: p.Jobs = None,
+    cluster: p.Cluster = None,
     encoding: p.Encoding = None,
     sheet: p.Sheet = None,
     header_row: p.HeaderRow = None,
@@ -98,7 +99,6 @@ def fit(
     """Learn to predict a column, and bound the error on new rows."""
     from hanka.cli import output
     from hanka.report import data, readable, terminal
-    from hanka.table.source import open_table
     from hanka.workflows.options import as_targets
 
     out = out or Path(f"{file.absolute().stem}.hanka")
@@ -106,20 +106,21 @@ def fit(
     inputs = [file, more or file, Path(embed or file), *map(Path, cost or [])]
     check_destination(out, *inputs)
     output.check_report(report, lang, out, *inputs)
-    table = open_table(file, p.reading(encoding, sheet, header_row, decimal, dates), target)
+    reading = p.reading(encoding, sheet, header_row, decimal, dates)
+    ignore, by = (p.columns(names, file, reading, target) for names in (ignore, by))
     if time_limit is not None and time_limit > 0:
         time_limit = max(time_limit - (monotonic() - p.STARTED), 1e-3)
     with output.progress_bar("Fitting") as progress:
         model = hanka.fit(
-            table, target, task=task, group=group, time=time, weight=weight, metric=metric,
-            ignore=p.split(ignore, whole=table.frame.columns), roles=p.pairs(roles),
+            file, target, task=task, group=group, time=time, weight=weight, metric=metric,
+            ignore=ignore, roles=p.pairs(roles),
             learners=p.learners(learners, grid), embed=p.encoder(embed),
-            effort=effort, time_limit=time_limit, by=p.split(by, whole=table.frame.columns),
+            effort=effort, time_limit=time_limit, by=by,
             positive=positive, cost=p.costs(cost), max_fpr=max_fpr, max_error=max_error,
             importance=importance, semi=p.split(semi) or None, unlabelled=more,
             candidates=candidates,
             seal=p.seal_share(seal), confidence=confidence, seed=seed, n_jobs=n_jobs,
-            diagnose=report is not None, progress=progress,
+            cluster=cluster, diagnose=report is not None, progress=progress, **reading,
         )  # fmt: skip
     model.save(out)
     reported = output.report(model, report, lang)

@@ -1,13 +1,16 @@
 """Results go to standard output; progress and notes go to standard error."""
 
+import codecs
 import shlex
+import shutil
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from time import monotonic
-from typing import Any
+from typing import IO, Any
 
 import polars as pl
 from rich.console import Console
@@ -17,7 +20,7 @@ from hanka.errors import FileError, HankaWarning, check_choice, count, printable
 from hanka.files import check_destination
 from hanka.report import data, terminal
 from hanka.report.figures import Line
-from hanka.table.writing import check_suffix, defused, write_table
+from hanka.table.writing import check_suffix, write_lines, write_table
 
 
 def result(lines: list[Line], value: dict[str, Any], as_json: bool) -> None:
@@ -63,32 +66,43 @@ def check_table(path: Path | None, *inputs: Path) -> None:
 
 
 def rows(
-    frame: pl.DataFrame,
+    batches: Iterable[pl.DataFrame],
     noun: str,
     out: Path | None,
     lines: list[Line],
     about: dict[str, Any],
     as_json: bool,
 ) -> None:
-    """Write rows to `out`, or else print them, with what there is to say `about` them."""
-    if out:
-        write_table(frame, out)
-        lines = [*lines, ("Wrote", f"{count(len(frame), noun)} to {out}")]
+    """Write rows to `out`, or else print them, with what there is to say `about` them.
+
+    Nothing is printed until the last batch has been made.
+    """
+    with noted() as notes, SpooledTemporaryFile(2**24) as spool:
+        if out:
+            n, where = write_table(batches, out), {"out": str(out)}
+            lines = [*lines, ("Wrote", f"{count(n, noun)} to {out}")]
+        elif as_json:
+            records = [record for frame in batches for record in frame.to_dicts()]
+            n, where = len(records), {f"{noun}s": records}  # type: ignore[dict-item]
+        else:
+            write_lines(batches, spool)
+            terminal.show(lines, Console(stderr=True, width=None if sys.stderr.isatty() else 100))
+            _print_table(spool)
     if out or as_json:
-        where = {"out": str(out)} if out else {f"{noun}s": frame.to_dicts()}
-        result(lines, about | {"rows": len(frame)} | where, as_json)
-    else:
-        terminal.show(lines, Console(stderr=True, width=None if sys.stderr.isatty() else 100))
-        _print_table(frame)
+        result(lines, {"notes": notes} | about | {"rows": n} | where, as_json)
 
 
-def _print_table(frame: pl.DataFrame) -> None:
+def _print_table(csv: IO[bytes]) -> None:
     """Print CSV that is safe on a terminal, and in a spreadsheet if it is sent to a file."""
-    text = defused(frame).write_csv()
+    csv.seek(0)
     if sys.stdout.isatty():
-        print("\n".join(map(printable, text.splitlines())))
-    else:  # Excel garbles anything beyond ASCII that has no byte-order mark.
-        sys.stdout.buffer.write(text.encode("ascii" if text.isascii() else "utf-8-sig"))
+        for line in csv:
+            print(printable(line.decode().removesuffix("\n")))
+        return
+    if not all(block.isascii() for block in iter(lambda: csv.read(2**20), b"")):
+        sys.stdout.buffer.write(codecs.BOM_UTF8)  # Or Excel would garble it.
+    csv.seek(0)
+    shutil.copyfileobj(csv, sys.stdout.buffer)
 
 
 @contextmanager

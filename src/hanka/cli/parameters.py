@@ -23,7 +23,8 @@ def option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
 File = Annotated[
     Path,
     Argument(
-        metavar="FILE", help="A CSV, xlsx, Parquet or JSON Lines file, or a folder of photos."
+        metavar="FILE",
+        help="A CSV, xlsx, Parquet or JSON Lines file; a folder of Parquet or photos.",
     ),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
@@ -101,9 +102,11 @@ MaxError = Annotated[
 Embed = Annotated[
     str | None, option("Search", "[MODEL]", "Add a pretrained encoder, or a .hanka file of one.")
 ]
-Effort = Annotated[str, option("Search", "LEVEL", "standard (default) or fast.")]
+Effort = Annotated[str, option("Search", "LEVEL", "standard (default), fast or best.")]
 Seed = Annotated[int, option("Search", "N", "The same seed gives the same model.")]
 Jobs = Annotated[int | None, option("Search", "N", "The most cores to use.")]
+
+Cluster = Annotated[str | None, option("Search", "ADDRESS", "A Dask scheduler to work through.")]
 
 Encoding = Annotated[str | None, option("Reading", "NAME", "Text encoding, such as cp932.")]
 Sheet = Annotated[str | None, option("Reading", "NAME", "Sheet of a workbook.")]
@@ -137,6 +140,15 @@ def split(given: list[str] | None, whole: list[str] | None = None) -> list[str]:
     """
     parts = ([text] if text in (whole or []) else text.split(",") for text in given or [])
     return [part.strip() for texts in parts for part in texts if part.strip()]
+
+
+def columns(given: list[str] | None, file: Path | None, reading: Any, expected: Any) -> list[str]:
+    """Split names at commas, apart from those of a file's columns that have commas in them."""
+    if not any("," in text for text in given or []):
+        return split(given)
+    from hanka.table.source import open_batches
+
+    return split(given, next(open_batches(file, reading, expected or ())).frame.columns)
 
 
 def pairs(

@@ -107,7 +107,7 @@ def sample(
     if not isinstance(loaded := hanka.load(model), hanka.GAN):
         raise OptionError(f"{model} is no GAN. `hanka unsupervised gan FILE` trains one.")
     output.rows(
-        loaded.sample(rows, seed), "sample", out, [], {"bound": asdict(loaded.bound)}, as_json
+        [loaded.sample(rows, seed)], "sample", out, [], {"bound": asdict(loaded.bound)}, as_json
     )
 
 

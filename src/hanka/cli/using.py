@@ -1,5 +1,6 @@
 """The commands that use a model: `predict`, `evaluate`, `suggest` and `show`."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -52,19 +53,17 @@ def predict(
     reading = p.reading(encoding, sheet, header_row, decimal, dates)
     if not isinstance(loaded, hanka.Model):
         _refuse_for(loaded, coverage=coverage, reasons=reasons)
-        with output.noted() as notes:
-            found = _of_other_kind(loaded, kind, file, keep, reading)
+        found = _of_other_kind(loaded, kind, file, keep, reading)
     else:
         _refuse_for(loaded, output=kind)
         if coverage is not None:
             about["coverage"] = asdict(claim := loaded.coverage(coverage))
             lines.append(("Coverage", decisions.coverage_sentence(claim)))
-        table = loaded.open(file, reading)
-        with output.noted() as notes:
-            found = loaded.predict_table(
-                table, coverage=coverage, reasons=reasons, keep=p.split(keep, table.frame.columns)
-            )
-    output.rows(found, "prediction", out, lines, about | {"notes": notes}, as_json)
+        keep = p.columns(keep, file, reading, loaded.schema.expected)
+        found = loaded.predict_batches(
+            file, coverage=coverage, reasons=reasons, keep=keep, **reading
+        )
+    output.rows(found, "prediction", out, lines, about, as_json)
 
 
 def evaluate(
@@ -80,6 +79,10 @@ def evaluate(
     ] = None,
     by: p.By = None,
     importance: p.Importance = False,
+    rows: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="The most rows to test on. Of a long file, 500,000."),
+    ] = None,
     report: p.Report = None,
     lang: p.Lang = "en",
     as_json: p.Json = False,
@@ -101,7 +104,9 @@ def evaluate(
     if not isinstance(loaded, hanka.Model):
         from hanka.report import learned
 
-        _refuse_for(loaded, by=by, importance=importance, report=report, confidence=confidence)
+        _refuse_for(
+            loaded, rows=rows, by=by, importance=importance, report=report, confidence=confidence
+        )
         with output.noted():
             given = file and file.as_posix()
             figures = (
@@ -109,9 +114,9 @@ def evaluate(
             )
         output.result(learned.of_figures(figures), learned.figures_data(figures), as_json)
         return
-    table = loaded.open(file, reading)
+    by = p.columns(by, file, reading, loaded.schema.expected)
     found = loaded.evaluate(
-        table, confidence=confidence, by=p.split(by, table.frame.columns), importance=importance
+        file, confidence=confidence, by=by, importance=importance, rows=rows, **reading
     )
     lines = terminal.of_assessment(found) + output.report(found, report, lang, loaded.schema)
     output.result(lines, data.of_assessment(found), as_json)
@@ -145,7 +150,7 @@ def suggest(
         found = hanka.suggest(
             hanka.load(model), file, rows, suspect=suspect, random=random, seed=seed, **reading
         )
-    output.rows(found, "suggestion", out, [], {"notes": notes}, as_json)
+    output.rows([found], "suggestion", out, [], {"notes": notes}, as_json)
 
 
 def show(model: p.ModelFile, as_json: p.Json = False) -> None:
@@ -163,7 +168,9 @@ def show(model: p.ModelFile, as_json: p.Json = False) -> None:
     output.result(lines, data.of_model(loaded, explanation), as_json)
 
 
-def _of_other_kind(model: Any, kind: str | None, file: Path, keep: Any, reading: Any) -> Any:
+def _of_other_kind(
+    model: Any, kind: str | None, file: Path, keep: Any, reading: Any
+) -> Iterator[Any]:
     """Make the table that an unsupervised model or a policy gives for a file."""
     from hanka.model.answers import beside
     from hanka.table.source import open_table
@@ -172,10 +179,10 @@ def _of_other_kind(model: Any, kind: str | None, file: Path, keep: Any, reading:
         raise OptionError("A GAN predicts nothing. `hanka sample` makes rows with it.")
     check_choice("output", kind := kind or next(iter(model.tables)), model.tables)
     found = getattr(model, model.tables[kind])(file, **reading)
-    if not keep:
-        return found
-    table = open_table(file, reading)
-    return beside(list(map(table.column, p.split(keep, table.frame.columns))), list(found))
+    if keep:
+        table = open_table(file, reading)
+        found = beside(list(map(table.column, p.split(keep, table.frame.columns))), list(found))
+    yield found
 
 
 def _refuse_for(model: object, **options: object) -> None:

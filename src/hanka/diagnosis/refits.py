@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,8 +14,9 @@ from hanka.imports import late
 from hanka.learners.family import Dataset, Family, Setting
 from hanka.losses import decide, one_hot
 from hanka.runner.threads import Runner
+from hanka.selection.conditioning import Conditioning
 from hanka.selection.portfolio import Plan
-from hanka.selection.search import Conditioned
+from hanka.selection.sizing import affordable
 from hanka.selection.stack import Entry, Stack
 
 Trial: TypeAlias = tuple[list[Rows], Rows]
@@ -60,56 +62,45 @@ class Families(Learner):
 
     def __init__(self, name: str, data: Dataset, plan: Plan, setting: Setting = None) -> None:
         self.name, self.plan, self.settings = name, plan, () if setting is None else (setting,)
-        self.conditioned = Conditioned.of(data, plan)
+        self.conditioning = Conditioning.fit(data, plan)
+        self.data = self.conditioning(data)
 
     def run(
         self, trials: Sequence[Trial], runner: Runner
     ) -> tuple[list[Array], Callable[[], Array]]:
-        data, splits = (
-            self.conditioned.data,
-            [(rows, test) for sets, test in trials for rows in sets],
-        )
+        splits = [(rows, test) for sets, test in trials for rows in sets]
         ends = np.cumsum([len(sets) for sets, _ in trials])
 
         def entry(family: Family) -> Entry:
             """Join each trial's scores, so that its own labels do not choose its settings."""
-            path = family.path(data.seen_by(family), splits, runner, self.settings)
-            scores = runner.map(path.scores.__getitem__, range(len(splits)))
-            joined = [
-                np.hstack(scores[end - len(t[0]) : end])
-                for end, t in zip(ends, trials, strict=True)
-            ]
-            return Entry(family.name, family, replace(path, scores=joined))
+            most = affordable(family, self.data, self.plan.seconds)
+            path = runner.path(family, self.data, splits, self.settings, most)
+            joined = [np.hstack(path.scores[start:end]) for start, end in pairwise([0, *ends])]
+            return Entry(family.name, family, replace(path, scores=joined), most)
 
         folds = [(sets[0], np.tile(test, len(sets))) for sets, test in trials]
-        stack = Stack(
-            data, folds, runner.together(entry, self.plan.families.values()), self.plan.textbook
+        entries = runner.together(
+            entry, self.plan.families.values(), lambda f: f.takes_every_core(self.data)
         )
-        parts = np.split(
-            self.conditioned.predict(stack.cross_fitted()),
-            np.cumsum([len(t) for _, t in folds])[:-1],
-        )
+        stack = Stack(self.data, folds, entries, self.plan.textbook)
+        predicted = self.conditioning.predict(stack.cross_fitted())
+        parts = np.split(predicted, np.cumsum([len(test) for _, test in folds])[:-1])
+        by_set = [p.reshape(len(t[0]), len(t[1]), -1) for p, t in zip(parts, trials, strict=True)]
+        return by_set, lambda: self._on_itself(stack, splits[0][0], runner)
 
-        def on_itself() -> Array:
-            rows = splits[0][0]
-            sample = data.inputs.take(rows[:SAMPLE])
+    def _on_itself(self, stack: Stack, rows: Rows, runner: Runner) -> Array:
+        sample = self.data.inputs.take(rows[:SAMPLE])
 
-            def part(i: int) -> Array:
-                family, setting = stack.entries[i].family, stack.settings[i]
-                fitted = stack.entries[i].path.fitted
-                predictor = (
-                    fitted(setting)[0]
-                    if fitted
-                    else family.fit(data.seen_by(family), rows, setting, runner)
-                )
-                return np.asarray(stack.weights[i] * predictor.scores(sample))
+        def part(i: int) -> Array:
+            entry, setting = stack.entries[i], stack.settings[i]
+            if entry.path.fitted:
+                predictor = entry.path.fitted(setting)[0]
+            else:
+                predictor = runner.fit(entry.family, self.data, rows, setting, entry.most_rows)
+            return np.asarray(stack.weights[i] * predictor.scores(sample))
 
-            parts = runner.together(part, range(len(stack.entries)))
-            return self.conditioned.predict(sum(parts, np.tile(stack.offset, (len(sample), 1))))
-
-        return [
-            p.reshape(len(t[0]), len(t[1]), -1) for p, t in zip(parts, trials, strict=True)
-        ], on_itself
+        parts = runner.together(part, range(len(stack.entries)))
+        return self.conditioning.predict(sum(parts, np.tile(stack.offset, (len(sample), 1))))
 
     def complexity(self, split: Split, runner: Runner) -> Complexity | None:
         # The kernel's and the forest's few settings show little, so any other member is preferred.
@@ -117,14 +108,16 @@ class Families(Learner):
         if not ranked:
             return None
         (name, family), (train, test) = ranked[0], split
-        data = self.conditioned.data.seen_by(family)
-        values = family.path(data, [split], runner).settings
+        data, most = self.data, affordable(family, self.data, self.plan.seconds)
+        values = runner.path(family, data, [split], (), most).settings
         both = np.concatenate([train[:SAMPLE], test])
-        z = family.path(data, [(train, both)], runner, values).scores[0] - family.neutral(data)
+        z = runner.path(family, data, [(train, both)], values, most).scores[0] - family.neutral(
+            data
+        )
         if data.loss.for_classes:
             predicted = one_hot(decide(z).ravel(), data.columns.shape[1]).reshape(*z.shape[:2], -1)
         else:
-            predicted = self.conditioned.predict(z)
+            predicted = self.conditioning.predict(z)
         on_trained, on_tested = np.split(predicted, [len(both) - len(test)], axis=1)
         return Complexity(
             name, family.setting, list(values), train[:SAMPLE], on_trained, test, on_tested
@@ -141,7 +134,7 @@ class Estimator(Learner):
         self, trials: Sequence[Trial], runner: Runner
     ) -> tuple[list[Array], Callable[[], Array]]:
         splits = [(rows, test) for sets, test in trials for rows in sets]
-        found = iter(runner.map(self._predict, splits))
+        found = iter(runner.each(Estimator._predict, self, splits))
         first = splits[0][0]
         predicted = [np.array([next(found) for _ in sets]) for sets, _ in trials]
         return predicted, lambda: self._predict((first, first[:SAMPLE]))

@@ -48,7 +48,7 @@ class Coder(Embedding):
         return self.run(*self.codec.encode(inputs.values[:, self.features]))[0].astype(np.float32)
 
     def trained_on(self, table: RawTable) -> Array:
-        return np.isin(hash_rows(read_inputs(self.columns, table)[0].values), self.trained)
+        return np.isin(hash_rows(read_inputs(self.columns, table).values), self.trained)
 
     def bound_to(self, columns: Sequence[Column]) -> list[Embedding]:
         starts = {fold(place.column.name): place.features.start for place in places(columns)}

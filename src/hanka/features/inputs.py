@@ -1,6 +1,6 @@
 """The one form in which every learner receives a table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count as counter
 from typing import Any, Self
@@ -10,12 +10,10 @@ import polars as pl
 import scipy
 
 from hanka.arrays import Array, Rows
-from hanka.errors import ColumnError, count, quote
 from hanka.table.columns import (
     CategoryColumn,
     Column,
     DateColumn,
-    NumberColumn,
     PhotoColumn,
     TextColumn,
 )
@@ -25,6 +23,7 @@ from hanka.table.raw import RawTable
 DATE_PARTS = ("days since 1970", "month", "weekday", "day", "hour")
 TEXT_PARTS = ("length", "digits", "capitals")
 _PARTS = {"date": DATE_PARTS, "text": TEXT_PARTS, "photo": ()}
+_AT_ONCE = 8_192  # Rows that are turned from columns at a time, and stay in the cache.
 LARGEST = 1e30  # Numbers are clipped here, so that they stay finite in single precision.
 
 
@@ -115,12 +114,15 @@ def places(columns: Sequence[Column]) -> list[Place]:
     return found
 
 
-def read_inputs(columns: Sequence[Column], table: RawTable) -> tuple[Inputs, list[str]]:
-    """Read a table as `columns` say, with a note on each column that has cells they do not know."""
+def read_inputs(
+    columns: Sequence[Column],
+    table: RawTable,
+    watch: Callable[[Column, Parsed], None] = lambda *_: None,
+) -> Inputs:
+    """Read a table as `columns` say. `watch` is shown each column of numbers, dates or levels."""
     table.require([column.name for column in columns])
     features: list[Array] = []
     levels: list[int] = []
-    notes: list[str] = []
     cells: list[pl.Series] = []
     for column in columns:
         if isinstance(column, TextColumn | PhotoColumn):
@@ -129,20 +131,21 @@ def read_inputs(columns: Sequence[Column], table: RawTable) -> tuple[Inputs, lis
             features, levels = features + parts, levels + [0] * len(parts)
             continue
         parsed = column.parse(table.column(column.name), table)
-        if len(parsed.strays):
-            notes.append(_describe_strays(column, parsed, table))
+        watch(column, parsed)
         parts = date_parts(parsed.values) if isinstance(column, DateColumn) else [parsed.values]
         features += parts
         levels += [column.size if isinstance(column, CategoryColumn) else 0] * len(parts)
-    values = np.array(features, dtype=np.float64).reshape(len(features), len(table)).T
-    values = np.clip(values, -LARGEST, LARGEST, order="C")
-    return Inputs(values, np.array(levels, np.intp), cells=tuple(cells)), notes
+    values = np.empty((len(table), len(features)))
+    for start in range(0, len(table) * bool(features), _AT_ONCE):
+        block = np.array([column[start : start + _AT_ONCE] for column in features], np.float64)
+        np.clip(block.T, -LARGEST, LARGEST, out=values[start : start + _AT_ONCE])
+    return Inputs(values, np.array(levels, np.intp), cells=tuple(cells))
 
 
 def blank_inputs(columns: Sequence[Column], n: int) -> Inputs:
     """Read n rows in which every cell is blank."""
     frame = pl.DataFrame({name: [None] * n for name in [c.name for c in columns] or [""]})
-    return read_inputs(columns, RawTable(frame=frame, reading={}, origin=""))[0]
+    return read_inputs(columns, RawTable(frame=frame, reading={}, origin=""))
 
 
 def cell_roles(columns: Sequence[Column]) -> list[str]:
@@ -168,32 +171,3 @@ def date_parts(seconds: Array) -> list[Array]:
     day = whole - months.astype("M8[D]").astype(np.int64) + 1
     calendar = [months.astype(np.int64) % 12 + 1, (whole + 3) % 7, day]
     return [days, *(np.where(np.isnan(days), np.nan, c) for c in calendar), seconds % 86400 / 3600]
-
-
-def _describe_strays(column: Column, parsed: Parsed, table: RawTable) -> str:
-    row = int(parsed.strays[0])
-    example = f"{quote(table.column(column.name)[row])} in {table.where(row)}"
-    cells = count(len(parsed.strays), "cell")
-    if isinstance(column, CategoryColumn):
-        return f"Column {quote(column.name)} has {cells} with an unseen value, such as {example}."
-    return (
-        f"Column {quote(column.name)} has {cells} read as blank among its {column.role}s, "
-        f"such as {example}."
-    )
-
-
-def check_readable(columns: Sequence[Column], table: RawTable, inputs: Inputs) -> None:
-    """Refuse a table in which a column of numbers or dates has turned into words."""
-    if len(table) < 5 or not np.isnan(inputs.values).mean(axis=0).max(initial=0) > 0.5:
-        return
-    for column in columns:
-        if not isinstance(column, NumberColumn | DateColumn):
-            continue
-        parsed = column.parse(cells := table.column(column.name), table)
-        if len(parsed.strays) > len(table) / 2 and cells.gather(parsed.strays).n_unique() > 1:
-            row = int(parsed.strays[0])
-            raise ColumnError(
-                f"Column {quote(column.name)} held {column.role}s in training, but "
-                f"{table.where(row)} holds {quote(cells[row])}, and most rows are like it. "
-                "Check that it is the same column."
-            )

@@ -40,9 +40,10 @@ def hash_inputs(inputs: Inputs, columns: Sequence[Column]) -> Array:
 
 def original_rows(frame: pl.DataFrame) -> tuple[Rows, int]:
     """Undo a copying of the whole table: find the rows to keep, and the number of copies."""
-    _, row, counts = np.unique(
-        frame.hash_rows().to_numpy(), return_inverse=True, return_counts=True
-    )
+    hashes = frame.hash_rows().to_numpy()
+    if any((hashes == one).sum() == 1 for one in hashes[:5]):
+        return np.arange(len(frame)), 1
+    _, row, counts = np.unique(hashes, return_inverse=True, return_counts=True)
     copies = int(np.gcd.reduce(counts))
     if copies == 1 or len(counts) < 8:
         return np.arange(len(frame)), 1

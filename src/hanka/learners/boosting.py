@@ -1,10 +1,10 @@
 """Gradient-boosted trees, grown by LightGBM. Rows are binned once, and folds grow side by side."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from hanka.arrays import Array, Rows, Split
 from hanka.features.inputs import Inputs
 from hanka.imports import late
 from hanka.learners.family import (
+    LARGE,
     Budget,
     Dataset,
     Family,
@@ -37,6 +38,11 @@ class Boosted(Predictor):
 
     trees: Trees
 
+    @classmethod
+    def of(cls, boosters: Sequence[Any], rounds: int, width: int) -> Self:
+        """Export the first `rounds` of LightGBM's trees."""
+        return cls(_parse([b.model_to_string(num_iteration=rounds) for b in boosters], width))
+
     def scores(self, inputs: Inputs) -> Array:
         return self.trees(inputs.values)
 
@@ -53,15 +59,24 @@ class Boosting(Family):
     """Cut each column at a random point, which gives a smoother model."""
     pace: float = 1.0
     """Multiplies the learning rate."""
+    changes: Mapping[str, Any] = field(default_factory=dict)
+    """LightGBM's parameters, where they are to differ from the usual."""
+
+    def takes_every_core(self, data: Dataset) -> bool:
+        return data.size >= LARGE
+
+    def keeps_splits_apart(self, settings: Sequence[float]) -> bool:
+        return bool(settings)  # Or else they stop together.
 
     def path(
         self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
     ) -> Path:
-        bins = self._bin(data)
+        budget.check()
+        bins = self._bin(data, max(budget.workers // len(splits), 1))
         runs = budget.map(lambda split: _Run(bins, data, *split), splits)
         rounds: list[int] = []
         risks: list[float] = []
-        for goal in sorted({int(s) for s in settings}) or self._checkpoints(data):
+        for goal in sorted({int(s) for s in settings}) or self.checkpoints(data):
             scores = budget.map(lambda run, goal=goal: run.grow(goal, budget), runs)  # type: ignore[misc]
             if rounds and budget.expired:
                 break
@@ -77,26 +92,29 @@ class Boosting(Family):
         )
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
-        run = _Run(self._bin(data), data, rows, rows[:0])
+        run = _Run(self._bin(data, budget.workers), data, rows, rows[:0])
         run.grow(int(setting), Budget())
         return run.predictor(int(setting))
 
     def _pace(self, data: Dataset) -> float:
         return float(np.clip(data.y.shape[1] / _FEW_OUTPUTS, self.pace, 2.5))
 
-    def _checkpoints(self, data: Dataset) -> Iterator[int]:
+    def checkpoints(self, data: Dataset) -> Iterator[int]:
+        """List the numbers of rounds at which to look."""
         most = max(_MOST_ROUNDS / self._pace(data) / max(data.y.shape[1] / _FEW_OUTPUTS, 1), 30)
         return takewhile(lambda rounds: rounds < most, (round(4 * 1.3**i) for i in range(99)))
 
-    def _bin(self, data: Dataset) -> Any:
+    def _bin(self, data: Dataset, cores: int) -> Any:
+        threads = {"num_threads": cores if self.takes_every_core(data) else 1}
         categories = np.flatnonzero(data.inputs.levels).tolist()
         values = data.inputs.values
         bins = late("lightgbm").Dataset(
-            values, categorical_feature=categories, params=self._parameters(data)
+            values, categorical_feature=categories, params=self.parameters(data) | threads
         )
         return bins.construct()
 
-    def _parameters(self, data: Dataset) -> dict[str, Any]:
+    def parameters(self, data: Dataset) -> dict[str, Any]:
+        """Choose LightGBM's parameters."""
         n, d = data.size, data.inputs.values.shape[1]
         many = data.y.shape[1] > 2 * _FEW_OUTPUTS
         return {
@@ -115,9 +133,9 @@ class Boosting(Family):
             "feature_pre_filter": False,
             "force_col_wise": True,
             "deterministic": True,
-            "num_threads": 1,
             "metric": "none",
             "verbosity": -1,
+            **self.changes,
         }
 
 
@@ -126,13 +144,12 @@ class _Run:
 
     def __init__(self, bins: Any, data: Dataset, train: Rows, test: Rows) -> None:
         train = np.sort(train)
-        labels = data.y.argmax(axis=1)[:, None] if isinstance(data.loss, Softmax) else data.y
         self.boosters = []
-        for column in labels[train].T:  # Several targets get a booster each.
+        for column in labels_of(data)[train].T:  # Several targets get a booster each.
             rows = bins.subset(train).construct().set_label(column).set_weight(data.weights[train])
             seed = (data.seed * 7919 + int(train.sum())) % 2**31
             self.boosters.append(late("lightgbm").Booster(bins.params | {"seed": seed}, rows))
-        self.test = data.inputs.values[test]
+        self.test, self.threads = data.inputs.values[test], bins.params["num_threads"]
         self.scores = np.zeros((len(test), data.y.shape[1]))
         self.history: list[Array] = []
         self.rounds = 0
@@ -149,7 +166,7 @@ class _Run:
                 if budget.expired:
                     break
             if len(scores) and booster.current_iteration() > start:
-                added = booster.predict(self.test, start, raw_score=True, num_threads=1)
+                added = booster.predict(self.test, start, raw_score=True, num_threads=self.threads)
                 scores += added.reshape(scores.shape)
         self.rounds = rounds
         self.history.append(self.scores.astype(np.float32))
@@ -157,8 +174,12 @@ class _Run:
 
     def predictor(self, rounds: int) -> Predictor:
         """Export the first `rounds` of trees."""
-        texts = [booster.model_to_string(num_iteration=rounds) for booster in self.boosters]
-        return Boosted(_parse(texts, self.scores.shape[1]))
+        return Boosted.of(self.boosters, rounds, self.scores.shape[1])
+
+
+def labels_of(data: Dataset) -> Array:
+    """Give a column of labels for each booster."""
+    return data.y.argmax(axis=1)[:, None] if isinstance(data.loss, Softmax) else data.y
 
 
 def _silence() -> None:
@@ -172,21 +193,21 @@ def _parse(texts: list[str], width: int) -> Trees:
     """Read LightGBM's text format, so that predicting needs neither it nor its slow import."""
     text = "".join(texts)
 
-    def field(name: str, dtype: type = np.int64) -> Array:
+    def listed(name: str, dtype: type = np.int64) -> Array:
         return np.array(" ".join(re.findall(f"\n{name}=(.*)", text)).split(), dtype=dtype)
 
-    leaves, set_counts = field("num_leaves"), field("num_cat")
+    leaves, set_counts = listed("num_leaves"), listed("num_cat")
     tree = np.repeat(np.arange(len(leaves)), leaves - 1)  # Of each node.
     first_leaf = np.cumsum(leaves) - leaves
     first_node = first_leaf - np.arange(len(leaves))
-    children = np.column_stack([field("left_child"), field("right_child")])
+    children = np.column_stack([listed("left_child"), listed("right_child")])
     children += np.where(children < 0, -first_leaf[tree, None], first_node[tree, None])
 
-    thresholds, decisions = field("threshold", float), field("decision_type")
+    thresholds, decisions = listed("threshold", float), listed("decision_type")
     is_category = decisions & 1 > 0
     # A column that had no blanks in training reads one as zero.
     blank_goes_left = np.where(decisions >> 2 == 2, decisions & 2 > 0, thresholds >= 0)
-    sizes = np.diff(field("cat_boundaries"))
+    sizes = np.diff(listed("cat_boundaries"))
     sizes = sizes[sizes > 0]  # The boundaries start again at 0 in each tree.
     starts = np.cumsum(sizes) - sizes
     nth_set = (np.cumsum(set_counts) - set_counts)[tree[is_category]] + thresholds[is_category]
@@ -197,10 +218,10 @@ def _parse(texts: list[str], width: int) -> Trees:
         width=width,
         roots=np.where(leaves > 1, first_node, ~first_leaf),
         outputs=booster if len(texts) > 1 else np.arange(len(leaves)) % width,
-        features=field("split_feature"),
+        features=listed("split_feature"),
         thresholds=thresholds,
         kinds=blank_goes_left + 2 * is_category,
         children=children,
-        sets=np.insert(field("cat_threshold"), starts, sizes),
-        leaves=field("leaf_value", float)[:, None],
+        sets=np.insert(listed("cat_threshold"), starts, sizes),
+        leaves=listed("leaf_value", float)[:, None],
     )

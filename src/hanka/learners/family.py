@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from hanka.losses import ClassLoss, Loss
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+LARGE = 50_000
+"""From this many rows, a table gets fewer folds, and costly families a sample of it."""
 
 Setting: TypeAlias = Any
 """A point on a family's path: a number, or for a polynomial a degree and a penalty."""
@@ -45,6 +48,10 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.y)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Travel without what is cached."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     @property
     def size(self) -> int:
         """The number of rows that families should suit their models to."""
@@ -67,6 +74,27 @@ class Dataset:
         """Change the inputs of the labelled rows, and of any unlabelled ones alike."""
         rest = self.unlabelled and replace(self.unlabelled, inputs=change(self.unlabelled.inputs))
         return replace(self, inputs=change(self.inputs), unlabelled=rest)
+
+    def take(self, rows: Rows) -> "Dataset":
+        """Select rows."""
+        return replace(
+            self, inputs=self.inputs.take(rows), y=self.y[rows], weights=self.weights[rows]
+        )
+
+    def thinned(self, splits: Sequence[Split], most: float) -> tuple["Dataset", Sequence[Split]]:
+        """Keep the test rows, and the `most` of each split's others that draw the lowest lots."""
+        if most >= len(self):
+            return self, splits
+        lots = np.random.default_rng(self.seed).random(len(self))
+
+        def drawn(rows: Rows) -> Rows:
+            few = len(rows) <= most
+            return rows if few else rows[np.sort(lots[rows].argpartition(int(most))[: int(most)])]
+
+        splits = [(drawn(train), test) for train, test in splits]
+        used = [rows for split in splits for rows in split] or [drawn(np.arange(len(self)))]
+        kept = np.unique(np.concatenate(used))
+        return self.take(kept), [(kept.searchsorted(a), kept.searchsorted(b)) for a, b in splits]
 
     def relabelled(self, y: Array) -> "Dataset":
         """Give the rows other targets. The first to encode the inputs does so for all."""
@@ -185,13 +213,24 @@ class Path:
     squares: Array | None = None
     """Mean squared errors, of shape (splits, settings), where they cost less than the scores."""
 
-    def followed_by(self, other: "Path") -> "Path":
-        """Add the splits of a path that has at least these settings."""
-        ours, theirs = self.fitted, other.fitted
-        fitted = (lambda setting: ours(setting) + theirs(setting)) if ours and theirs else None
-        at = [other.settings.index(setting) for setting in self.settings]
-        scores = [*self.scores, *(scores[at] for scores in other.scores)]
-        return Path(self.settings, scores, fitted, self.refit)
+    @staticmethod
+    def joined(paths: Sequence["Path"]) -> "Path":
+        """Put the splits of several paths in a row, at the settings that all of them have."""
+        settings = tuple(s for s in paths[0].settings if all(s in p.settings for p in paths))
+        scores = [z[list(map(p.settings.index, settings))] for p in paths for z in p.scores]
+        makers = [path.fitted for path in paths if path.fitted]
+
+        def fitted(setting: Setting) -> list[Predictor]:
+            return [predictor for make in makers for predictor in make(setting)]
+
+        return Path(settings, scores, fitted if len(makers) == len(paths) else None, paths[0].refit)
+
+
+class Cost(NamedTuple):
+    """What one training row takes: rough seconds of one core, and bytes."""
+
+    seconds: float
+    bytes: float
 
 
 class Family(ABC):
@@ -210,6 +249,21 @@ class Family(ABC):
     """Its scores are fitted as log odds, so alone it needs no temperature."""
     needs_classes: ClassVar[bool] = False
     takes_sparse: ClassVar[bool] = False
+
+    portable: ClassVar[bool] = True
+    """It can run on a cluster's worker."""
+
+    def cost(self, data: Dataset) -> Cost | None:
+        """Estimate what each training row takes, if a large table might be too much for it."""
+        return None
+
+    def takes_every_core(self, data: Dataset) -> bool:
+        """Say whether it starts threads of its own, so that nothing should run beside it."""
+        return False
+
+    def keeps_splits_apart(self, settings: Sequence[Setting]) -> bool:
+        """Say whether a split's scores are the same when it is run without the others."""
+        return False
 
     def declines(self, data: Dataset) -> str | None:
         """Say why this family cannot learn from `data`, before anything is allocated."""

@@ -11,7 +11,7 @@ from hanka.arrays import Array, Rows, Split
 from hanka.features.dense import Scaled
 from hanka.features.inputs import Inputs
 from hanka.imports import late
-from hanka.learners.family import Budget, Dataset, Family, Path, Predictor, scores_of_means
+from hanka.learners.family import Budget, Cost, Dataset, Family, Path, Predictor, scores_of_means
 from hanka.learners.trees import Trees
 from hanka.losses import Loss
 
@@ -43,9 +43,19 @@ class Forest(Family):
     least = 1
     textbook = False
     trees: int = 40
+    choice: float = 1.0
+    """Multiplies the number of columns that each split chooses among."""
 
     def declines(self, data: Dataset) -> str | None:
         return None if data.scaled[1].size else "no column varies"
+
+    def cost(self, data: Dataset) -> Cost:
+        levels, k = data.inputs.levels, data.y.shape[1]
+        p = len(levels) + int(levels[levels <= _FEW_LEVELS].sum())
+        return Cost(self.trees * (4e-7 + 4e-9 * min(p / 2, 50) * (9 + k)), 12 * p + 16 * k)
+
+    def keeps_splits_apart(self, settings: Sequence[float]) -> bool:
+        return True
 
     def path(
         self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
@@ -75,14 +85,12 @@ class Forest(Family):
     def _grow(
         self, X: Array, data: Dataset, rows: Rows, settings: Sequence[float], budget: Budget
     ) -> list[Trees]:
-
         X, y = np.asfortranarray(X[rows]), data.y[rows]
         state = np.random.RandomState([data.seed, int(rows.sum()) % 2**32])
+        share = min(0.3 if data.loss.for_classes else 0.5, 50 / X.shape[1])
         options = {
             "min_samples_split": max(int(min(*settings, _finest(data))), 2),
-            "max_features": max(
-                X.shape[1] ** -0.5, min(0.3 if data.loss.for_classes else 0.5, 50 / X.shape[1])
-            ),
+            "max_features": min(max(X.shape[1] ** -0.5, share) * self.choice, 1.0),
             "random_state": state,
         }
         grown = []

@@ -16,19 +16,16 @@ from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.features.dense import Components, Embedded, Encoding
 from hanka.features.inputs import Inputs
-from hanka.learners.family import Budget, Dataset, Family, Path, Predictor
+from hanka.learners.family import Budget, Cost, Dataset, Family, Path, Predictor
 
 _COMPONENTS = 50
-_REACH = {
-    "columns": 1,
-    "components": 2,
-    "embedded": 6,
-}  # More directions need larger neighbourhoods.
+_REACH = {"columns": 1, "components": 2, "embedded": 6}  # More directions need more neighbours.
 _PENALTIES = (0.3, 0.01)
 _WIDTH = 3.0  # Of the kernel, in typical distances between rows.
-_ROUNDS, _SAMPLE = 3, 1_000  # Fits from which the distance is learned, and their rows.
+_SAMPLE = 1_000  # Rows from which the distance is learned.
 _EXACT = 2_000  # Up to this many rows are one neighbourhood.
 _CELL, _NEIGHBOURHOOD = 500, 1_200  # Rows that a centre answers for, and that it learns from.
+_DISTANCES = 20_000_000  # The most to hold at once.
 _SOFTENING = 1e-4  # Added to squared distances, so that rounding near zero does not matter.
 
 
@@ -85,16 +82,31 @@ class Kernel(Family):
     """Components and embeddings have a good distance already, and get the Gaussian kernel in it."""
     width: float = 0.8
     """Of that kernel, in typical distances between rows."""
+    span: float = _WIDTH
+    """Of the Laplace kernel, likewise."""
+    rounds: int = 3
+    """Fits from which the distance is learned."""
+    thorough: bool = False
+    """Take larger neighbourhoods and samples, and try more penalties."""
 
     def declines(self, data: Dataset) -> str | None:
         return None if self.view != "columns" or data.scaled[1].size else "no column varies"
+
+    def cost(self, data: Dataset) -> Cost:
+        inputs, reach = data.inputs, self._reach(data)
+        p = len(inputs.levels) + min(int(inputs.levels.sum()), 256)
+        return Cost(5e-5 * reach * (reach + p / 400), 16 * p + 20 * data.y.shape[1] + 2_000)
+
+    def keeps_splits_apart(self, settings: Sequence[float]) -> bool:
+        return True
 
     def path(
         self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
     ) -> Path:
         encoded = self._encoded(data)
+        usual = (0.1, 0.01) if self.view == "embedded" else _PENALTIES
         penalties, X = (
-            tuple(settings) or ((0.1, 0.01) if self.view == "embedded" else _PENALTIES),
+            tuple(settings) or ((1.0, 0.1, 0.005) if self.thorough else usual),
             encoded[1],
         )
 
@@ -107,6 +119,13 @@ class Kernel(Family):
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
         return self.solve(data, self._encoded(data), rows, [setting], budget)
+
+    def _ample(self, data: Dataset) -> int:
+        """Many classes have few rows each in any one place."""
+        return 2 if self.thorough or data.y.shape[1] >= 8 else 1
+
+    def _reach(self, data: Dataset) -> int:
+        return max(_REACH[self.view], self._ample(data))
 
     def _encoded(self, data: Dataset) -> tuple[Encoding, Array]:
         if self.view == "columns":
@@ -129,17 +148,15 @@ class Kernel(Family):
         X, weights = X[rows], data.weights[rows]
         mean = weights @ data.y[rows] / weights.sum()
         y = (data.y[rows] - mean).astype(np.float32)
-        ample = 1 if y.shape[1] < 8 else 2  # Many classes have few rows each in any one place.
-        sample = slice(_SAMPLE * ample)
+        sample = slice(_SAMPLE * self._ample(data))
         if self.view == "columns":
-            stretch, power = learn_stretch(X[sample], y[sample], weights[sample], budget), 1
+            stretch = learn_stretch(X[sample], y[sample], weights[sample], budget, self.rounds)
+            stretch, power = stretch * np.float32(_WIDTH / self.span), 1
         else:
-            stretch, power = (
-                _to_width(np.eye(X.shape[1], dtype=np.float32), X) * _WIDTH / self.width,
-                2,
-            )
+            stretch = _to_width(np.eye(X.shape[1], dtype=np.float32), X)
+            stretch, power = stretch * _WIDTH / self.width, 2
         Z = X @ stretch
-        centres, neighbourhoods = _neighbourhoods(Z, max(_REACH[self.view], ample))
+        centres, neighbourhoods = _neighbourhoods(Z, self._reach(data))
 
         def expert(members: Rows) -> Expert:
             budget.check()
@@ -187,11 +204,11 @@ def solve(K: Array, y: Array, weights: Array, penalties: Sequence[float]) -> Arr
     return np.hstack(answers)
 
 
-def learn_stretch(X: Array, y: Array, weights: Array, budget: Budget) -> Array:
+def learn_stretch(X: Array, y: Array, weights: Array, budget: Budget, rounds: int = 3) -> Array:
     """Find A such that distances between rows of X A follow the gradients of a kernel fit."""
     p = X.shape[1]
     stretch = _to_width(np.eye(p, dtype=np.float32), X)
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         budget.check()
         Z = X @ stretch
         D = distances(Z, Z)
@@ -227,11 +244,15 @@ def _neighbourhoods(Z: Array, reach: int) -> tuple[Array, list[Rows]]:
     if len(Z) <= reach * _EXACT:
         return Z[:1], [np.arange(len(Z))]
     centres = Z[: -(-len(Z) // (reach * _CELL))].copy()
+    parts = np.array_split(Z, len(Z) * len(centres) // _DISTANCES + 1)
     for _ in range(5):
-        nearest = distances(Z, centres).argmin(axis=1)
+        nearest = np.concatenate([distances(part, centres).argmin(axis=1) for part in parts])
         for cell in np.unique(nearest):
             centres[cell] = Z[nearest == cell].mean(axis=0)
-    D = distances(centres, Z)
-    beyond = D - 0.9 * D.min(axis=0)
+    least = np.concatenate([distances(centres, part).min(axis=0) for part in parts])
     size = reach * _NEIGHBOURHOOD
-    return centres, list(np.argpartition(beyond, size, axis=1)[:, :size])
+    return centres, [
+        members.copy()
+        for some in np.array_split(centres, len(parts))
+        for members in np.argpartition(distances(some, Z) - 0.9 * least, size, axis=1)[:, :size]
+    ]

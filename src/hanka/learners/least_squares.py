@@ -35,7 +35,7 @@ def ridge(
         )
         return np.array(solved), None
     sums, shift = moments(X, y, data.weights, [*trains, *tests], budget)
-    W = np.array(budget.map(lambda s: _from_moments(s, p, penalties), sums[: len(trains)]))
+    W = np.array(budget.map(lambda s: from_moments(s, p, penalties), sums[: len(trains)]))
     squares = np.array([_squares(s, w) for s, w in zip(sums[len(trains) :], W, strict=False)])
     return unshifted(W, shift), squares
 
@@ -70,26 +70,31 @@ def moments(
 
     Shapes: X (n, p), y (n, k) -> (sets, p + k + 1, p + k + 1). Cost: O(n p²), once for all sets.
     """
-    p, k = X.shape[1], y.shape[1]
-    step = max(1, len(y) // 1000)
-    shift = np.concatenate([X[::step].mean(axis=0), y[::step].mean(axis=0), [0]])
-    roots = None if (weights == 1).all() else np.sqrt(weights)[:, None]
-
-    def gram(rows: Rows) -> Array:
-        total, room = np.zeros((p + k + 1, p + k + 1)), np.empty((_CHUNK, p + k + 1))
-        for start in range(0, len(rows), _CHUNK):
-            chunk = rows[start : start + _CHUNK]
-            a = room[: len(chunk)]
-            np.subtract(X[chunk], shift[:p], out=a[:, :p])
-            a[:, p:-1], a[:, -1] = y[chunk] - shift[p:-1], 1
-            if roots is not None:
-                a *= roots[chunk]
-            total += a.T @ a
-        return total
-
-    parts, times = blocks(len(y), sets)
+    shift, (parts, times) = rough_means(X, y), blocks(len(y), sets)
     halves = [half for rows in parts for half in np.array_split(rows, 2)]  # To keep cores level.
-    return np.tensordot(times.repeat(2, axis=1), np.array(budget.map(gram, halves)), 1), shift
+    grams = budget.map(lambda rows: gram(X, y, weights, shift, rows), halves)
+    return np.tensordot(times.repeat(2, axis=1), np.array(grams), 1), shift
+
+
+def rough_means(X: Array, y: Array) -> Array:
+    """Find a shift for (x, y, 1) that keeps sums of products from losing digits."""
+    step = max(1, len(y) // 1000)
+    return np.concatenate([X[::step].mean(axis=0), y[::step].mean(axis=0), [0]])
+
+
+def gram(X: Array, y: Array, weights: Array, shift: Array, rows: Rows) -> Array:
+    """Sum w a a' over some rows, as `moments` defines it."""
+    p, size, weighted = X.shape[1], len(shift), (weights[rows] != 1).any()
+    total, room = np.zeros((size, size)), np.empty((_CHUNK, size))
+    for start in range(0, len(rows), _CHUNK):
+        chunk = rows[start : start + _CHUNK]
+        a = room[: len(chunk)]
+        np.subtract(X[chunk], shift[:p], out=a[:, :p])
+        a[:, p:-1], a[:, -1] = y[chunk] - shift[p:-1], 1
+        if weighted:
+            a *= np.sqrt(weights[chunk])[:, None]
+        total += a.T @ a
+    return total
 
 
 def centred(sums: Array) -> tuple[Array, Array]:
@@ -109,8 +114,8 @@ def unshifted(W: Array, shift: Array) -> Array:
     return with_intercept(W[..., :p, :], shift[:p], W[..., p, :] + shift[p:-1])
 
 
-def _from_moments(sums: Array, p: int, penalties: Array) -> Array:
-    """Cost: O(p³), then O(p² k) a penalty."""
+def from_moments(sums: Array, p: int, penalties: Array) -> Array:
+    """Solve for each penalty. Cost: O(p³), then O(p² k) a penalty."""
     means, products = centred(sums)
     gram, right = products[:p, :p], products[:p, p:]
     sizes = np.where(gram.diagonal() > 0, gram.diagonal(), gram.max(initial=0) or 1)

@@ -14,9 +14,19 @@ from hanka.features.legend import Legend
 from hanka.learners import least_squares
 from hanka.learners.account import CONSTANT, Account
 from hanka.learners.descent import Descent
-from hanka.learners.family import Budget, Dataset, Family, OnDemand, Path, Predictor, pooled_risk
+from hanka.learners.family import (
+    Budget,
+    Cost,
+    Dataset,
+    Family,
+    OnDemand,
+    Path,
+    Predictor,
+    pooled_risk,
+)
 from hanka.losses import Loss
 
+PENALTIES = tuple(np.geomspace(1e5, 1e-3, 17).tolist())
 MOST_CELLS = 200_000_000  # Of the encoded matrix.
 
 
@@ -65,7 +75,7 @@ class Penalised(Family):
         if loss := self._loss(data):
             return self._descend(loss, data, splits, budget, settings)
         encoding, X = self._encoded(data)
-        penalties = np.array(settings or np.geomspace(1e5, 1e-3, 17), float)
+        penalties = np.array(settings or PENALTIES, float)
         trains = [*(train for train, _ in splits), np.arange(len(data))]
         tests = [test for _, test in splits]
         W, squares = least_squares.ridge(X, data, trains, tests, penalties, budget)
@@ -153,6 +163,10 @@ class Additive(Penalised):
     takes_sparse = False
     tolerance = 3e-4
     most_steps = 25
+
+    def cost(self, data: Dataset) -> Cost:
+        p, k = max(len(data.inputs.levels), 50), data.y.shape[1]
+        return Cost(p * (3e-7 * k if data.loss.for_classes else 4e-8 + 4e-11 * p), 12 * p + 200 * k)
 
     def _encoded(self, data: Dataset) -> tuple[Encoding, Array]:
         n, d = data.size, data.inputs.values.shape[1]

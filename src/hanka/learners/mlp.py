@@ -1,7 +1,7 @@
 """A network for tables. PyTorch trains it, in another process, and NumPy predicts with it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split, forward
 from hanka.features.dense import Encoding, Joined, Splines
 from hanka.features.inputs import Inputs
-from hanka.learners.family import Budget, Dataset, Family, Path, Predictor, has_levelled_off
+from hanka.learners.family import Budget, Cost, Dataset, Family, Path, Predictor, has_levelled_off
 from hanka.losses import Loss
 
 _WIDEST = 300  # Inputs past which numbers are not cut into pieces.
@@ -72,6 +72,18 @@ class MultilayerPerceptron(Family):
     setting = "steps"
     least = 1
     textbook = False
+    portable = False  # A Dask worker may not start a process.
+
+    breadth: int = field(default=1, kw_only=True)
+    """Multiplies the width of the layers."""
+    dropout: float = field(default=0.1, kw_only=True)
+
+    def takes_every_core(self, data: Dataset) -> bool:
+        return True
+
+    def cost(self, data: Dataset) -> Cost:
+        p = len(data.inputs.levels) + min(int(data.inputs.levels.sum()), 256) + _WIDEST
+        return Cost(1e-5, 16 * p)  # Its steps are capped, so only memory grows.
 
     def declines(self, data: Dataset) -> str | None:
         worker.require("neural", f"{self.name} needs PyTorch, which is")
@@ -109,7 +121,8 @@ class MultilayerPerceptron(Family):
         return encoding, Lesson(
             X=X, y=data.y, weights=data.weights, loss=data.loss, splits=splits, seed=data.seed,
             stops=[steps for steps in stops if steps * batch >= n] or stops[-1:], batch=batch,
-            width=256 if n * data.y.shape[1] >= 100_000 else 128, dropout=0.1,
+            width=self.breadth * (256 if n * data.y.shape[1] >= 100_000 else 128),
+            dropout=self.dropout,
         )  # fmt: skip
 
     def _train(

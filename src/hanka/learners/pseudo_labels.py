@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
-from hanka.learners.family import Budget, Dataset, Family, Path, Predictor, Setting
+from hanka.learners.family import Budget, Cost, Dataset, Family, Path, Predictor, Setting
 from hanka.learners.unlabelled import Unlabelled, class_prior
 from hanka.losses import decide, for_classes, softmax
 
@@ -27,8 +27,11 @@ class PseudoLabels(Family):
     at: Setting
 
     def __post_init__(self) -> None:
-        for name in ("output", "takes_sparse", "calibrated"):
+        for name in ("output", "takes_sparse", "calibrated", "portable"):
             object.__setattr__(self, name, getattr(self.student, name))
+
+    def cost(self, data: Dataset) -> Cost | None:
+        return self.student.cost(data)
 
     def path(
         self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()

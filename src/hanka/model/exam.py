@@ -8,12 +8,16 @@ import numpy as np
 
 from hanka.arrays import Rows
 from hanka.errors import HankaError, count, quote
-from hanka.features.inputs import Inputs, cell_roles, check_readable, read_inputs
+from hanka.features.inputs import Inputs, cell_roles, read_inputs
+from hanka.features.intake import Intake
 from hanka.features.repeats import Repeats
 from hanka.model.assessment import Assessment, Notice, assess, assess_with_twins, free_of_twins
 from hanka.model.bound import HeldOut, Source
+from hanka.model.drift import Drift
 from hanka.model.examples import examples, hand_picked
+from hanka.model.importance import Influence, measure_importance
 from hanka.model.slices import Slice, measure_slices
+from hanka.runner.threads import running
 from hanka.table.raw import RawTable
 from hanka.table.splits import Structure
 
@@ -34,15 +38,24 @@ class Exam:
     notices: tuple[Notice, ...]
 
     @classmethod
-    def of(cls, model: "Model", table: RawTable, structure: Structure, source: Source) -> Self:
+    def of(
+        cls,
+        model: "Model",
+        table: RawTable,
+        structure: Structure,
+        source: Source,
+        n_jobs: int | None = None,
+    ) -> Self:
         """Predict every row of a labelled table."""
         schema, training = model.schema, model.training
-        inputs, notes = read_inputs(schema.columns, table)
         notices = []
         if source == "new":
-            check_readable(schema.columns, table, inputs)
-            notices += [Notice("reading", note) for note in notes]
-            notices += [Notice("drift", note) for note in model.drift(table, inputs)]
+            intake, drift = Intake(schema.columns), Drift(schema, training.profile)
+            drift.add(table, inputs := intake.read(replace(table, notes=())))
+            notices += [Notice("reading", note) for note in intake.notes]
+            notices += [Notice("drift", note) for note in drift.notes()]
+        else:
+            inputs = read_inputs(schema.columns, table)
         truth = schema.target.parse(table)
         if model.task == "classification" and (unseen := np.flatnonzero(truth < 0)).size:
             label = quote(table.column(schema.target.names[0])[int(unseen[0])])
@@ -54,7 +67,7 @@ class Exam:
         return cls(
             table=table,
             inputs=inputs,
-            held_out=HeldOut(truth, model.blend.predict(inputs), structure, source),
+            held_out=HeldOut(truth, model.blend.predict(inputs, n_jobs), structure, source),
             repeats=repeats,
             free=free_of_twins(repeats, training.seen, structure.groups is not None),
             notices=tuple(notices),
@@ -118,3 +131,12 @@ class Exam:
             self.table.take(rows), model.schema.roles_of(by), self.held_out.take(rows),
             [model.metric, *model.rule.rates], confidence,
         )  # fmt: skip
+
+    def importance(self, model: "Model") -> tuple[Influence, ...]:
+        """Measure what each column is worth, without the copies."""
+        rows = self.readings[-1]
+        with running(None, interruptible=False) as runner:
+            return measure_importance(
+                model.blend.predict, model.schema, self.table.take(rows), self.inputs.take(rows),
+                self.held_out.take(rows), model.rule.positive, runner,
+            )  # fmt: skip

@@ -28,7 +28,20 @@ def hand_picked(table: RawTable) -> Array:
 def examples(
     table: RawTable, targets: list[str], design: Design, words: bool = False
 ) -> tuple[RawTable, Structure, list[Notice]]:
-    """Keep the rows that have a label and a weight above zero, and undo any copying of the table.
+    """Keep the `usable` rows, and undo any copying of the whole table."""
+    table, structure, notices = usable(table, targets, design, words)
+    rows, copies = original_rows(table.frame)
+    if copies > 1:
+        table, structure = table.take(rows), structure.take(rows)
+        said = f"Every row occurs {copies} times over; the copies were left out."
+        notices.append(Notice("repeats", said))
+    return table, structure, notices
+
+
+def usable(
+    table: RawTable, targets: list[str], design: Design, words: bool = False
+) -> tuple[RawTable, Structure, list[Notice]]:
+    """Keep the rows that have a label and a weight above zero.
 
     `words` says that labels such as `n/a` are known to be classes.
     """
@@ -54,11 +67,4 @@ def examples(
     if structure.weights is not None and not structure.weights.all():
         rows = np.flatnonzero(structure.weights)
         table, structure = table.take(rows), structure.take(rows)
-
-    rows, copies = original_rows(table.frame)
-    if copies > 1:
-        table, structure = table.take(rows), structure.take(rows)
-        notices.append(
-            Notice("repeats", f"Every row occurs {copies} times over; the copies were left out.")
-        )
     return table, structure, notices

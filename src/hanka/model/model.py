@@ -1,7 +1,7 @@
 """The fitted model: what `fit` returns and a model file holds."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, Unpack
@@ -11,63 +11,32 @@ import polars as pl
 
 from hanka import archive
 from hanka.arrays import Array
-from hanka.errors import HankaError, HankaWarning, OptionError, as_names, quote, some
-from hanka.features.inputs import Inputs, blank_inputs, check_readable, read_inputs
+from hanka.errors import HankaError, HankaWarning, OptionError, as_names, check_count, quote, some
+from hanka.features.inputs import Inputs, blank_inputs
+from hanka.features.intake import Intake
 from hanka.features.legend import Legend
 from hanka.model import answers
 from hanka.model.assessment import MOST_PROBABLE, Assessment
 from hanka.model.bound import Bound
 from hanka.model.conformal import Conformal, Coverage
+from hanka.model.drift import Drift
 from hanka.model.exam import Exam
 from hanka.model.explanation import Explanation, explain, explain_words
-from hanka.model.importance import measure_importance
 from hanka.model.metrics import METRICS, Metric
-from hanka.model.profile import Profile
 from hanka.model.reasons import effects
 from hanka.model.rule import ABSTAIN, Cautious, Rule
+from hanka.model.sampling import fair_sample
 from hanka.model.saved import Saved
 from hanka.model.schema import Schema
+from hanka.model.training import Training
 from hanka.runner.threads import running
 from hanka.selection.blend import Blend
-from hanka.selection.gate import Attempt
+from hanka.table import frames
 from hanka.table.raw import RawTable, Reading
-from hanka.table.source import Source, open_table
+from hanka.table.source import Source, open_batches, open_table
 from hanka.table.target import Classes
 
 _TOO_OLD = "This model's file has nothing to base {} on. Fit it again with this release."
-
-
-@archive.stored("model.training")
-@dataclass(frozen=True, kw_only=True)
-class Training:
-    """What a model remembers of the rows that it learned from."""
-
-    origin: str
-    rows: int
-    sealed: int
-    constant: Array
-    """The best prediction that ignores the inputs."""
-    inputs: Array
-    """Hashes of the rows' inputs."""
-    groups: Array
-    """Hashes of the rows' groups."""
-    natural_repeats: bool
-    unused: dict[str, str]
-    """Why each family that is not in the blend was left out."""
-    caveat: str = ""
-    """What no bound on rows like these covers."""
-    profile: Profile | None = None
-    spare: int = 0
-    """How many rows had no single label."""
-    attempts: tuple[Attempt, ...] = ()
-    """What came of each method that tried them."""
-    unlabelled: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
-    """Hashes of those that the model learned from."""
-
-    @property
-    def seen(self) -> Array:
-        """Hashes of all the inputs that it learned from."""
-        return np.append(self.inputs, self.unlabelled)
 
 
 @archive.stored("model")
@@ -128,7 +97,7 @@ class Model(Saved):
         Columns are matched by name. A value that training never saw raises a `HankaWarning`, as do
         rows that are unlike the training rows. Where the model abstains, the class is None.
         """
-        predicted = self.blend.predict(self.read(data, reading)[1])
+        predicted = self._predicted(data, reading)
         if self.task == "regression":
             return predicted[:, 0] if predicted.shape[1] == 1 else predicted
         decided = self.rule.decide(predicted)
@@ -140,7 +109,7 @@ class Model(Saved):
         """Give each row's probability of each of `classes_`."""
         if self.task != "classification":
             raise HankaError("A regression model gives no probabilities. Call predict.")
-        return self.blend.predict(self.read(data, reading)[1])
+        return self._predicted(data, reading)
 
     def predict_interval(
         self, data: Source, coverage: float = 0.9, **reading: Unpack[Reading]
@@ -148,16 +117,14 @@ class Model(Saved):
         """Give ends that hold the truth for a share of new rows, in shape (rows, [targets,] 2)."""
         if self.task != "regression":
             raise HankaError("Classes have no intervals. Call predict_set.")
-        inputs = self.read(data, reading)[1]
-        ends = self._cover(inputs, self.blend.predict(inputs), coverage)
+        ends = self._predicted(data, reading, coverage)
         return ends[:, 0] if ends.shape[1] == 1 else ends
 
     def predict_set(self, data: Source, coverage: float = 0.9, **reading: Unpack[Reading]) -> Array:
         """Mark, among `classes_`, sets that hold the truth for a share of new rows."""
         if self.task != "classification":
             raise HankaError("Numbers have no sets. Call predict_interval.")
-        inputs = self.read(data, reading)[1]
-        return self._cover(inputs, self.blend.predict(inputs), coverage)
+        return self._predicted(data, reading, coverage)
 
     def coverage(self, share: float) -> Coverage:
         """Say how firmly intervals or sets would cover a `share`, or why they cannot."""
@@ -184,18 +151,36 @@ class Model(Saved):
         keep : str or list of str, optional
             Columns to copy, such as an id.
         """
+        batches = self.predict_batches(
+            data, coverage=coverage, reasons=reasons, keep=keep, **reading
+        )
+        return frames.stacked(list(batches))
+
+    def predict_batches(
+        self,
+        data: Source,
+        *,
+        coverage: float | None = None,
+        reasons: int = 0,
+        keep: str | Sequence[str] | None = None,
+        **reading: Unpack[Reading],
+    ) -> Iterator[pl.DataFrame]:
+        """Give the rows of `predict_table` a batch at a time, in constant memory.
+
+        Any warnings come after the last batch.
+        """
         if not (isinstance(reasons, Integral) and reasons >= 0):
             raise OptionError(f"The number of reasons should be 0 or more, not {quote(reasons)}.")
-        table, inputs = self.read(data, reading)
         photos = [column.name for column in self.schema.columns if column.role == "photo"]
-        kept = {cells.name: cells for cells in map(table.column, as_names(keep) + photos)}
-        predicted = self.blend.predict(inputs)
-        columns = answers.predictions(self.schema, self.rule, predicted)
-        if coverage is not None:
-            columns += answers.covering(self.schema, self._cover(inputs, predicted, coverage))
-        if reasons:
-            columns += self._reasons(inputs, predicted, reasons)
-        return answers.beside(list(kept.values()), columns)
+        for table, inputs in self.read(data, reading):
+            kept = {cells.name: cells for cells in map(table.column, as_names(keep) + photos)}
+            predicted = self.blend.predict(inputs, n_jobs=None)
+            columns = answers.predictions(self.schema, self.rule, predicted)
+            if coverage is not None:
+                columns += answers.covering(self.schema, self._cover(inputs, predicted, coverage))
+            if reasons:
+                columns += self._reasons(inputs, predicted, reasons)
+            yield answers.beside(list(kept.values()), columns)
 
     def evaluate(
         self,
@@ -204,27 +189,25 @@ class Model(Saved):
         confidence: float | None = None,
         by: str | Sequence[str] | None = None,
         importance: bool = False,
+        rows: int | None = None,
         **reading: Unpack[Reading],
     ) -> Assessment:
         """Bound the model's loss afresh, on new labelled rows.
 
         Rows that repeat a training row are counted, and cannot make the bound smaller. `by` and
-        `importance` are as for `hanka.fit`.
+        `importance` are as for `hanka.fit`. A long file is judged on a fair sample of 500,000
+        labelled rows, or of so many `rows`.
         """
         confidence = self.bound.confidence if confidence is None else confidence
-        table = self.open(data, reading)
+        check_count("number of rows", rows, 10**9)
+        batches = open_batches(data, reading, self.schema.expected)
+        table = fair_sample(batches, self.schema, as_names(by), rows)
         names = [table.column(name).name for name in as_names(by)]
         exam = Exam.of_new_rows(self, table)
         found = replace(exam.assess(self, confidence), slices=exam.slices(self, names, confidence))
         if not importance:
             return found
-        rows = exam.readings[-1]
-        with running(None, interruptible=False) as runner:
-            influences = measure_importance(
-                self.blend.predict, self.schema, exam.table.take(rows), exam.inputs.take(rows),
-                exam.held_out.take(rows), self.rule.positive, runner,
-            )  # fmt: skip
-        return replace(found, importance=influences)
+        return replace(found, importance=exam.importance(self))
 
     def explain(self) -> Explanation | None:
         """Write out a linear model's weights, a tree's rules, or the words that weigh most."""
@@ -258,21 +241,25 @@ class Model(Saved):
 
     def open(self, data: Source, reading: Reading) -> RawTable:
         """Open a table that should have the model's columns."""
-        return open_table(data, reading, [*self.schema.names, *self.schema.target.names])
+        return open_table(data, reading, self.schema.expected)
 
-    def read(self, data: Source, reading: Reading) -> tuple[RawTable, Inputs]:
-        """Read rows to predict, and warn of what is odd in them."""
-        table = self.open(data, reading)
-        inputs, notes = read_inputs(self.schema.columns, table)
-        check_readable(self.schema.columns, table, inputs)
-        for note in (*table.notes, *notes, *self.drift(table, inputs)):
-            warnings.warn(note, HankaWarning, stacklevel=3)
-        return table, inputs
+    def read(self, data: Source, reading: Reading) -> Iterator[tuple[RawTable, Inputs]]:
+        """Read rows to predict a batch at a time, and then warn of what was odd in them."""
+        intake, drift = Intake(self.schema.columns), Drift(self.schema, self.training.profile)
+        for table in open_batches(data, reading, self.schema.expected):
+            drift.add(table, inputs := intake.read(table))
+            yield table, inputs
+        for note in (*intake.notes, *drift.notes()):
+            warnings.warn(note, HankaWarning, stacklevel=4)
 
-    def drift(self, table: RawTable, inputs: Inputs) -> list[str]:
-        """Say in what ways rows are unlike the training rows."""
-        profile = self.training.profile
-        return list(profile.drift(self.schema, table, inputs)) if profile else []
+    def _predicted(self, data: Source, reading: Reading, coverage: float | None = None) -> Array:
+        parts = []
+        for _, inputs in self.read(data, reading):
+            predicted = self.blend.predict(inputs, n_jobs=None)
+            parts.append(
+                predicted if coverage is None else self._cover(inputs, predicted, coverage)
+            )
+        return np.concatenate(parts)
 
     def _conformal(self) -> Conformal:
         if self.conformal is None:

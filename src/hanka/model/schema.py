@@ -78,6 +78,11 @@ class Schema:
         return [column.name for column in self.columns]
 
     @property
+    def expected(self) -> list[str]:
+        """The names by which a new table's header is known."""
+        return [*self.names, *self.target.names]
+
+    @property
     def outputs(self) -> tuple[Label, ...]:
         """What each column of a prediction is for: a class, or a target."""
         return self.target.labels if isinstance(self.target, Classes) else self.target.names

@@ -70,7 +70,10 @@ def of_model(model: Model, brief: bool) -> list[Line]:
         f"{m.name} {m.share:.0%}" + ("" if brief else f" ({m.setting})")
         for m in model.blend.members
     ]
-    lines.append(("Blend", ", ".join(members) or "the constant guess"))
+    if brief and len(members) > 6:
+        members[5:] = [f"and {len(members) - 5} more"]
+    stacked = ["and a second layer"] * bool(model.blend.correction)
+    lines.append(("Blend", ", ".join(members + stacked) or "the constant guess"))
     encoders = dict.fromkeys(e.name for e in model.blend.blocks.encoders)
     lines += [("Encoder", encoder) for encoder in encoders]
     if not brief:

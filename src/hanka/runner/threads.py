@@ -4,18 +4,21 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from copy import copy
+from dataclasses import replace
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
-from hanka.learners.family import Budget
+from hanka.arrays import Rows, Split
+from hanka.learners.family import Budget, Dataset, Family, Path, Predictor, Setting
 
+S = TypeVar("S")
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -25,6 +28,8 @@ class Runner(Budget):
 
     def __init__(self, workers: int, deadline: float) -> None:
         self.workers, self.deadline = workers, deadline
+        self.lanes = workers
+        """How many jobs can run at once, here or elsewhere."""
         self.interrupted = False
         self._local = threading.local()
         self._pool = ThreadPoolExecutor(
@@ -40,19 +45,60 @@ class Runner(Budget):
             return super().map(job, items)
         return _results([self._pool.submit(job, item) for item in items])
 
-    def unhurried(self) -> "Runner":
+    def each(self, job: Callable[[S, T], R], shared: S, items: Iterable[T]) -> list[R]:
+        """Like `map`, for jobs that need only their arguments, and so could run elsewhere."""
+        return self.map(lambda item: job(shared, item), items)
+
+    def path(
+        self,
+        family: Family,
+        data: Dataset,
+        splits: Sequence[Split],
+        settings: Sequence[Setting] = (),
+        most_rows: float = math.inf,
+    ) -> Path:
+        """Run a family on at most so many training rows, and work out all its scores."""
+        data, splits = data.thinned(splits, most_rows)
+        path = family.path(data.seen_by(family), splits, self, settings)
+        return replace(path, scores=self.map(path.scores.__getitem__, range(len(splits))))
+
+    def fit(
+        self,
+        family: Family,
+        data: Dataset,
+        rows: Rows,
+        setting: Setting,
+        most_rows: float = math.inf,
+    ) -> Predictor:
+        """Fit a family on at most so many of `rows`."""
+        data, [(rows, _)] = data.thinned([(rows, rows[:0])], most_rows)
+        return family.fit(data.seen_by(family), rows, setting, self)
+
+    def unhurried(self) -> Self:
         """Lend the same cores with no deadline, for work that has to be finished."""
         twin = copy(self)
         twin.deadline, twin.interrupted = math.inf, False
         return twin
 
-    def together(self, task: Callable[[T], R], items: Iterable[T]) -> list[R]:
-        """Run tasks that hand their heavy work to `map`, so that no core waits for the others."""
-        if self.workers == 1:
+    def together(
+        self, task: Callable[[T], R], items: Iterable[T], alone: Callable[[T], bool] | None = None
+    ) -> list[R]:
+        """Run tasks that hand their heavy work to `map`, so that no core waits for the others.
+
+        Those that have to be `alone` go first, in turn.
+        """
+        if self.lanes == 1:
             return super().map(task, items)
         with ThreadPoolExecutor(64) as drivers:
             try:
-                return _results([drivers.submit(task, item) for item in items])
+                futures: dict[int, Future[R]] = {}
+                items = list(items)
+                for i, item in enumerate(items):
+                    if alone and alone(item):
+                        _results([futures.setdefault(i, drivers.submit(task, item))])
+                return _results(
+                    [futures.get(i) or drivers.submit(task, item) for i, item in enumerate(items)]
+                )
             except BaseException:
                 self.interrupted = True
                 raise
@@ -65,7 +111,8 @@ def _results(futures: list[Future[R]]) -> list[R]:
 
 
 @cache
-def _blas() -> Any:
+def blas() -> Any:
+    """Get a hold on the threads of linear algebra."""
     import scipy.linalg  # noqa: F401  Its BLAS must be loaded before it can be limited.
 
     return ThreadpoolController().select(user_api="blas")
@@ -84,7 +131,10 @@ def _openmp() -> Any:
 
 @contextmanager
 def running(
-    n_jobs: int | None, deadline: float = math.inf, interruptible: bool = True
+    n_jobs: int | None,
+    deadline: float = math.inf,
+    interruptible: bool = True,
+    kind: Callable[[int, float], Runner] = Runner,
 ) -> Iterator[Runner]:
     """Lend a runner. The first Ctrl-C expires it, and the second stops the program.
 
@@ -92,7 +142,7 @@ def running(
     """
     cores = cpu_count()
     wanted = cores if n_jobs is None else n_jobs if n_jobs > 0 else cores + 1 + n_jobs
-    runner = Runner(max(1, min(cores, wanted)), deadline)
+    runner = kind(max(1, min(cores, wanted)), deadline)
 
     def interrupt(*_: object) -> None:
         if runner.interrupted:
@@ -104,7 +154,7 @@ def running(
     if ours:
         signal.signal(signal.SIGINT, interrupt)
     try:
-        with _blas().limit(limits=1), runner._pool:
+        with blas().limit(limits=1), runner._pool:
             try:
                 yield runner
             except KeyboardInterrupt:

@@ -1,7 +1,8 @@
 """A weighted sum of learners' scores. Fitting the weights on held-out rows also calibrates it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from hanka.features.contrasts import Contrasts
 from hanka.features.inputs import Inputs
 from hanka.learners.family import Predictor
 from hanka.losses import Loss
+from hanka.runner.threads import running
 
-_AT_ONCE = 20_000
+_AT_ONCE = 5_000
 
 
 @stored("blend.member")
@@ -32,6 +34,25 @@ class Member:
     reads_words: bool = False
 
 
+@stored("blend.correction")
+@dataclass(frozen=True)
+class Correction:
+    """What a second layer adds to a blend's scores."""
+
+    predictors: tuple[Predictor, ...]
+    weight: float
+
+    @staticmethod
+    def inputs(inputs: Inputs, z: Array, members: Iterable[Array]) -> Inputs:
+        """Put the blend's scores, and those of its first three members, after the columns."""
+        scores = np.hstack([z, *islice(members, 3)])
+        return Inputs(inputs.values, inputs.levels).with_numbers(scores)
+
+    def __call__(self, inputs: Inputs, z: Array, members: Iterable[Array]) -> Array:
+        """Give the amount to add."""
+        return self.weight * mean_scores(self.predictors, self.inputs(inputs, z, members))
+
+
 @stored("blend")
 @dataclass(frozen=True, kw_only=True)
 class Blend:
@@ -42,24 +63,42 @@ class Blend:
     offset: Array
     members: tuple[Member, ...]
     blocks: Blocks = field(default_factory=Blocks)
+    correction: Correction | None = None
 
-    def predict(self, inputs: Inputs) -> Array:
+    def predict(self, inputs: Inputs, n_jobs: int | None = 1) -> Array:
         """Predict numbers or class probabilities, one row for each row."""
-        z = np.tile(self.offset, (len(inputs), 1))
-        for rows, part in self._parts(inputs):
-            for member in self.members:
-                for predictor in member.predictors:
-                    z[rows] += member.weight / len(member.predictors) * predictor.scores(part)
-        return self.loss.predict(z)
+        parts = _parts(inputs)
+        if len(parts) == 1 or n_jobs == 1 or self.blocks.encoders:  # An encoder takes every core.
+            return np.vstack([self._predict(part) for part in parts])
+        with running(n_jobs, interruptible=False) as runner:
+            return np.vstack(runner.map(self._predict, parts))
 
     def disagreement(self, inputs: Inputs) -> Array:
         """Measure how much the scores for each row vary from one predictor to another."""
-        found, predictors = np.zeros(len(inputs)), [p for m in self.members for p in m.predictors]
-        for rows, part in self._parts(inputs) if predictors else ():
-            found[rows] = np.var([p.scores(part) for p in predictors], axis=0).sum(axis=1)
-        return found
+        predictors = [p for member in self.members for p in member.predictors]
+        if not predictors:
+            return np.zeros(len(inputs))
+        parts = (self.contrasts(self.blocks(part)) for part in _parts(inputs))
+        spreads = (np.var([p.scores(part) for p in predictors], axis=0) for part in parts)
+        return np.concatenate([spread.sum(axis=1) for spread in spreads])
 
-    def _parts(self, inputs: Inputs) -> Iterator[tuple[slice, Inputs]]:
-        for start in range(0, len(inputs), _AT_ONCE):
-            rows = slice(start, start + _AT_ONCE)
-            yield rows, self.contrasts(self.blocks(inputs.take(rows)))
+    def _predict(self, inputs: Inputs) -> Array:
+        z = np.tile(self.offset, (len(inputs), 1))
+        if len(inputs):
+            inputs = self.contrasts(self.blocks(inputs))
+            scores = [mean_scores(member.predictors, inputs) for member in self.members]
+            for member, own in zip(self.members, scores, strict=True):
+                z += member.weight * own
+            if self.correction:
+                z += self.correction(inputs, z, scores)
+        return self.loss.predict(z)
+
+
+def mean_scores(predictors: Sequence[Predictor], inputs: Inputs) -> Array:
+    """Average some predictors' scores."""
+    return np.asarray(sum(p.scores(inputs).astype(float) for p in predictors) / len(predictors))
+
+
+def _parts(inputs: Inputs) -> list[Inputs]:
+    starts = range(0, len(inputs) or 1, _AT_ONCE)
+    return [inputs.take(slice(start, start + _AT_ONCE)) for start in starts]

@@ -1,15 +1,17 @@
 """Which families a search tries. The plan depends on the table's shape, never on the clock."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
+from hanka.arrays import Split
 from hanka.features.geometry import WIDE, share_a_unit
 from hanka.learners import FAMILIES
 from hanka.learners.boosting import Boosting
 from hanka.learners.family import Dataset, Family
 from hanka.learners.kernel import Kernel
 
-EFFORTS = ("fast", "standard")
+EFFORTS = ("fast", "standard", "best")
+_SECONDS = {"fast": 3, "standard": 8, "best": 30, "named": 120}
 SMALL = 5_000  # Rows below which a second, smoother kind of boosting earns its time.
 
 
@@ -23,6 +25,13 @@ class Plan:
     """Whether to add columns. A model that is meant to be read keeps to the user's own."""
     textbook: bool = False
     """Whether the model is to be one classical learner, and nothing else."""
+    seconds: float = _SECONDS["named"]
+    """About how long one fit to a large table may take, before it is given a sample instead."""
+    rounds: int = 0
+    """For how many rounds to go on, with variations of the families in `varied`."""
+    varied: dict[str, Family] = field(default_factory=dict)
+    deal: Callable[[int], list[Split]] | None = None
+    """Makes a round's folds, where new ones would test the same rows."""
     semi: tuple[str, ...] = ()
     """Methods that challenge the families with the unlabelled rows."""
     insist: bool = False
@@ -44,7 +53,15 @@ def portfolio(
         families |= _for_words(data)
     if data.inputs.embedded is not None:
         families["embedding kernel"] = Kernel(view="embedded")
-    return Plan(families, contrasts=tabular)
+    return Plan(families, contrasts=tabular, seconds=_SECONDS[effort])
+
+
+def extended(plan: Plan, named: bool, timed: bool) -> Plan:
+    """Go on from a plan for a few rounds, or for as many as a time limit allows."""
+    varied = {name: f for name, f in plan.families.items() if name != "smooth boosting"}
+    if plan.contrasts and not named:
+        varied["mlp"] = FAMILIES["mlp"]
+    return plan if plan.textbook else replace(plan, rounds=40 if timed else 3, varied=varied)
 
 
 def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:

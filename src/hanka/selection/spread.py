@@ -11,6 +11,7 @@ from hanka.learners.boosting import Boosting
 from hanka.learners.family import Budget, Dataset, OutOfTimeError, Predictor, pooled_risk
 from hanka.learners.linear import Additive
 from hanka.losses import Squared
+from hanka.selection.blend import mean_scores
 from hanka.table import splits
 
 _LEAST_ROWS, _MOST_ROWS = 100, 12_000
@@ -33,7 +34,7 @@ class Spread:
         if not self.predictors:
             return np.ones(predicted.shape)
         rows = _with_prediction(inputs, predicted)
-        roots = np.mean([predictor.scores(rows) for predictor in self.predictors], axis=0)
+        roots = mean_scores(self.predictors, rows)
         return np.asarray(_along(self.lines, predicted) * np.clip(roots, *self.limits) ** 2)
 
 

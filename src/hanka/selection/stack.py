@@ -1,5 +1,6 @@
 """Choose each family's setting and weight from its held-out scores."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -7,10 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
-from hanka.learners.family import Dataset, Family, Path, Setting
+from hanka.learners.family import Dataset, Family, Path, Predictor, Setting
 from hanka.losses import Squared, SquaredHinge, decide
+from hanka.runner.threads import Runner
 from hanka.selection.weights import fit_temperature, fit_weights
 
+_CAUTION = 30.0  # One over the variance that a weight is expected to have.
 _CELLS = 200_000  # Scores of one member that are ample for fitting a handful of weights.
 
 
@@ -21,6 +24,34 @@ class Entry:
     name: str
     family: Family
     path: Path
+    most_rows: float = math.inf
+    """The size of the sample that it learns from, if it cannot afford the table."""
+
+    predictors: list[Predictor] | None = None
+    """Its part of the model, if that has been made."""
+    totals: list[Array] = field(default_factory=list, init=False)
+    """Its total loss on each fold at each setting, once a stack has worked that out."""
+
+    def final(
+        self, data: Dataset, setting: Setting, runner: Runner, refit: bool
+    ) -> list[Predictor]:
+        """Make its part of the model. With `refit`, the folds' models will not do."""
+        if self.predictors:
+            return self.predictors
+        if self.path.fitted and not refit:
+            return self.path.fitted(setting)
+        if self.path.refit:
+            return [self.path.refit(setting)]
+        rows = np.arange(len(data))
+        return [runner.fit(self.family, data, rows, setting, self.most_rows)]
+
+    def of_last_fold(
+        self, data: Dataset, folds: Sequence[Split], setting: Setting, runner: Runner
+    ) -> list[Predictor]:
+        """Make a model that has not seen the last fold's test rows."""
+        if self.path.fitted:
+            return self.path.fitted(setting)[-1:]
+        return [runner.fit(self.family, data, folds[-1][0], setting, self.most_rows)]
 
     def losses(self, data: Dataset, rows: Rows, z: Array) -> Array:
         """Judge its own scores, which need not be log odds."""
@@ -51,6 +82,8 @@ class Stack:
     entries: list[Entry]
     textbook: bool = False
     """Leave the one entry as it is, but for a temperature that changes no decision."""
+    cautious: bool = False
+    """Spread the weight over entries that are alike, since there are many to be lucky."""
     start: Array | None = field(default=None, repr=False)
     """Weights from which to search."""
 
@@ -91,13 +124,19 @@ class Stack:
             self.data.risk(self.rows, self._scores(*self._solution, np.arange(len(self.rows))))
         )
 
-    def without(self, i: int) -> "Stack":
-        """Leave one entry out."""
-        return replace(
-            self,
-            entries=self.entries[:i] + self.entries[i + 1 :],
-            start=np.delete(self._solution[1], i),
-        )
+    def without(self, *out: int) -> "Stack":
+        """Leave some entries out."""
+        entries = [entry for i, entry in enumerate(self.entries) if i not in out]
+        return replace(self, entries=entries, start=np.delete(self._solution[1], out))
+
+    def joined_by(self, more: list[Entry]) -> "Stack":
+        """Add entries."""
+        start = np.insert(self._solution[1], len(self.entries), np.zeros(len(more)))
+        return replace(self, entries=self.entries + more, start=start if self.entries else None)
+
+    def held_out(self, i: int) -> Array:
+        """Give an entry's scores for `rows`, at its best setting."""
+        return np.concatenate([z[self._solution[0][i]] for z in self.entries[i].path.scores])
 
     def cross_fitted(self) -> Array:
         """Score each fold with settings and weights chosen on the others, so none is flattered."""
@@ -112,7 +151,7 @@ class Stack:
                 for e in self.entries
             )
             entries = [replace(e, path=path) for e, path in zip(self.entries, cut, strict=True)]
-            return Stack(self.data, halves, entries, self.textbook).cross_fitted()
+            return replace(self, folds=halves, entries=entries, start=None).cross_fitted()
         solutions = (self._solve([g for g in folds if g != f], self._solution[1]) for f in folds)
         return np.concatenate(
             [
@@ -136,7 +175,14 @@ class Stack:
             ready = not data.loss.for_classes or self.entries[0].family.calibrated
             return picks, np.array([1 if ready else fit_temperature(Z[0], y, weights, data.loss)])
         return picks, fit_weights(
-            Z, y, weights, data.loss, self._constant, len(Z) - len(picks), start
+            Z,
+            y,
+            weights,
+            data.loss,
+            self._constant,
+            len(Z) - len(picks),
+            start,
+            _CAUTION * self.cautious,
         )
 
     def _scores(self, picks: list[int], weights: Array, at: Rows) -> Array:
@@ -179,11 +225,9 @@ class Stack:
     @cached_property
     def _totals(self) -> list[Array]:
         """Each entry's total loss, in shape (folds, settings)."""
-
-        def totals(entry: Entry) -> Array:
+        for entry in (entry for entry in self.entries if not entry.totals):
             folds = zip((test for _, test in self.folds), entry.path.scores, strict=True)
-            return np.array(
-                [entry.losses(self.data, at, z) @ self.data.weights[at] for at, z in folds]
+            entry.totals[:] = (
+                entry.losses(self.data, t, z) @ self.data.weights[t] for t, z in folds
             )
-
-        return [totals(entry) for entry in self.entries]
+        return [np.array(entry.totals) for entry in self.entries]

@@ -15,10 +15,12 @@ def fit_weights(
     base: Array,
     free: int = 0,
     start: Array | None = None,
+    caution: float = 0.0,
 ) -> Array:
     """Find the v >= 0 for which the scores base + v·Z have the least loss.
 
-    The last `free` weights may be negative. Shapes: Z (m, n, k), y (n, k), base (k,) -> (m,).
+    The last `free` weights may be negative. Shapes: Z (m, n, k), y (n, k), base (k,) or (n, k)
+    -> (m,). `caution` is a penalty on the squared shares of the others.
     Each Newton step is a bounded least-squares problem in m unknowns, and costs O(m² n k).
     """
     m = len(Z)
@@ -36,6 +38,11 @@ def fit_weights(
         z = base + (v.astype(Z.dtype) @ flat).reshape(y.shape)
         return float((loss.value(y, z) * weights[:, 0]).sum(dtype=np.float64) + ridge @ v**2 / 2), z
 
+    if caution:
+        v = fit_weights(Z, y, weights[:, 0], loss, base, free, start)
+        total, z = objective(v)
+        sizes = np.square(flat[: m - free]).mean(axis=1) / (np.square(z - base).mean() + 1e-12)
+        ridge[: m - free] += caution * sizes * (1 if loss.for_classes else 2 * total / len(y))
     value, z = objective(v)
     for _ in range(50):
         gradient = flat @ (loss.gradient(y, z) * weights).ravel() + ridge * v

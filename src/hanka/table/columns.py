@@ -66,7 +66,8 @@ class CategoryColumn:
         codes = levels.encode(cells, self._codes, self.keep_case)
         if not len(unseen := np.flatnonzero(codes == levels.UNSEEN)):
             return Parsed(codes, NO_ROWS)
-        blank = np.array([is_blank(str(value)) for value in cells.gather(unseen)])
+        strange = cells.gather(unseen).cast(pl.String)
+        blank = strange.is_in([text for text in strange.unique() if is_blank(text)]).to_numpy()
         codes[unseen] = np.where(blank, self.BLANK, self.OTHER)
         return Parsed(codes, unseen[~blank])
 

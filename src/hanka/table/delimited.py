@@ -1,91 +1,104 @@
-"""Text files: CSV and its relatives, and JSON Lines."""
+"""CSV and its relatives."""
 
 import csv
 import io
-import json
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any, TextIO
 
-import chardet
 import polars as pl
 
-from hanka.errors import FileError, OptionError, quote
+from hanka.errors import FileError
 from hanka.table import layout, limits, quick
+from hanka.table.header import header_score
 from hanka.table.raw import RawTable, Reading
+from hanka.table.text import blocks, decode, is_long, streaming
 
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "cp1252")
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # Ties go to the first.
 
 _HEAD_CHARACTERS = 2_000_000
 _HEAD_ROWS = 200
+_HINT = re.compile(r'\A"?sep=([\t;|,])"?(?=\r?\n)')  # Excel's, on a line of its own.
 
 
-def decode(data: bytes, path: Path, encoding: str | None) -> tuple[str, str]:
-    """Turn a file's bytes into text, and name their encoding."""
-    if encoding is None:
-        found = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=max(len(data), 1))
-        if (encoding := found["encoding"]) is None:
-            raise FileError(
-                f"{path} is not a table. hanka reads CSV, xlsx, Parquet and JSON Lines."
-            )
-    try:
-        return data.decode(encoding).removeprefix("\ufeff"), encoding.lower()
-    except LookupError:
-        raise OptionError(f"Unknown encoding {quote(encoding)}. Try utf-8 or cp932.") from None
-    except UnicodeError:
-        raise FileError(
-            f"{path} is not {encoding} text. Name its encoding with --encoding."
-        ) from None
+def read_delimited(
+    path: Path, reading: Reading, expected: Collection[str], whole: bool
+) -> Iterator[RawTable]:
+    """Read a file of separated values `whole`, or if it is long, in batches."""
 
-
-def read_delimited(path: Path, reading: Reading, expected: Collection[str]) -> RawTable:
-    """Read a file of separated values."""
+    def tables(texts: Iterable[str], encoding: str, separator: str) -> Iterator[RawTable]:
+        origin = f"{path.name} ({encoding}, {SEPARATORS[separator]})"
+        # Semicolons are used where the comma is the decimal mark, but not only there.
+        decimal = "?" if separator == ";" else None
+        return layout.find_tables(
+            _grids(texts, separator, path), origin, reading, expected, decimal
+        )
 
     def carefully(data: bytes) -> tuple[RawTable, str, str]:
-        return _read(data, path, reading, expected)
+        text, encoding = decode(data, path, reading.get("encoding"))
+        separator = _find_separator(text[:_HEAD_CHARACTERS], expected)
+        return next(tables([text], encoding, separator)), encoding, separator
 
-    table = (
-        None
-        if any(value is not None for value in reading.values())
-        else quick.read_quickly(path, carefully)
-    )
-    return carefully(path.read_bytes())[0] if table is None else table
-
-
-def _read(
-    data: bytes, path: Path, reading: Reading, expected: Collection[str]
-) -> tuple[RawTable, str, str]:
-    text, encoding = decode(data, path, reading.get("encoding"))
-    if declared := re.match(r'"?sep=([\t;|,])"?\r?\n', text):  # Excel's hint.
-        text = "\n" + text[declared.end() :]
-    head = text[:_HEAD_CHARACTERS]
-    separator = declared[1] if declared else _find_separator(head, expected)
-    grid = _split_quickly(text, head, separator)
-    if grid is None:
-        grid = layout.from_rows(_split_carefully(text, separator, path))
-    origin = f"{path.name} ({encoding}, {SEPARATORS[separator]})"
-    # Semicolons are used where the comma is the decimal mark, but not only there.
-    decimal = "?" if separator == ";" else None
-    return layout.find_table(grid, origin, reading, expected, decimal), encoding, separator
+    if whole or not is_long(path):
+        plain = all(value is None for value in reading.values())
+        table = quick.read_quickly(path, carefully) if plain else None
+        yield carefully(path.read_bytes())[0] if table is None else table
+        return
+    with streaming(path, reading.get("encoding")) as (stream, encoding):
+        start, separator = stream.tell(), _find_separator(stream.read(_HEAD_CHARACTERS), expected)
+        stream.seek(start)
+        texts = blocks(stream, lambda text: _rest_of_record(text, stream, separator))
+        yield from tables(texts, encoding, separator)
 
 
-def _records(text: str, separator: str) -> Iterator[list[str]]:
+def _grids(texts: Iterable[str], separator: str, path: Path) -> Iterator[pl.DataFrame]:
+    before = 0
+    for text in texts:
+        text = text if before else _HINT.sub("", text)
+        grid = _split_quickly(text, text[:_HEAD_CHARACTERS], separator)
+        if grid is None:
+            grid = layout.from_rows(_split_carefully(text, separator, path, before))
+        before += grid.height
+        yield grid
+
+
+def _rest_of_record(text: str, stream: TextIO, separator: str) -> str:
+    """Read on to the end of a quoted cell that `text` stops in."""
+    if '"' not in text:
+        return ""
+    own, more = io.StringIO(text, newline="").readlines(), io.StringIO(newline="")
+    following = iter(lambda: stream.readline(limits.LINE_CHARACTERS), "")
+    records = _reader(chain(own, (line for line in following if more.write(line))), separator)
+    with suppress(csv.Error):  # Splitting the text will say where.
+        while records.line_num < len(own):
+            next(records)
+    return more.getvalue()
+
+
+def _reader(lines: Iterable[str], separator: str) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
-    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _head_rows(head: str, separator: str) -> list[list[str]]:
     try:
-        return [row for row in islice(_records(head, separator), _HEAD_ROWS) if row]
+        return [
+            row
+            for row in islice(_reader(io.StringIO(head, newline=""), separator), _HEAD_ROWS)
+            if row
+        ]
     except csv.Error:
         return []
 
 
 def _find_separator(head: str, expected: Collection[str]) -> str:
     """Choose the separator that cuts the most rows into the same number of cells."""
+    if hint := _HINT.match(head):
+        return hint[1]
 
     def fitness(separator: str) -> tuple[bool, float, int]:
         rows = _head_rows(head, separator) if separator in head else []
@@ -93,7 +106,7 @@ def _find_separator(head: str, expected: Collection[str]) -> str:
         if not widths:
             return False, 0.0, 0
         [(width, agreeing)] = widths.most_common(1)
-        named = any(layout.header_score([row for row in rows[:30] if len(row) > 1], expected))
+        named = any(header_score([row for row in rows[:30] if len(row) > 1], expected))
         return named, round(agreeing / len(rows), 2), width if separator != "," else 2
 
     scores = {separator: fitness(separator) for separator in SEPARATORS}
@@ -120,34 +133,19 @@ def _split_quickly(text: str, head: str, separator: str) -> pl.DataFrame | None:
         return None
 
 
-def _split_carefully(text: str, separator: str, path: Path) -> list[list[str]]:
+def _split_carefully(text: str, separator: str, path: Path, before: int) -> list[list[str]]:
     """Split as a spreadsheet would, and refuse a quote that swallows the rest of the file."""
     rows: list[list[str]] = []
     end = "(the end of the file)"
     try:
-        rows.extend(_records(f"{text}\n{end}", separator))
+        rows.extend(_reader(io.StringIO(f"{text}\n{end}", newline=""), separator))
     except csv.Error:
         raise FileError(
-            f"Row {len(rows) + 1:,} of {path} has a quote that is never closed, or a cell of "
-            f"more than {limits.CELL_CHARACTERS:,} characters, which is hanka's limit."
+            f"Row {before + len(rows) + 1:,} of {path} has a quote that is never closed, "
+            f"or a cell of more than {limits.CELL_CHARACTERS:,} characters, which is hanka's limit."
         ) from None
     if rows.pop() != [end]:
-        raise FileError(f"Row {len(rows) + 1:,} of {path} opens a quote that is never closed.")
-    return rows
-
-
-def read_records(path: Path, encoding: str | None) -> tuple[list[dict[str, object]], str]:
-    """Read JSON objects that follow one another, or stand in one list, and name the encoding."""
-    text, encoding = decode(path.read_bytes(), path, encoding)
-    decoder, gap = json.JSONDecoder(), re.compile(r"[\s,]*")
-    records: list[object] = []
-    position = 0
-    try:
-        while (space := gap.match(text, position)) and space.end() < len(text):
-            value, position = decoder.raw_decode(text, space.end())
-            records.extend(value if isinstance(value, list) else [value])
-    except (ValueError, RecursionError) as error:
-        raise FileError(f"{path} is not valid JSON: {error}.") from None
-    if not (objects := [r for r in records if isinstance(r, dict)]) or len(objects) < len(records):
-        raise FileError(f"{path} should hold one JSON object for each row.")
-    return objects, encoding
+        raise FileError(
+            f"Row {before + len(rows) + 1:,} of {path} opens a quote that is never closed."
+        )
+    return rows[:-1] if text.endswith("\n") else rows

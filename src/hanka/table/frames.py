@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import date, datetime
 from numbers import Integral, Real
 from typing import Any
@@ -11,7 +12,7 @@ import polars as pl
 
 from hanka.errors import ColumnError, HankaError, quote
 from hanka.table import limits
-from hanka.table.raw import distinct_names
+from hanka.table.raw import RawTable, distinct_names
 
 
 def to_frame(data: Any) -> pl.DataFrame:
@@ -23,6 +24,28 @@ def to_frame(data: Any) -> pl.DataFrame:
     if len({len(cells) for cells in columns}) > 1:
         raise ColumnError("The columns differ in length. Give one value for each row in each.")
     return pl.DataFrame(columns)
+
+
+def stacked(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Put parts of one table end to end. Where a column's types differ, it takes a wider one."""
+    if len(parts) == 1:
+        return parts[0]
+    try:
+        return pl.concat(parts, how="diagonal_relaxed")
+    except pl.exceptions.PolarsError:
+        raise ColumnError(
+            "A column changes its type from one part of the table to another."
+        ) from None
+
+
+def joined(tables: Sequence[RawTable]) -> RawTable:
+    """Put batches end to end. Each knows its rows' positions."""
+    return replace(
+        tables[0],
+        frame=stacked([table.frame for table in tables]),
+        notes=tuple(note for table in tables for note in table.notes),
+        positions=np.concatenate([np.asarray(table.positions) for table in tables]),
+    )
 
 
 def _columns(data: Any) -> Iterable[tuple[object, Any]]:
@@ -63,6 +86,8 @@ def _from_pandas(cells: Any) -> Any:
     """Convert without pyarrow, which pandas may not have."""
     if isinstance(cells.dtype, np.dtype) and cells.dtype != object:
         return cells.to_numpy()
+    if getattr(cells.dtype, "storage", None) == "pyarrow" and cells.dtype.type is str:
+        return pl.Series(cells.array.__arrow_array__()).str.strip_chars().replace("", None)
     if getattr(cells.dtype, "tz", None):
         return cells.dt.tz_convert(None).to_numpy()
     values = np.array(cells.array, dtype=object)

@@ -12,6 +12,7 @@ from hanka.arrays import Array
 from hanka.table.raw import tidy
 
 UNSEEN = -1
+_FEW_CELLS = 5_000  # Up to this many, Python is done before Polars has planned a query.
 
 _WHOLE = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:\.0*)?")
 
@@ -49,7 +50,7 @@ def tally(cells: pl.Series) -> Tally:
     Case is a slip of the hand, except among short codes, where `a` and `A` are two letters and
     `Aa` and `aa` two genotypes. Two short codes, such as `y` and `n`, are answers.
     """
-    found = Counter[object](cells.to_list())
+    found = Counter[object](dict(cells.alias("cell").value_counts().iter_rows()))
     folded = {value: key(value) for value in found}
     levels = set(folded.values()) - {""}
     keep_case = len(levels) != 2 and all(len(level) <= 2 for level in levels)
@@ -72,9 +73,13 @@ def codebook(levels: Mapping[str, int]) -> dict[str, int]:
 
 def encode(cells: pl.Series, codes: Mapping[str, int], keep_case: bool) -> Array:
     """Look up each cell's code; `UNSEEN` if it has none."""
+    if len(cells) > _FEW_CELLS:
+        distinct = cells.unique()
+        found = [codes.get(key(value, keep_case), UNSEEN) for value in distinct.to_list()]
+        return np.array(cells.replace_strict(distinct, found, return_dtype=pl.Int64), np.intp)
     values = cells.to_list()
-    found = {value: codes.get(key(value, keep_case), UNSEEN) for value in set(values)}
-    return np.fromiter(map(found.__getitem__, values), np.intp, len(values))
+    by_value = {value: codes.get(key(value, keep_case), UNSEEN) for value in set(values)}
+    return np.fromiter(map(by_value.__getitem__, values), np.intp, len(values))
 
 
 def numbered(cells: pl.Series) -> tuple[Array, list[str]]:

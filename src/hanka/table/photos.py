@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from hanka.errors import FileError, count
+from hanka.files import files_under
 from hanka.table.raw import RawTable, Reading
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
@@ -16,12 +17,10 @@ PATH, LABEL = "photo", "label"
 def read_photos(path: Path, reading: Reading) -> RawTable:
     """List one photo, or all under a folder, with the first folder of each as its label."""
     root = path if path.is_dir() else path.parent
-    files = sorted(_files(path)) if path.is_dir() else [path]
+    files = files_under(path) if path.is_dir() else [path]
     found = [file.relative_to(root) for file in files if file.suffix.lower() in SUFFIXES]
     if not found:
-        raise FileError(
-            f"{path} is a folder with no photos. Give a file, or a folder of class folders."
-        )
+        raise FileError(f"{path} is a folder with no photos and no Parquet files. Give a file.")
     labels = [file.parts[0] if len(file.parts) > 1 else None for file in found]
     try:
         frame = pl.DataFrame(
@@ -39,20 +38,6 @@ def read_photos(path: Path, reading: Reading) -> RawTable:
         notes=notes,
         folder=root,
     )
-
-
-def _files(folder: Path) -> list[Path]:
-    """Pass over what systems hide, such as the thumbnails in a zip from a Mac."""
-    found = []
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        inside = Path(parent).resolve()
-        folders[:] = [
-            name for name in folders
-            if not name.startswith((".", "__MACOSX"))
-            and not inside.is_relative_to((inside / name).resolve())
-        ]  # fmt: skip
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return found
 
 
 def locate(cells: pl.Series, table: RawTable) -> pl.Series:

@@ -1,7 +1,8 @@
-"""Open whatever the user gave as a table."""
+"""Open whatever the user gave as a table: whole, or a batch of rows at a time."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -9,26 +10,117 @@ from typing import Any, TypeAlias
 import polars as pl
 
 from hanka.errors import FileError, suggestion
-from hanka.files import FilePath
-from hanka.table import frames, limits, photos
+from hanka.files import FilePath, files_under
+from hanka.imports import late
+from hanka.table import frames, limits, parquet, photos
+from hanka.table.parquet import Parquet
 from hanka.table.raw import RawTable, Reading, check_reading
 
 Source: TypeAlias = Any
 """A path, a pandas, Polars or Arrow table, a 2-D array, a dict of columns, or dicts of cells."""
 
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
 
 def open_table(source: Source, reading: Reading, expected: Collection[str] = ()) -> RawTable:
     """Read a file or adopt a frame. `expected` column names help to find the table in a file."""
+    [table] = _open(source, reading, expected, whole=True)
+    return table
+
+
+def open_batches(
+    source: Source, reading: Reading, expected: Collection[str] = ()
+) -> Iterator[RawTable]:
+    """Read a table of any length, a few megabytes at a time. A workbook or a frame is one batch."""
+    return _open(source, reading, expected, whole=False)
+
+
+def find_parquet(source: Source) -> Parquet | None:
+    """Measure a Parquet file, or a folder that has such files and no photos."""
+    if not isinstance(source, str | os.PathLike):
+        return None
+    with _reading(path := Path(source).expanduser()):
+        if not path.is_dir():
+            return Parquet.of(path, [path]) if _magic(path) == parquet.MAGIC else None
+        files = files_under(path)
+        if any(file.suffix.lower() in photos.SUFFIXES for file in files):
+            return None
+        parts = [
+            file for file in files
+            if file.suffix.lower() in parquet.SUFFIXES
+            and not any(name.startswith("_") for name in file.relative_to(path).parts)
+        ]  # fmt: skip
+        return Parquet.of(path, parts) if parts else None
+
+
+def is_photo_folder(source: Source) -> bool:
+    """Say whether `source` is the path of a folder, other than one of Parquet files."""
+    is_folder = isinstance(source, str | os.PathLike) and os.path.isdir(os.path.expanduser(source))
+    return is_folder and find_parquet(source) is None
+
+
+def read_lines(path: FilePath, reading: Reading) -> list[str]:
+    """Read a file of one text to a line."""
+    if not (path := Path(path).expanduser()).is_file():
+        raise FileError(f"There is no file {path}.")
+    limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes")
+    text: str = late("hanka.table.text").decode(path.read_bytes(), path, reading.get("encoding"))[0]
+    return text.splitlines()
+
+
+def _open(
+    source: Source, reading: Reading, expected: Collection[str], whole: bool
+) -> Iterator[RawTable]:
     check_reading(reading)
     if isinstance(source, RawTable):
-        return source
-    if not isinstance(source, str | os.PathLike):
-        return RawTable(frame=frames.to_frame(source), reading=reading, origin="the table")
-    path = Path(source).expanduser()
+        yield source
+    elif not isinstance(source, str | os.PathLike):
+        yield RawTable(frame=frames.to_frame(source), reading=reading, origin="the table")
+    else:
+        with _reading(path := Path(source).expanduser()):
+            yield from map(_within_limits, _open_path(path, reading, expected, whole))
+
+
+def _open_path(
+    path: Path, reading: Reading, expected: Collection[str], whole: bool
+) -> Iterator[RawTable]:
+    """Go by what the file holds: people rename files, and programs save text as `.xls`."""
+    if whole:
+        limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes")
+    if (found := find_parquet(path)) is not None:
+        if whole:
+            return iter([found.read(reading)])
+        return (found.read_piece(piece, reading) for piece in found.pieces())
+    if path.is_dir() or path.suffix.lower() in photos.SUFFIXES:
+        return iter([photos.read_photos(path, reading)])
+    if _magic(path) in _WORKBOOKS:
+        tables = [late("hanka.table.workbook").read_workbook(path, reading, expected)]
+    elif path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
+        tables = late("hanka.table.records").read_records(path, reading, whole)
+    else:
+        tables = late("hanka.table.delimited").read_delimited(path, reading, expected, whole)
+    return (replace(table, folder=path.parent) for table in tables)
+
+
+def _magic(path: Path) -> bytes:
+    if path.stat() and not path.is_file():
+        raise FileError(f"{path} is not an ordinary file. Save the table to one first.")
+    with path.open("rb") as stream:
+        return stream.read(4)
+
+
+def _within_limits(table: RawTable) -> RawTable:
+    for cells in table.frame:
+        if cells.dtype == pl.String and (cells.str.len_bytes() > limits.CELL_CHARACTERS).any():
+            longest = cells.str.len_chars().to_frame().max().item() or 0
+            limits.check(longest, limits.CELL_CHARACTERS, "characters in one cell")
+    return table
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        if path.is_dir() or (path.suffix.lower() in photos.SUFFIXES and path.is_file()):
-            return photos.read_photos(path, reading)
-        table = replace(_open_file(path, reading, expected), folder=path.parent)
+        yield
     except FileNotFoundError:
         beside = sorted(os.listdir(path.parent)) if path.parent.is_dir() else []
         hint = suggestion(path.name, beside)
@@ -37,59 +129,3 @@ def open_table(source: Source, reading: Reading, expected: Collection[str] = ())
         ) from None
     except OSError as error:
         raise FileError(f"Cannot read {path}: {error.strerror or error}.") from None
-    for cells in table.frame:
-        if cells.dtype == pl.String and (cells.str.len_bytes() > limits.CELL_CHARACTERS).any():
-            longest = cells.str.len_chars().to_frame().max().item() or 0
-            limits.check(longest, limits.CELL_CHARACTERS, "characters in one cell")
-    return table
-
-
-def read_lines(path: FilePath, reading: Reading) -> list[str]:
-    """Read a file of one text to a line."""
-    from hanka.table.delimited import decode
-
-    if not (path := Path(path).expanduser()).is_file():
-        raise FileError(f"There is no file {path}.")
-    limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes")
-    return decode(path.read_bytes(), path, reading.get("encoding"))[0].splitlines()
-
-
-def is_folder(source: Source) -> bool:
-    """Say whether `source` is the path of a folder."""
-    return isinstance(source, str | os.PathLike) and os.path.isdir(os.path.expanduser(source))
-
-
-def _open_file(path: Path, reading: Reading, expected: Collection[str]) -> RawTable:
-    """Go by what the file holds: people rename files, and programs save text as `.xls`."""
-    limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes")
-    if not path.is_file():
-        raise FileError(f"{path} is not an ordinary file. Save the table to one first.")
-    with path.open("rb") as stream:
-        magic = stream.read(4)
-    if magic == b"PAR1":
-        return RawTable(frame=_read_parquet(path), reading=reading, origin=f"{path.name} (Parquet)")
-    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        from hanka.table.workbook import read_workbook
-
-        return read_workbook(path, reading, expected)
-
-    from hanka.table import delimited
-
-    if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
-        records, encoding = delimited.read_records(path, reading.get("encoding"))
-        origin = f"{path.name} ({encoding}, JSON)"
-        return RawTable(frame=frames.to_frame(records), reading=reading, origin=origin)
-    return delimited.read_delimited(path, reading, expected)
-
-
-def _read_parquet(path: Path) -> pl.DataFrame:
-    try:
-        scan = pl.scan_parquet(path.absolute(), glob=False)
-        width = len(scan.collect_schema())
-        limits.check(width * scan.select(pl.len()).collect().item(), limits.CELLS, "cells")
-        frame = scan.collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        reason = str(error).partition("\n")[0]
-        raise FileError(f"{path} is a damaged Parquet file ({reason}). Save it again.") from None
-    index = [name for name in frame.columns if name.startswith("__index_level_")]  # From pandas.
-    return frames.to_frame(frame.drop(index))

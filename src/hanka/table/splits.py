@@ -49,8 +49,9 @@ def seal(n: int, structure: Structure, share: float | bool | None) -> Split:
     A `share` of None seals 15% of a table that can spare them, True does so of any table, and
     False seals nothing.
     """
-    units = _units(n, structure, mix(np.arange(n, dtype=np.uint64)))
-    total = int(units.max()) + 1
+    plain = structure.groups is None and structure.times is None
+    units = mix(np.arange(n, dtype=np.uint64)) if plain else _units(structure)
+    total = n if plain else int(units.max()) + 1
     if share is None:
         share = n >= SEAL_FROM and (
             total >= SEAL_FROM_GROUPS or (structure.times is not None and total > 2)
@@ -62,42 +63,42 @@ def seal(n: int, structure: Structure, share: float | bool | None) -> Split:
         first = total - max(1, round(share * total))
     else:
         first = np.sort(units)[n - max(1, round(share * n))]
-    sealed = units >= min(max(first, 2), total - 1)
+    first = min(max(first, 2), total - 1)
+    sealed = units >= (np.partition(units, first)[first] if plain else first)
     return np.flatnonzero(~sealed), np.flatnonzero(sealed)
 
 
-def folds(strata: Array, structure: Structure, k: int, seed: int) -> list[Split]:
+def folds(strata: Array, structure: Structure, k: int, seed: int, last: int = 0) -> list[Split]:
     """Make up to `k` folds that keep groups whole, or else hold a like share of each stratum.
 
     With times, each fold tests one stretch of the later rows, and trains on all that came before.
+    `last` asks for only so many of them.
     """
     n, rng = len(strata), np.random.default_rng(seed)
     if structure.times is not None:
-        units = _units(n, structure, strata)
+        units = _units(structure)
         starts = np.quantile(units, np.linspace(0.4, 1, k + 1)[:-1], method="higher")
         edges = np.append(np.unique(np.maximum(starts, 1)), units.max() + 1)
         return [
             (np.flatnonzero(units < start), np.flatnonzero((start <= units) & (units < end)))
-            for start, end in pairwise(edges)
+            for start, end in list(pairwise(edges))[-last:]
         ]
     if structure.groups is None:
         fold = np.empty(n, np.intp)
         fold[np.lexsort((rng.permutation(n), strata))] = np.arange(n) % k
     else:
-        units = _units(n, structure, strata)
+        units = _units(structure)
         fold = (rng.permutation(units.max() + 1) % k)[units]
-    return [(np.flatnonzero(fold != i), np.flatnonzero(fold == i)) for i in np.unique(fold)]
+    present = np.flatnonzero(np.bincount(fold))[-last:]
+    return [(np.flatnonzero(fold != i), np.flatnonzero(fold == i)) for i in present]
 
 
-def _units(n: int, structure: Structure, keys: Array) -> Array:
-    """Number what no split may divide: in time order, or else by group hash or by `keys`."""
+def _units(structure: Structure) -> Array:
+    """Number what no split may divide: in time order, or else by group hash."""
     groups, times = structure.groups, structure.times
-    if groups is not None:
-        keys = np.unique(groups, return_inverse=True)[1]
+    keys = np.asarray(times if groups is None else groups)
     if groups is not None and times is not None:  # A group stands at its last moment.
-        last = np.full(n, -np.inf)
+        keys, last = np.unique(groups, return_inverse=True)[1], np.full(len(times), -np.inf)
         np.maximum.at(last, keys, times)
         keys = np.argsort(np.argsort(last, kind="stable"))[keys]
-    elif times is not None:
-        keys = times
     return np.asarray(np.unique(keys, return_inverse=True)[1])

@@ -10,6 +10,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from hanka.errors import FileError, quote, some, suggestion
 from hanka.table import layout, limits
+from hanka.table.header import header_score
 from hanka.table.raw import RawTable, Reading, fold
 
 
@@ -38,7 +39,8 @@ def read_workbook(path: Path, reading: Reading, expected: Collection[str]) -> Ra
     origin = f"{path.name} (sheet {quote(sheet.name)}"
     if others := [other.name for other in sheets if other is not sheet]:
         origin += f"; --sheet reads {some(others)} instead"
-    return layout.find_table(layout.from_rows(_rows(sheet)), origin + ")", reading, expected, ".")
+    grid = layout.from_rows(_rows(sheet))
+    return next(layout.find_tables([grid], origin + ")", reading, expected, "."))
 
 
 def _check_size(archive: zipfile.ZipFile) -> None:
@@ -65,7 +67,7 @@ def _candidates(book: CalamineWorkbook, wanted: str | None) -> list[str]:
 
 def _choose(sheets: list[CalamineSheet], expected: Collection[str]) -> CalamineSheet:
     """Take the first sheet that is a match for the largest: a cover or a legend is much smaller."""
-    named = [max(layout.header_score(_rows(sheet, 30), expected)) for sheet in sheets]
+    named = [max(header_score(_rows(sheet, 30), expected)) for sheet in sheets]
     sheets = [sheet for sheet, n in zip(sheets, named, strict=True) if n == max(named)]
     largest = max(sheet.height * sheet.width for sheet in sheets)
     return next(sheet for sheet in sheets if sheet.height * sheet.width >= largest / 3)

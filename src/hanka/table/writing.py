@@ -1,13 +1,18 @@
 """Write a table so that its text stays text when a spreadsheet opens it."""
 
+import codecs
+import io
+from collections.abc import Iterable
 from datetime import date, datetime, time
 from pathlib import Path
-from typing import BinaryIO
+from tempfile import TemporaryDirectory
+from typing import IO, BinaryIO
 
 import polars as pl
 
 from hanka.errors import FileError
 from hanka.files import FilePath, replacing
+from hanka.table.frames import stacked
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CHARACTERS = 1_048_575, 16_384, 32_767
@@ -26,20 +31,42 @@ def check_suffix(path: FilePath) -> str:
     return suffix
 
 
-def write_table(frame: pl.DataFrame, path: FilePath) -> None:
-    """Write atomically, in the format that the name asks for."""
+def write_table(batches: Iterable[pl.DataFrame], path: FilePath) -> int:
+    """Write batches of rows atomically, in the format that the name asks for, and count them."""
     suffix = check_suffix(path)
     with replacing(path) as stream:
         if suffix == ".xlsx":
-            _write_workbook(frame, stream)
-        elif suffix == ".parquet":
-            frame.write_parquet(stream)
-        elif suffix == ".jsonl":
-            frame.write_ndjson(stream)
-        else:  # Without the byte-order mark, Excel would garble Japanese.
-            defused(frame).write_csv(
-                stream, separator="," if suffix == ".csv" else "\t", include_bom=True
-            )
+            return _write_workbook(batches, stream)
+        if suffix == ".parquet":
+            return _write_parquet(batches, stream, Path(path).parent)
+        if suffix != ".jsonl":
+            stream.write(codecs.BOM_UTF8)  # Without it, Excel would garble Japanese.
+        return write_lines(batches, stream, suffix)
+
+
+def write_lines(batches: Iterable[pl.DataFrame], stream: IO[bytes], suffix: str = ".csv") -> int:
+    """Write batches as CSV, TSV or JSON Lines, and count their rows."""
+    rows, separator = 0, "\t" if suffix == ".tsv" else ","
+    for i, frame in enumerate(batches):
+        if suffix == ".jsonl":
+            stream.write(frame.write_ndjson().encode())
+        else:
+            text = defused(frame).write_csv(separator=separator, include_header=not i)
+            stream.write(text.encode())
+        rows += len(frame)
+    return rows
+
+
+def _write_parquet(batches: Iterable[pl.DataFrame], stream: BinaryIO, folder: Path) -> int:
+    """Put the batches aside first, since a column's type is known only after the last."""
+    rows, parts = 0, list[pl.LazyFrame]()
+    with TemporaryDirectory(prefix=".hanka-", dir=folder, ignore_cleanup_errors=True) as aside:
+        for i, frame in enumerate(batches):
+            frame.write_parquet(part := Path(aside, str(i)), compression="lz4")
+            parts.append(pl.scan_parquet(part, glob=False))
+            rows += len(frame)
+        pl.concat(parts, how="vertical_relaxed").sink_parquet(stream)
+    return rows
 
 
 def defused(frame: pl.DataFrame) -> pl.DataFrame:
@@ -57,15 +84,17 @@ def defused(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _write_workbook(frame: pl.DataFrame, stream: BinaryIO) -> None:
-    import io
-
+def _write_workbook(batches: Iterable[pl.DataFrame], stream: BinaryIO) -> int:
     from xlsxwriter import Workbook
 
-    if frame.height > SHEET_ROWS or frame.width > SHEET_COLUMNS:
-        raise FileError(
-            f"A sheet holds {SHEET_ROWS:,} rows at most. Write a .csv or .parquet file."
-        )
+    parts: list[pl.DataFrame] = []
+    for frame in batches:
+        parts.append(frame)
+        if sum(map(len, parts)) > SHEET_ROWS or frame.width > SHEET_COLUMNS:
+            raise FileError(
+                f"A sheet holds {SHEET_ROWS:,} rows at most. Write a .csv or .parquet file."
+            )
+    frame = stacked(parts)
     options = dict.fromkeys(["in_memory", "nan_inf_to_errors", "remove_timezone"], True)
     with Workbook(packed := io.BytesIO(), options) as book:
         sheet = book.add_worksheet()
@@ -81,3 +110,4 @@ def _write_workbook(frame: pl.DataFrame, stream: BinaryIO) -> None:
                 write = sheet.write_string if isinstance(cell, str) else sheet.write
                 write(i, j, cell, styles.get(type(cell)))
     stream.write(packed.getvalue())
+    return len(frame)

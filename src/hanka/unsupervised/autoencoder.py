@@ -54,7 +54,7 @@ class Autoencoder(OfTables):
         check_coverage(self.false_alarms, "false-alarm rate")
         with self._running() as runner:
             layout, train, test = self._split(data, reading)
-            inputs = read_inputs(layout.columns, train)[0]
+            inputs = read_inputs(layout.columns, train)
             values = own_values(layout.columns, inputs)
             fields = list(map(Field.fit, layout.columns, values.T, [train] * len(layout.columns)))
             codec = Codec.fit(fields, values, one_scale=share_a_unit(inputs))
@@ -68,7 +68,7 @@ class Autoencoder(OfTables):
         self.coder = Coder(codec=codec, layers=layers, size=size, trained=trained)
         flags = vectors[:, len(codec.centres) :].sum(axis=0)
         self.blind = np.append(np.zeros(len(codec.centres)), np.log(flags + 0.5))
-        held_out = read_inputs(layout.columns, test)[0]
+        held_out = read_inputs(layout.columns, test)
         self.held_out_scores = np.sort(self._scores(held_out)[0])
         self.figures = self._judge(held_out)
         return self

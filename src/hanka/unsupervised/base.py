@@ -15,10 +15,11 @@ import polars as pl
 from hanka.archive import stored
 from hanka.arrays import Array, Rows
 from hanka.errors import ColumnError, HankaError, HankaWarning, count
-from hanka.features.inputs import Inputs, check_readable, read_inputs
+from hanka.features.inputs import Inputs
+from hanka.features.intake import Intake
 from hanka.model.saved import Saved
 from hanka.runner.threads import Runner, running
-from hanka.selection.search import Progress
+from hanka.selection.trials import Progress
 from hanka.table import splits
 from hanka.table.columns import Column, LeftOut
 from hanka.table.raw import RawTable, Reading
@@ -140,9 +141,8 @@ class Layout:
     def read(self, data: Source, reading: Reading) -> tuple[RawTable, Inputs]:
         """Read new rows, and warn of what is odd in them."""
         table = open_table(data, reading, [column.name for column in self.columns])
-        inputs, notes = read_inputs(self.columns, table)
-        check_readable(self.columns, table, inputs)
-        for note in (*table.notes, *notes):
+        inputs = (intake := Intake(self.columns)).read(table)
+        for note in intake.notes:
             warnings.warn(note, HankaWarning, stacklevel=4)
         return table, inputs
 

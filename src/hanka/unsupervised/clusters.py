@@ -114,7 +114,7 @@ class Clusters(OfTables):
         check_count("number of clusters", self.count, 1_000)
         with self._running() as runner:
             layout, train, test = self._split(data, reading)
-            inputs = read_inputs(layout.columns, train)[0]
+            inputs = read_inputs(layout.columns, train)
             self.blocks = fit_blocks(inputs, layout.columns, False, 1, whole=False, quick=True)
             self.encoding = space(placed := self.blocks(inputs))
             X = self.encoding(placed)
@@ -130,7 +130,7 @@ class Clusters(OfTables):
         labels = self.partition.costs(X).argmin(axis=1)
         self.descriptions = portraits(layout.columns, train, inputs, self.blocks, labels, k)
         self.trained = np.unique(hash_inputs(inputs, layout.columns))
-        self.figures = self._judge(read_inputs(layout.columns, test)[0])
+        self.figures = self._judge(read_inputs(layout.columns, test))
         return self
 
     def predict(self, data: Source, **reading: Unpack[Reading]) -> Array:

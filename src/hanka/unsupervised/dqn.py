@@ -90,7 +90,7 @@ class DQN(Learner):
         table, shape = open_table(data, reading), self._fitted(self.policy).senses.shape
         if table.frame.width != (width := int(np.prod(shape))):
             raise HankaError(f"An observation has {width:,} numbers, not {table.frame.width:,}.")
-        values = read_inputs(list(map(NumberColumn, table.frame.columns)), table)[0].values
+        values = read_inputs(list(map(NumberColumn, table.frame.columns)), table).values
         return pl.DataFrame({"action": self.predict(values.reshape(-1, *shape))})
 
     def evaluate(self, env: Any = None, episodes: int = 100) -> tuple[Figure, ...]:

@@ -99,7 +99,7 @@ class GAN(OfTables):
             names = [column.name for column in layout.columns]
             if self.target is not None and train.column(self.target).name not in names:
                 raise OptionError(f"The target {quote(self.target)} is left out. Name another.")
-            inputs = read_inputs(layout.columns, train)[0]
+            inputs = read_inputs(layout.columns, train)
             values, rng = own_values(layout.columns, inputs).T, np.random.default_rng(self.seed)
             fields = map(Field.fit, layout.columns, values, [train] * len(names))
             pairs = list(
@@ -145,7 +145,7 @@ class GAN(OfTables):
         fields = [marginal.field for marginal in self._fitted(self.generator).marginals]
 
         def typed(table: RawTable) -> pl.DataFrame:
-            values = own_values(columns, read_inputs(columns, table)[0])
+            values = own_values(columns, read_inputs(columns, table))
             return pl.DataFrame(
                 [f.write(v, within=False) for f, v in zip(fields, values.T, strict=True)]
             )

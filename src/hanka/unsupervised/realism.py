@@ -89,7 +89,7 @@ class Judge:
         tables = [open_table(frame, {}) for frame in (train, real[:2_000], made[:2_000])]
         found = infer_columns(tables[0], train.columns, self.roles)[0]
         columns: list[Any] = [column for column in found if hasattr(column, "role")]
-        inputs = [read_inputs(columns, table)[0] for table in tables]
+        inputs = [read_inputs(columns, table) for table in tables]
         known, *others = map(space(inputs[0]), inputs)
         search = late("sklearn.neighbors").NearestNeighbors(n_neighbors=1, algorithm="brute")
         theirs, ours = (search.fit(known).kneighbors(rows)[0].round(2) for rows in others)

@@ -11,7 +11,8 @@ import numpy as np
 from hanka.arrays import Array
 from hanka.errors import ColumnError, HankaError, OptionError, check_choice, quote
 from hanka.features.contrasts import Contrasts
-from hanka.features.inputs import Inputs, cell_roles, check_readable, read_inputs
+from hanka.features.inputs import Inputs, cell_roles, read_inputs
+from hanka.features.intake import Intake
 from hanka.features.repeats import Repeats, hash_rows
 from hanka.imports import late
 from hanka.learners.family import standard_encoding
@@ -19,9 +20,10 @@ from hanka.learners.linear import Linear
 from hanka.model.assessment import Notice, assess, assess_with_twins, free_of_twins
 from hanka.model.bound import HeldOut, check_confidence
 from hanka.model.conformal import Conformal
-from hanka.model.model import Model, Training
+from hanka.model.model import Model
 from hanka.model.profile import Profile
 from hanka.model.schema import Design, Schema
+from hanka.model.training import Training
 from hanka.selection.blend import Blend, Member
 from hanka.selection.spread import Spread
 from hanka.selection.weights import fit_temperature
@@ -101,7 +103,7 @@ class _Stream:
     def __init__(
         self, schema: Schema, first: RawTable, learner: str, penalty: float, seed: int
     ) -> None:
-        inputs, truth = read_inputs(schema.columns, first)[0], schema.target.parse(first)
+        inputs, truth = read_inputs(schema.columns, first), schema.target.parse(first)
         self.schema, self.learner, self.rng = schema, learner, np.random.default_rng(seed)
         self.metric, self.loss, y = objective(schema.target, truth, None)
         self.encoding = standard_encoding(inputs)
@@ -119,8 +121,7 @@ class _Stream:
 
     def add(self, table: RawTable, lots: Array) -> None:
         """Seal the rows with the lowest lots so far, and train on the others."""
-        inputs, truth = read_inputs(self.schema.columns, table)[0], self.schema.target.parse(table)
-        check_readable(self.schema.columns, table, inputs)
+        inputs, truth = Intake(self.schema.columns).read(table), self.schema.target.parse(table)
         if self.loss.for_classes and (truth < 0).any():
             label = table.column(self.schema.target.names[0])[int(truth.argmin())]
             raise ColumnError(

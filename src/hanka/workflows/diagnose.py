@@ -21,13 +21,22 @@ from hanka.model.metrics import METRICS
 from hanka.runner.threads import Runner, running
 from hanka.selection.portfolio import Plan, portfolio
 from hanka.selection.search import Selection, search
+from hanka.selection.sizing import affordable
 from hanka.table.raw import Reading
 from hanka.table.roles import typed_frame
 from hanka.table.source import Source
 from hanka.table.splits import Structure
 from hanka.theory.forecast import Trend
 from hanka.workflows.details import is_separable, path_losses, rivals
-from hanka.workflows.options import Embed, Options, as_embedding, as_families, as_roles, as_targets
+from hanka.workflows.options import (
+    Embed,
+    Options,
+    as_cluster,
+    as_embedding,
+    as_families,
+    as_roles,
+    as_targets,
+)
 from hanka.workflows.training import Job, prepare
 from hanka.workflows.validation import validate
 
@@ -52,6 +61,7 @@ def diagnose(
     seal: float | bool | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
+    cluster: Any = None,
     **reading: Unpack[Reading],
 ) -> Diagnosis:
     """Measure why a learner errs, and what more labels would buy. Sealed rows are left alone.
@@ -67,7 +77,7 @@ def diagnose(
         Holds one family at this setting. By default it is chosen for each number of rows.
     rows : int
         The size of the training sets that a `Generator` draws.
-    task, group, time, weight, ignore, roles, embed, effort, seal, seed, n_jobs, **reading
+    task, group, time, weight, ignore, roles, embed, effort, seal, seed, n_jobs, cluster, **reading
         As for `hanka.fit`.
 
     Examples
@@ -93,14 +103,15 @@ def diagnose(
         roles=as_roles(roles, ignore),
         task=task, group=group, time=time, weight=weight, learners=families,
         embed=as_embedding(embed), effort=effort, seal=seal, seed=seed, n_jobs=n_jobs,
+        cluster=as_cluster(cluster),
     )  # fmt: skip
     job = prepare(data, options, reading)[0]
-    with running(n_jobs, interruptible=False) as runner:
+    with options.running() as runner:
         if foreign:
             return of_job(job, Estimator(learner, _matrix(job, learner, data), job.data), runner)
         if len(families) == 1:
             return of_job(job, _families(job.data, job.plan, families, setting), runner)
-        return of_selection(job, search(job.data, job.folds, job.plan, runner, None, False), runner)
+        return of_selection(job, search(job.data, job.folds, job.plan, runner), runner)
 
 
 def of_selection(job: Job, selection: Selection, runner: Runner) -> Diagnosis:
@@ -143,8 +154,8 @@ def of_job(
     def limit() -> Limit:
         best = curve
         if learner.name != BLEND:
-            with running(options.n_jobs, interruptible=False) as runner:
-                found = search(data, job.folds, plan := job.plan_for({}), runner, None, False)
+            with options.running() as runner:
+                found = search(data, job.folds, plan := job.plan_for({}), runner)
                 best = curve_of(
                     _members(BLEND, job, plan, found), runner, (found.tested, found.predicted)
                 )
@@ -154,7 +165,7 @@ def of_job(
         )
 
     def details() -> Details:
-        with running(options.n_jobs, interruptible=False) as runner:
+        with options.running() as runner:
             points = (curve if top else curve_of(learner, runner, None, training=True)).points
             path = path_losses(learner, scoring, job.folds[-1], runner)
             return Details(
@@ -240,7 +251,8 @@ def _families(data: Dataset, plan: Plan, named: dict[str, Family], setting: Sett
     if not data.inputs.values.size:
         raise HankaError("No column varies, so there is no learner to diagnose.")
     for name, family in plan.families.items():
-        if reason := family.declines(data.seen_by(family)):
+        sample = data.thinned([], affordable(family, data, plan.seconds))[0]
+        if reason := family.declines(sample.seen_by(family)):
             raise HankaError(f"The learner {name} cannot be used: {reason}.")
         if isinstance(setting, int | float) and not setting >= family.least:
             raise OptionError(f"The {family.setting} should be {family.least} or more.")
@@ -248,7 +260,9 @@ def _families(data: Dataset, plan: Plan, named: dict[str, Family], setting: Sett
 
 
 def _members(name: str, job: Job, plan: Plan, selection: Selection) -> Families:
-    return Families(name, job.data, replace(plan, families=selection.families))
+    leading = [member.name for member in selection.blend.members[:5]]
+    families = {name: family for name, family in selection.families.items() if name in leading}
+    return Families(name, job.data, replace(plan, families=families))
 
 
 def _matrix(job: Job, estimator: Any, source: Source) -> Any:

@@ -9,8 +9,8 @@ from typing import Any, Unpack
 from hanka.errors import HankaError, as_names
 from hanka.model.assessment import Notice
 from hanka.model.model import Model
-from hanka.runner.threads import running
-from hanka.selection.search import Progress, Selection, search
+from hanka.selection.search import Selection, search
+from hanka.selection.trials import Progress
 from hanka.table.raw import Reading
 from hanka.table.source import Source
 from hanka.workflows import freezing
@@ -20,6 +20,7 @@ from hanka.workflows.options import (
     Embed,
     Learners,
     Options,
+    as_cluster,
     as_embedding,
     as_families,
     as_methods,
@@ -29,7 +30,6 @@ from hanka.workflows.options import (
 from hanka.workflows.training import Job, prepare
 
 REPORTED_COLUMNS = 200  # Past this many, importance takes too long to come unasked.
-SEARCH_SHARE = 0.7  # Of a time limit. The rest is for the final fits, the bound and the file.
 
 
 def fit(
@@ -60,6 +60,7 @@ def fit(
     confidence: float = 0.95,
     seed: int = 0,
     n_jobs: int | None = None,
+    cluster: Any = None,
     diagnose: bool = False,
     progress: Progress | None = None,
     **reading: Unpack[Reading],
@@ -69,8 +70,8 @@ def fit(
     Parameters
     ----------
     data : path or table
-        A CSV, xlsx, Parquet or JSON Lines file, a folder of class folders of photos, or a pandas,
-        Polars or Arrow table.
+        A CSV, xlsx, Parquet or JSON Lines file, a folder of Parquet files or of class folders of
+        photos, or a pandas, Polars or Arrow table.
     target : str or list of str
         The column to predict, or several columns of numbers. A blank marks an unlabelled row. A
         folder of photos needs none.
@@ -115,7 +116,8 @@ def fit(
         More rows without labels.
     candidates : str, optional
         The mark between classes in a label such as `cat|dog`, which says that one of them is right.
-    effort : {"standard", "fast"}
+    effort : {"standard", "fast", "best"}
+        `best` goes on from the standard search: until `time_limit`, or else for three rounds.
     time_limit : float, optional
         Seconds after which to stop with the best model so far.
     seal : float or bool, optional
@@ -126,6 +128,9 @@ def fit(
         The same seed gives the same model. The sealed rows do not depend on it.
     n_jobs : int, optional
         The most cores to use. The model does not depend on it.
+    cluster : str or distributed.Client, optional
+        A Dask scheduler's address, or a client. Its workers then do the fitting, and can learn
+        from Parquet files that are too large for any one of them.
     diagnose : bool
         Also set `model.diagnosis`, which is not saved, and measure the importance of up to 200
         columns: all that `hanka.write_report` can show.
@@ -153,10 +158,18 @@ def fit(
     )  # fmt: skip
     if options.finite_class:  # Its bound needs no sealed rows.
         options = replace(options, seal=False)
-    job, sealed, structure = prepare(data, options, reading)
-    with running(n_jobs, started + SEARCH_SHARE * (time_limit or math.inf)) as runner:
-        selection = search(job.data, job.folds, job.plan, runner, progress, refit=time is not None)
+    options, sharded = replace(options, cluster=as_cluster(cluster)), None
+    if options.cluster:
+        from hanka.workflows.sharded import Sharded, too_large
+
+        if (table := too_large(data, options.cluster)) is not None:
+            sharded = Sharded(table, options.cluster, replace(options, cluster=None), reading)
+    job, sealed, structure = sharded.prepared if sharded else prepare(data, options, reading)
+    with job.options.running(started + _search_seconds(options), interruptible=True) as runner:
+        plan = sharded.plan if sharded else job.plan
+        selection = search(job.data, job.folds, plan, runner, progress, refit=time is not None)
         model = freezing.freeze(job, selection, runner)
+    model = sharded.remembering(model) if sharded else model
     if len(sealed):
         model = freezing.unseal(model, job, selection, sealed, structure)
     elif by:
@@ -164,18 +177,26 @@ def fit(
 
     found, hurried = model.assessment.with_verdict(), selection.stopped or time_limit
     if importance or (diagnose and not hurried and len(job.schema.columns) <= REPORTED_COLUMNS):
-        with running(n_jobs, interruptible=False) as runner:
+        with job.options.running() as runner:
             found = replace(found, importance=freezing.importance_of(job, selection, runner))
     model = replace(model, assessment=found)
-    return _with_diagnosis(model, job, selection) if diagnose else model
+    return _with_diagnosis(model, job, selection, bool(sharded)) if diagnose else model
 
 
-def _with_diagnosis(model: Model, job: Job, selection: Selection) -> Model:
+def _search_seconds(options: Options) -> float:
+    """Keep part of a time limit for the final fits, the bound and the file."""
+    limit = options.time_limit or math.inf
+    return max(0.7 * limit, 0.97 * limit - 3 if options.effort == "best" else 0)
+
+
+def _with_diagnosis(model: Model, job: Job, selection: Selection, sharded: bool) -> Model:
     """Add a diagnosis if one can be made. The model is never lost for want of one."""
     try:
         if selection.stopped or job.options.time_limit:
             raise HankaError("It would not keep to a time limit, or to Ctrl-C.")
-        with running(job.options.n_jobs, interruptible=False) as runner:
+        if sharded:
+            raise HankaError("The table is too large for one worker.")
+        with job.options.running() as runner:
             return replace(model, diagnosis=of_selection(job, selection, runner))
     except HankaError as error:
         notice = Notice("diagnosis", f"There is no diagnosis. {error}")

@@ -15,10 +15,12 @@ from hanka.model.certify import certify
 from hanka.model.conformal import Conformal
 from hanka.model.exam import Exam
 from hanka.model.importance import Influence, measure_importance
-from hanka.model.model import Model, Training
+from hanka.model.model import Model
 from hanka.model.profile import Profile
 from hanka.model.rule import Limited
 from hanka.model.slices import measure_slices
+from hanka.model.training import Training
+from hanka.runner.threads import Runner
 from hanka.selection.blend import Blend
 from hanka.selection.search import Selection
 from hanka.selection.spread import Spread, fit_spread
@@ -76,7 +78,10 @@ def unseal(
     model: Model, job: Job, selection: Selection, sealed: RawTable, structure: Structure
 ) -> Model:
     """Open the sealed rows. They set any threshold and the intervals' reach, and give the bound."""
-    exam, confidence = Exam.of(model, sealed, structure, "sealed"), job.options.confidence
+    exam, confidence = (
+        Exam.of(model, sealed, structure, "sealed", job.options.n_jobs),
+        job.options.confidence,
+    )
     readings = [exam.held_out.take(rows) for rows in exam.readings]
     if isinstance(rule := model.rule, Limited):
         seen = cross_validated(job, selection.tested, selection.predicted)[1]
@@ -102,14 +107,14 @@ def unseal(
     return replace(model, training=training, assessment=found, conformal=conformal)
 
 
-def importance_of(job: Job, selection: Selection, budget: Budget) -> tuple[Influence, ...]:
+def importance_of(job: Job, selection: Selection, runner: Runner) -> tuple[Influence, ...]:
     """Measure the columns on one fold, by a model of the others. Sealed rows are left alone."""
     test = selection.tested[np.isin(selection.tested, job.folds[-1][1])]
     rows, held_out = cross_validated(job, test, np.zeros((len(test), 0)))
-    blend = replace(selection.without_last_fold(budget), blocks=job.blocks)
+    blend = replace(selection.without_last_fold(runner), blocks=job.blocks)
     return measure_importance(
         blend.predict, job.schema, job.table.take(rows), job.inputs.take(rows), held_out,
-        job.rule.positive, budget,
+        job.rule.positive, runner,
     )  # fmt: skip
 
 
@@ -117,7 +122,7 @@ def _conformal(job: Job, selection: Selection, budget: Budget) -> Conformal:
     rows, held_out = cross_validated(job, selection.tested, selection.predicted)
     if job.data.loss.for_classes:
         return Conformal.of([held_out], [np.ones((1, 1))], Spread())
-    trees = any(member.name == "boosting" for member in selection.blend.members)
+    trees = any(member.name.startswith("boosting") for member in selection.blend.members)
     spread, tested, spreads = fit_spread(
         job.inputs.take(rows), held_out.truth, held_out.predicted, held_out.structure.groups,
         trees, budget,

@@ -3,26 +3,33 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import partial
 from numbers import Integral, Real
-from typing import TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from hanka import worker
 from hanka.errors import OptionError, as_names, check_choice, check_count, quote
 from hanka.features.pretrained import Embedding
 from hanka.files import FilePath
+from hanka.imports import late
 from hanka.learners import find_family
 from hanka.learners.family import Family
 from hanka.learners.rules import Rules
 from hanka.model.bound import check_confidence
 from hanka.model.metrics import find_metric
 from hanka.model.saved import Saved, load
+from hanka.runner.threads import Runner, running
 from hanka.selection.gate import METHODS, WITHOUT_PYTORCH
 from hanka.selection.portfolio import EFFORTS
 from hanka.table import photos
-from hanka.table.source import Source, is_folder
+from hanka.table.source import Source, is_photo_folder
 from hanka.table.target import TASKS
 from hanka.workflows.claims import Claims
+
+if TYPE_CHECKING:
+    from hanka.cluster.connection import Cluster
 
 Learners: TypeAlias = str | Family | Sequence[str | Family] | None
 Embed: TypeAlias = bool | FilePath | Saved
@@ -46,6 +53,7 @@ class Options:
     confidence: float = 0.95
     seed: int
     n_jobs: int | None
+    cluster: "Cluster | None" = None
     roles: Mapping[str, str] = field(default_factory=dict)
     semi: tuple[str, ...] | None = ()
     """The methods for unlabelled rows: None for the default ones."""
@@ -66,9 +74,22 @@ class Options:
         self._check_semi()
 
         check_choice("effort", self.effort, EFFORTS)
+        if self.effort == "best" and not self.learners:
+            worker.require(
+                "neural", "Unless --learners names others, the best effort needs PyTorch,"
+            )
         check_effort(self.confidence, self.time_limit, self.seed, self.n_jobs)
         usable = self.seal is None or self.seal is True or _within(self.seal, 0, 0.9)
         _check("seal", self.seal, usable, "a share from 0 to 0.9, such as 0.3")
+
+    def running(
+        self, deadline: float = math.inf, interruptible: bool = False
+    ) -> AbstractContextManager[Runner]:
+        """Lend the cores that were asked for, and any cluster."""
+        kind = (
+            partial(late("hanka.cluster.remote").Remote, self.cluster) if self.cluster else Runner
+        )
+        return running(self.n_jobs, deadline, interruptible, kind)
 
     @property
     def stated_task(self) -> str | None:
@@ -137,6 +158,15 @@ def check_effort(confidence: float, limit: float | None, seed: int, jobs: int | 
     _check("number of jobs", jobs, cores, "1 or more, or -1 for every core")
 
 
+def as_cluster(given: Any) -> "Cluster | None":
+    """Connect to a scheduler's address, or take a Dask client."""
+    if given is None:
+        return None
+    worker.require("cluster", "A cluster needs Dask, which is")
+    cluster: Cluster = late("hanka.cluster.connection").Cluster(given)
+    return cluster
+
+
 def as_embedding(given: Embed) -> bool | str | Embedding:
     """Take a pretrained encoder's name, or what one of hanka's own models has learned."""
     if isinstance(given, str | os.PathLike):
@@ -147,7 +177,7 @@ def as_embedding(given: Embed) -> bool | str | Embedding:
 
 def as_targets(given: str | Sequence[str] | None, data: Source) -> list[str]:
     """Take the targets' names. A folder of photos has one of its own."""
-    return as_names(photos.LABEL if given is None and is_folder(data) else given)
+    return as_names(photos.LABEL if given is None and is_photo_folder(data) else given)
 
 
 def as_methods(given: bool | str | Sequence[str] | None) -> tuple[str, ...] | None:

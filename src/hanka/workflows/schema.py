@@ -26,14 +26,18 @@ def infer_schema(
     task: str | None,
     embed: bool | str | Embedding = False,
     also: pl.Series | None = None,
+    labels: RawTable | None = None,
 ) -> tuple[Schema, list[Notice]]:
-    """Describe the target and the columns, with notes on what was odd in them."""
+    """Describe the target and the columns, with notes on what was odd in them.
+
+    If `table` is a sample, `labels` has the targets of all the training rows.
+    """
     roles = given_roles(table, roles)
     if clash := [name for name in targets if name in design.names or name in roles]:
         raise ColumnError(
             f"{some(clash)} is the target, so it can have no other role. --task sets its type."
         )
-    target, label_notes = infer_target(table, targets, task, also)
+    target, label_notes = infer_target(labels or table, targets, task, also)
 
     # A time is also an input. A group or a weight is one only if it is given a role.
     named = {design.group: "group", design.weight.name if design.weight else None: "weight"}

@@ -19,6 +19,7 @@ from hanka.model.model import Model
 from hanka.model.schema import Design
 from hanka.runner.threads import fitted_on_one_core, running
 from hanka.selection.search import search
+from hanka.table import splits
 from hanka.table.candidates import has_several
 from hanka.table.raw import RawTable, Reading
 from hanka.table.source import Source
@@ -74,7 +75,7 @@ def suggest(
     if not len(chosen := np.flatnonzero(has_label == suspect)):
         found = "no label to doubt" if suspect else "no unlabelled row. --suspect checks the labels"
         raise HankaError(f"In {some(targets)}, {table.origin} has {found}.")
-    table, inputs = model.read(table.take(chosen), reading)
+    [(table, inputs)] = model.read(table.take(chosen), reading)
     if suspect:
         return _suspects(model, table, inputs, rows, seed)
 
@@ -157,8 +158,11 @@ def _cross_validated(model: Model, table: RawTable, seed: int) -> Array:
     group = model.schema.design.group
     structure = Design(group=group if group and table.find(group) else None).read(table)
     job = job_for(model.schema, table, options, structure, model.blend.blocks)
+    folds = job.folds
+    if sum(len(test) for _, test in folds) < len(job.data):  # A large table's leave rows untested.
+        folds = splits.folds(np.zeros(len(job.data)), structure.take(job.rows), 3, seed)
     with running(None, interruptible=False) as runner:
-        found = search(job.data, job.folds, job.plan, runner, None, refit=False)
+        found = search(job.data, folds, job.plan, runner)
     predicted = found.predicted[np.argsort(found.tested)]
     copied = not job.repeats.natural and structure.groups is None
     return np.asarray(predicted[job.repeats.distinct()[1]] if copied else predicted)

@@ -12,7 +12,7 @@ from hanka.errors import ColumnError, HankaError, OptionError, count
 from hanka.features.blocks import Blocks, fit_blocks
 from hanka.features.inputs import Inputs, cell_roles, feature_names, read_inputs
 from hanka.features.repeats import Repeats
-from hanka.learners.family import Dataset, Family
+from hanka.learners.family import LARGE, Dataset, Family
 from hanka.model.assessment import Notice
 from hanka.model.examples import examples
 from hanka.model.metrics import Metric
@@ -20,7 +20,8 @@ from hanka.model.rule import Rule
 from hanka.model.schema import Design, Schema
 from hanka.model.slices import cut
 from hanka.selection.gate import WITHOUT_PYTORCH
-from hanka.selection.portfolio import Plan, portfolio
+from hanka.selection.portfolio import Plan, extended, portfolio
+from hanka.selection.sizing import folds_for
 from hanka.table import splits
 from hanka.table.candidates import named
 from hanka.table.raw import RawTable, Reading
@@ -30,6 +31,8 @@ from hanka.workflows.options import Options
 from hanka.workflows.schema import infer_schema, objective
 from hanka.workflows.sealing import seal
 from hanka.workflows.unlabelled import Spare
+
+_CELLS_A_SECOND = 400_000  # Of a time limit. Preparing these takes about a tenth of it.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +67,10 @@ class Job:
     def plan(self) -> Plan:
         """The search that the user asked for."""
         plan, options = self.plan_for(self.options.learners), self.options
+        if options.effort == "best":
+            plan = extended(plan, bool(options.learners), options.time_limit is not None)
+            if sum(len(test) for _, test in self.folds) == len(self.rows):
+                plan = replace(plan, deal=self._deal)
         if self.data.unlabelled is None:
             return plan
         return replace(
@@ -77,6 +84,12 @@ class Job:
         tabular = len(self.inputs.cells) < len(self.schema.columns)
         return portfolio(self.data, learners, self.options.effort, tabular)
 
+    def _deal(self, turn: int) -> list[Split]:
+        """Make other folds, and more of them, so that each model learns from more rows."""
+        strata = self.truth[self.rows] if self.data.loss.for_classes else np.zeros(len(self.rows))
+        k, seed = 10 if len(self.rows) < 10_000 else 6, self.options.seed + 1 + turn
+        return splits.folds(strata, self.structure.take(self.rows), k, seed)
+
 
 def prepare(source: Source, options: Options, reading: Reading) -> tuple[Job, RawTable, Structure]:
     """Return the job, and apart from it the sealed rows, which nothing in it has seen."""
@@ -85,26 +98,41 @@ def prepare(source: Source, options: Options, reading: Reading) -> tuple[Job, Ra
     design = Design.infer(whole, options.group, options.time, options.weight)
     design = replace(design, candidates=options.candidates)
     table, structure, notices = examples(whole, targets, design)
-    _check_size(table, structure)
-    for name in options.by:  # A column that cannot be sliced should not cost a whole search.
-        cut(table, name, "category" if options.roles.get(name) == "category" else None)
+    check_examples(table, structure, options)
     (train, sealed), unsealed = seal(table, targets[0], structure, options)
 
+    labels, most = None, (options.time_limit or math.inf) * _CELLS_A_SECOND / table.frame.width
+    if len(sample := sample_of(len(train), max(most, LARGE))) < len(train):
+        said = f"The time limit allows for learning from {len(sample):,} of {len(train):,} rows."
+        labels = replace(table, frame=table.frame[targets]).take(train)
+        train, unsealed = train[sample], [*unsealed, Notice("time", said)]
     learning, task = table.take(train), options.stated_task
     also = None if design.candidates is None else named(whole.column(targets[0]), design.candidates)
-    schema, more = infer_schema(learning, targets, design, options.roles, task, options.embed, also)
+    schema, more = infer_schema(
+        learning, targets, design, options.roles, task, options.embed, also, labels
+    )
     spare = Spare.of(whole, schema, options.unlabelled, structure)
     job = job_for(schema, learning, options, structure.take(train), spare=spare)
     job = replace(job, notices=(*notices, *unsealed, *more))
     return job, table.take(sealed), structure.take(sealed)
 
 
-def _check_size(table: RawTable, structure: Structure) -> None:
+def sample_of(n: int, most: float) -> Rows:
+    """Draw at most so many of n rows, in order."""
+    if n <= most:
+        return np.arange(n)
+    return np.sort(np.random.default_rng(0).choice(n, int(most), replace=False))
+
+
+def check_examples(table: RawTable, structure: Structure, options: Options) -> None:
+    """Refuse, before a search is spent on them, rows that cannot give what is asked."""
     for values, unit in ((structure.groups, "group"), (structure.times, "moment")):
         if values is not None and (values == values[0]).all():
             raise ColumnError(f"All the labelled rows have one {unit}, so none is left to test on.")
     if len(table) < 3:
         raise HankaError(f"There is too little to learn from: {count(len(table), 'labelled row')}.")
+    for name in options.by:
+        cut(table, name, "category" if options.roles.get(name) == "category" else None)
 
 
 def job_for(
@@ -117,14 +145,14 @@ def job_for(
 ) -> Job:
     """Read training rows by a schema. Features of texts are learned, unless `blocks` has them."""
     rule = options.claims.rule(schema.target)
-    inputs, truth = read_inputs(schema.columns, table)[0], schema.target.parse(table)
+    inputs, truth = read_inputs(schema.columns, table), schema.target.parse(table)
     metric, loss, y = objective(schema.target, truth, options.metric)
     repeats = Repeats.find(inputs, truth, cell_roles(schema.columns))
     rows, weights = _without_copies(repeats, structure)
 
     fast, chosen = options.effort == "fast", bool(options.learners)
     strata = truth[rows] if loss.for_classes else np.zeros(len(rows))
-    folds = splits.folds(strata, structure.take(rows), 3 if fast else 5, options.seed)
+    folds = folds_for(strata, structure.take(rows), 3 if fast else 5, options.seed)
 
     distinct, pool, hashes = inputs.take(rows), None, np.zeros(0, np.uint64)
     if spare and options.tries(spare.worth_trying(len(rows))):

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hanka.arrays import Array
-from hanka.features.inputs import blank_inputs, check_readable, read_inputs
+from hanka.features.inputs import blank_inputs, read_inputs
+from hanka.features.intake import Intake
 from hanka.features.repeats import hash_inputs
 from hanka.learners.unlabelled import Unlabelled
 from hanka.model.schema import Design, Schema
@@ -58,9 +59,7 @@ class Spare:
         for i, table in enumerate(self.tables):
             rows = np.flatnonzero(_apart(table, schema.design, self.groups, first_test))
             table = table.take(np.random.default_rng(0).permutation(rows)[: 3 * MOST_ROWS])
-            inputs = read_inputs(schema.columns, table)[0]
-            if i:
-                check_readable(schema.columns, table, inputs)
+            inputs = Intake(schema.columns).read(table) if i else read_inputs(schema.columns, table)
             allowed = np.ones((len(table), 1), bool)
             if isinstance(schema.target, Classes):
                 separator = None if i else schema.design.candidates

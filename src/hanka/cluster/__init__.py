@@ -1,0 +1,1 @@
+"""Many machines, on Dask. Only those who ask for a cluster import this package."""

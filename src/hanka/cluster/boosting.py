@@ -1,0 +1,172 @@
+"""One boosted model grown by all the workers together, through `lightgbm.dask`."""
+
+import math
+import time
+import uuid
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
+
+import dask.array
+import numpy as np
+
+from hanka.arrays import Array, Rows, Split
+from hanka.cluster.brake import Brake
+from hanka.cluster.connection import connect
+from hanka.cluster.shards import SEALED, TRAINS, WITHHELD, Recipe, Shard, Shards
+from hanka.errors import ClusterError
+from hanka.imports import late
+from hanka.learners.boosting import Boosted, Boosting, labels_of
+from hanka.learners.family import LARGE, Budget, Dataset, Family, OutOfTimeError, Path, Predictor
+
+_ATTEMPTS = 3
+_FILLED = 0.65  # Of a worker's memory. Dask pauses it at 0.8.
+
+
+class _WorkerLostError(Exception):
+    """LightGBM cannot go on without a machine that it began with."""
+
+
+@dataclass(frozen=True)
+class SharedBoosting(Family):
+    """Boosting on as many rows as the workers can hold. It takes one split, of the sample."""
+
+    name = "boosting"
+    setting = "rounds"
+    least = 1
+    textbook = False
+    shards: Shards
+    usual: Boosting
+    trained: list[int] = field(default_factory=list)
+    """How many rows each fit had."""
+
+    def takes_every_core(self, data: Dataset) -> bool:
+        return True
+
+    def describe(self, setting: float) -> str:
+        return f"{super().describe(setting)}, on {self.trained[-1]:,} rows"
+
+    def path(
+        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
+    ) -> Path:
+        [(_, test)], values, k = splits, data.inputs.values, data.y.shape[1]
+        rounds = sorted(map(int, settings)) or list(self.usual.checkpoints(self._sized(data)))
+        boosters = self._grow(data, TRAINS, rounds[-1], budget)
+        added = [
+            np.column_stack([b.predict(values[test], a, z - a, raw_score=True) for b in boosters])
+            if a < boosters[0].current_iteration()
+            else np.zeros(data.y[test].shape)
+            for a, z in pairwise([0, *rounds])
+        ]
+        scores = np.cumsum(added, axis=0)
+        return Path(tuple(rounds), [scores], lambda r: [Boosted.of(boosters, int(r), k)])
+
+    def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
+        least = WITHHELD if len(rows) == len(data) else TRAINS
+        boosters = self._grow(data, least, int(setting), budget)
+        return Boosted.of(boosters, int(setting), data.y.shape[1])
+
+    def _sized(self, data: Dataset) -> Dataset:
+        return replace(data, table_rows=max(self.shards.count(TRAINS), LARGE))
+
+    def _grow(self, data: Dataset, least: int, rounds: int, budget: Budget) -> list[Any]:
+        """Train, and begin again with the workers that are left if one is lost."""
+        self.shards.remember(budget)
+        cluster = self.shards.cluster
+        for _ in range(_ATTEMPTS):
+            cluster.gather([cluster.submit(_warm_up)], budget.check)  # Waits for any worker.
+            try:
+                with connect(cluster.client.scheduler.address, cluster.client.security) as client:
+                    return self._attempt(client, data, least, rounds, budget)
+            except _WorkerLostError:
+                _free_workers(cluster.client)
+        raise ClusterError("Workers keep leaving the cluster, most likely for want of memory.")
+
+    def _attempt(
+        self, client: Any, data: Dataset, least: int, rounds: int, budget: Budget
+    ) -> list[Any]:
+        """Use a client whose closing drops every job, even those that wait for a lost worker."""
+        d, k = data.inputs.values.shape[1], data.y.shape[1]
+        workers, used = self.shards.cluster.workers, client.run(_warm_up, on_error="ignore")
+        names = sorted(workers.keys() & used.keys())[: len(self.shards.shards)]
+        room = min(_FILLED * (workers[n]["memory_limit"] or math.inf) - used[n] for n in names)
+        share = min(
+            max(room / (10 * d + 60 * k), 10_000) * len(names) / self.shards.count(least), 1
+        )
+        shards = [_thinned(shard, share) for shard in self.shards.shards]
+        self.trained.append(sum(int((shard.parts >= least).sum()) for shard in shards))
+        parts = [
+            client.submit(_load, self.shards.recipe, shards[i :: len(names)], least, workers=[name])
+            for i, name in enumerate(names)
+        ]
+
+        def joined(*at: int, shape: tuple[float, ...] = (np.nan,)) -> Any:
+            taken = (client.submit(_item, part, at) for part in parts)
+            arrays = [dask.array.from_delayed(one, shape, np.float32) for one in taken]
+            return dask.array.concatenate(arrays)
+
+        def train(column: int) -> Any:
+            parameters = self.usual.parameters(self._sized(data)) | {"seed": data.seed % 2**31}
+            model = late("lightgbm.dask").DaskLGBMRegressor(
+                client=client, n_estimators=rounds, tree_learner="data", **parameters
+            )
+            return model.fit(
+                joined(0, shape=(np.nan, d)), joined(1, column), sample_weight=joined(2),
+                categorical_feature=np.flatnonzero(data.inputs.levels).tolist(), callbacks=[brake],
+            ).booster_  # fmt: skip
+
+        brake, pool = Brake(uuid.uuid4().hex), ThreadPoolExecutor(1)
+        jobs = [pool.submit(train, column) for column in range(labels_of(data).shape[1])]
+        pool.shutdown(wait=False)
+        braked = False
+        while True:
+            running = wait(jobs, timeout=0.2, return_when="FIRST_EXCEPTION").not_done
+            failed = [job for job in jobs if job.done() and job.exception()]
+            if failed:
+                time.sleep(1)  # A survivor may notice a loss before the scheduler does.
+            if (running or failed) and not self.shards.cluster.workers.keys() >= set(names):
+                raise _WorkerLostError
+            if failed or not running:
+                return [job.result() for job in failed or jobs]
+            if budget.expired and not braked:
+                braked = True
+                if not brake.pull(client):
+                    raise OutOfTimeError
+
+
+def _free_workers(client: Any) -> None:
+    """Restart those that still wait for the lost one, which nothing else can interrupt."""
+    time.sleep(2)
+    if stuck := [worker for worker, waits in client.run(_is_stuck).items() if waits]:
+        client.restart_workers(stuck)
+
+
+def _is_stuck(dask_worker: Any) -> bool:
+    return any(str(task.key).startswith("_train_part") for task in dask_worker.state.executing)
+
+
+def _warm_up() -> int:
+    """Import LightGBM, and then measure the memory that is taken."""
+    late("lightgbm.dask")
+    return int(late("psutil").Process().memory_info().rss)
+
+
+def _thinned(shard: Shard, share: float) -> Shard:
+    lots = np.random.default_rng(shard.piece.before).random(len(shard.parts))
+    return replace(shard, parts=np.where(lots < share, shard.parts, SEALED))
+
+
+def _load(recipe: Recipe, shards: Sequence[Shard], least: int) -> tuple[Array, Array, Array]:
+    """Read the values, each booster's labels, and the weights."""
+    read = (
+        [a.astype(np.float32) for a in (data.inputs.values, labels_of(data), data.weights)]
+        for data in recipe.datasets(shards, least)
+    )
+    values, labels, weights = map(np.concatenate, zip(*read, strict=True))
+    return values, labels.T, weights
+
+
+def _item(value: Any, at: Sequence[int]) -> Any:
+    return _item(value[at[0]], at[1:]) if at else value

@@ -1,0 +1,102 @@
+"""Training rows that stay in their Parquet files. Workers read them a piece at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from hanka.arrays import Array
+from hanka.cluster.connection import Cluster
+from hanka.features.inputs import Inputs, read_inputs
+from hanka.features.repeats import hash_inputs
+from hanka.learners.family import Budget, Dataset
+from hanka.model.schema import Schema
+from hanka.selection.conditioning import Conditioning
+from hanka.table.parquet import Parquet, Piece
+from hanka.table.raw import RawTable, Reading
+
+R = TypeVar("R")
+
+SEALED, WITHHELD, TRAINS = 0, 1, 2
+"""A row's part. A withheld row is tested, or too like those that are, and trains only a refit."""
+_BUNDLES = 256  # The most jobs in a pass. It is fixed, so that sums do not depend on the cluster.
+
+
+@dataclass(frozen=True)
+class Shard:
+    """A piece of the table, with each row's part and weight."""
+
+    piece: Piece
+    parts: Array
+    weights: Array | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """All that a worker needs, to see a shard as the families see the sample."""
+
+    table: Parquet
+    reading: Reading
+    schema: Schema
+    targets: Callable[[Array], Array]
+    conditioning: Conditioning
+    tested: Array
+    """Hashes of the tested inputs, whose copies would reward memorising."""
+
+    def rows(self, shard: Shard, least: int) -> tuple[RawTable, Inputs]:
+        """Read the rows whose part is at `least` this."""
+        table = self.table.read_piece(shard.piece, self.reading)
+        table = table.take(np.flatnonzero(shard.parts >= least))
+        return table, read_inputs(self.schema.columns, table)
+
+    def datasets(self, shards: Sequence[Shard], least: int) -> Iterator[Dataset]:
+        """Read and condition each shard that has such rows."""
+        for shard in (shard for shard in shards if (shard.parts >= least).any()):
+            table, inputs = self.rows(shard, least)
+            weights = np.ones(len(table))
+            weights = weights if shard.weights is None else shard.weights[shard.parts >= least]
+            y = self.targets(self.schema.target.parse(table))
+            data = Dataset(replace(inputs, cells=()), y, weights, self.conditioning.loss)
+            if least == TRAINS:
+                copies = np.isin(hash_inputs(inputs, self.schema.columns), self.tested)
+                data = data.take(np.flatnonzero(~copies))
+            if len(data):
+                yield self.conditioning(data)
+
+
+Pass: TypeAlias = Callable[[Recipe, Sequence[Shard]], R]
+
+
+class Shards:
+    """The training rows of a table that no one worker can hold."""
+
+    def __init__(self, cluster: Cluster, recipe: Recipe, shards: list[Shard]) -> None:
+        self.cluster, self.recipe, self.shards = cluster, recipe, shards
+        self.hashes: Array | None = None
+        """Of every training row's inputs, once a family has gone beyond the sample."""
+
+    def count(self, least: int) -> int:
+        """Count the rows whose part is at `least` this."""
+        return sum(int((shard.parts >= least).sum()) for shard in self.shards)
+
+    def remember(self, budget: Budget) -> None:
+        """Hash the rows before they train, so that their copies are known among new rows."""
+        if self.hashes is None:
+            self.hashes = np.unique(np.concatenate(self.each(_hashes, budget)))
+
+    def each(self, job: Pass[R], budget: Budget) -> list[R]:
+        """Run a job on bundles of shards. It is dropped if time runs out."""
+        recipe, step = self.cluster.send(self.recipe), min(len(self.shards), _BUNDLES)
+        futures = [self.cluster.submit(job, recipe, self.shards[i::step]) for i in range(step)]
+        try:
+            found: list[Any] = self.cluster.gather(futures, budget.check)
+        finally:
+            for future in futures:
+                future.release()
+        return found
+
+
+def _hashes(recipe: Recipe, shards: Sequence[Shard]) -> Array:
+    read = (recipe.rows(shard, WITHHELD)[1] for shard in shards)
+    return np.concatenate([hash_inputs(inputs, recipe.schema.columns) for inputs in read])

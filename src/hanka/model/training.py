@@ -1,0 +1,43 @@
+"""What a model remembers of its training."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hanka.archive import stored
+from hanka.arrays import Array
+from hanka.model.profile import Profile
+from hanka.selection.gate import Attempt
+
+
+@stored("model.training")
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """What a model remembers of the rows that it learned from."""
+
+    origin: str
+    rows: int
+    sealed: int
+    constant: Array
+    """The best prediction that ignores the inputs."""
+    inputs: Array
+    """Hashes of the rows' inputs."""
+    groups: Array
+    """Hashes of the rows' groups."""
+    natural_repeats: bool
+    unused: dict[str, str]
+    """Why each family that is not in the blend was left out."""
+    caveat: str = ""
+    """What no bound on rows like these covers."""
+    profile: Profile | None = None
+    spare: int = 0
+    """How many rows had no single label."""
+    attempts: tuple[Attempt, ...] = ()
+    """What came of each method that tried them."""
+    unlabelled: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
+    """Hashes of those that the model learned from."""
+
+    @property
+    def seen(self) -> Array:
+        """Hashes of all the inputs that it learned from."""
+        return np.append(self.inputs, self.unlabelled)

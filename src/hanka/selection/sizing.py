@@ -1,0 +1,34 @@
+"""What a large table can afford, judged beforehand from its shape and never by the clock."""
+
+import math
+
+import numpy as np
+
+from hanka.arrays import Array, Split
+from hanka.learners.family import LARGE, Dataset, Family
+from hanka.table import splits
+from hanka.table.splits import Structure
+
+MEMORY = 2**30  # Bytes that one family may take, beside the table.
+_TESTED = 20_000  # Rows that are ample for choosing settings and weights.
+_GROUPS = 200  # And groups.
+_TRAINED = 250_000  # Rows that all the folds together need not pass.
+_LEAST_ROWS = 10_000
+
+
+def folds_for(strata: Array, structure: Structure, k: int, seed: int) -> list[Split]:
+    """Make k folds. A large table needs fewer, which each hold less of it out."""
+    n = len(strata)
+    groups = n if structure.groups is None or n < LARGE else len(np.unique(structure.groups))
+    if n < LARGE or groups < k * _GROUPS:
+        return splits.folds(strata, structure, k, seed)
+    parts = int(np.clip(min(n // _TESTED, groups // _GROUPS), k, 50))
+    return splits.folds(strata, structure, parts, seed, last=int(np.clip(_TRAINED // n, 1, k)))
+
+
+def affordable(family: Family, data: Dataset, seconds: float) -> float:
+    """Count the rows that one fit can take within `MEMORY`, and about so many `seconds`."""
+    if len(data) < LARGE or (cost := family.cost(data)) is None:
+        return math.inf
+    rows = max(int(min(seconds / cost.seconds, MEMORY / cost.bytes)), _LEAST_ROWS)
+    return rows if rows < len(data) else math.inf

@@ -1,0 +1,177 @@
+"""Run families over folds, with a record of those that fall out of the search."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from hanka.arrays import Split
+from hanka.errors import ClusterError, HankaError, OptionError
+from hanka.learners.family import Dataset, Family, OutOfTimeError, Path, Setting
+from hanka.runner.threads import Runner
+from hanka.selection.sizing import affordable
+from hanka.selection.stack import Entry, Stack
+
+Progress: TypeAlias = Callable[[float], None]
+
+LEAST_GAIN = 0.002
+"""The share of the loss that a family must remove on the first fold to go on."""
+LEAST_SHARE = 0.02
+"""The part of the blend for which a family is worth its space in the model."""
+_AUDITION = 0.7  # Seconds for which a costly family is first tried, on a sample of a large table.
+_PROMISING = 0.25  # The part of the blend that then earns it more rows.
+NO_COLUMN = "no column varies"
+
+
+@dataclass(frozen=True)
+class Run:
+    """A family, and how it is to be run."""
+
+    family: Family
+    most_rows: float = math.inf
+    settings: Sequence[Setting] = ()
+
+
+@dataclass
+class Trials:
+    """The steps of a search."""
+
+    data: Dataset
+    runner: Runner
+    seconds: float
+    """About how long one fit to a large table may take."""
+    progress: Progress
+    steps: int
+    done: int = 0
+    unused: dict[str, str] = field(default_factory=dict)
+    failures: list[tuple[str, Exception]] = field(default_factory=list)
+    stopped: str = ""
+
+    def willing(self, families: Mapping[str, Family], seconds: float = 0) -> dict[str, Run]:
+        """Size each family's job, and ask it whether it can learn from this table."""
+        runs = {}
+        for name, family in families.items():
+            most = affordable(family, self.data, seconds or self.seconds)
+            sample = self.data.thinned([], most)[0].seen_by(family)
+            if reason := family.declines(sample) if sample.inputs.values.size else NO_COLUMN:
+                self.unused[name] = reason
+            else:
+                runs[name] = Run(family, most)
+        return runs
+
+    def entries(self, runs: Mapping[str, Run], folds: Sequence[Split]) -> list[Entry]:
+        """Run the families side by side. One that fails or is late does not stop the rest."""
+
+        def attempt(name: str) -> Path | Exception:
+            run = runs[name]
+            try:
+                path = self.runner.path(run.family, self.data, folds, run.settings, run.most_rows)
+                if not all(np.isfinite(scores).all() for scores in path.scores):
+                    raise FloatingPointError("its predictions were not finite")
+            except (OptionError, ClusterError):
+                raise
+            except Exception as error:
+                return error
+            finally:
+                self.done += 1
+                self.progress(min(self.done / self.steps, 1))
+            return path
+
+        found = self.runner.together(
+            attempt, runs, alone=lambda name: runs[name].family.takes_every_core(self.data)
+        )
+        entries, late = [], []
+        for (name, run), outcome in zip(runs.items(), found, strict=True):
+            if isinstance(outcome, Path):
+                entries.append(Entry(name, run.family, outcome, run.most_rows))
+            elif isinstance(outcome, OutOfTimeError):
+                late.append(name)
+            else:
+                self.failures.append((name, outcome))
+                self.unused[name] = f"it failed: {type(outcome).__name__}: {outcome}"
+        if self.runner.expired:
+            self._stop(late)
+        return entries
+
+    def after_trial(self, families: Mapping[str, Family], folds: list[Split]) -> Stack:
+        """Try every family on the last fold, and run only those that help on the others."""
+        alone = len(families) == 1
+        runs = self.willing(families, self.seconds if alone else _AUDITION)
+        trial = self._only_helpful(Stack(self.data, folds[-1:], self.entries(runs, folds[-1:])))
+        self.done += len(runs) - len(trial.entries)
+        trial = self._promoted(trial)
+        if self.runner.expired or len(folds) == 1:
+            return trial
+        chosen = zip(trial.entries, trial.settings, strict=True)
+        runs = {e.name: Run(e.family, e.most_rows, [setting]) for e, setting in chosen}
+        rest = self.entries(runs, folds[:-1])
+        if self.runner.expired:
+            return self._instead(trial, "the other folds")
+        first = {entry.name: entry.path for entry in trial.entries}
+        joined = [replace(e, path=Path.joined([e.path, first[e.name]])) for e in rest]
+        return Stack(self.data, folds, joined)
+
+    def without_slight(self, stack: Stack, most: int) -> Stack:
+        """Drop the members that the blend hardly uses, and any past the `most` that it may have."""
+        while stack.entries and (stack.shares.min() < LEAST_SHARE or len(stack.entries) > most):
+            order = np.argsort(stack.shares, kind="stable")
+            idle = int((stack.shares < LEAST_SHARE / 4).sum())
+            dropped = order[: max(idle, (len(order) - most) // 2, 1)]
+            names = [stack.entries[i].name for i in dropped]
+            self.unused |= dict.fromkeys(names, "it added nothing to the blend")
+            stack = stack.without(*dropped)
+        return stack
+
+    def explain_if_empty(self, stack: Stack) -> None:
+        """Raise the first real cause if no family could run."""
+        if stack.entries or self.stopped:
+            return
+        for name, error in self.failures:
+            raise HankaError(
+                f"No learner could be fitted. {name} failed: {type(error).__name__}: {error}"
+            ) from error
+        for name, why in self.unused.items():
+            if why != NO_COLUMN:
+                raise HankaError(
+                    f"The learner {name} cannot be used: {why}. Choose others with --learners."
+                )
+
+    def _only_helpful(self, trial: Stack) -> Stack:
+        while len(trial.entries) > 1:
+            fewer = min((trial.without(i) for i in range(len(trial.entries))), key=lambda s: s.risk)
+            if fewer.risk > trial.risk * (1 + LEAST_GAIN):
+                break
+            [dropped] = {e.name for e in trial.entries} - {e.name for e in fewer.entries}
+            self.unused[dropped], trial = "it added nothing on the first fold", fewer
+        return trial
+
+    def _promoted(self, trial: Stack) -> Stack:
+        """Give as many rows as they can afford to the families that did well on a sample."""
+        runs = {
+            entry.name: Run(entry.family, most)
+            for entry, share in zip(trial.entries, trial.shares, strict=True)
+            if (most := affordable(entry.family, self.data, self.seconds)) > entry.most_rows
+            and share >= _PROMISING
+        }
+        if not runs or self.runner.expired:
+            return trial
+        better = {entry.name: entry for entry in self.entries(runs, trial.folds)}
+        if self.runner.expired:
+            return self._instead(trial, "more rows")
+        entries = [better.get(entry.name, entry) for entry in trial.entries]
+        return self._only_helpful(Stack(self.data, trial.folds, entries))
+
+    def _instead(self, earlier: Stack, skipped: str) -> Stack:
+        """Fall back on an earlier stage, whose entries are whole."""
+        self._stop([skipped])
+        for name in (skipped, *(entry.name for entry in earlier.entries)):
+            self.unused.pop(name, None)
+        return earlier
+
+    def _stop(self, late: list[str]) -> None:
+        cause = "Ctrl-C" if self.runner.interrupted else "the time limit"
+        self.unused |= dict.fromkeys(late, f"stopped by {cause}")
+        skipped = f" Skipped {', '.join(late)}." * bool(late)
+        self.stopped = f"Stopped by {cause}, with the best model so far.{skipped}"

@@ -1,0 +1,82 @@
+"""The search that goes on from the standard one."""
+
+import numpy as np
+import pytest
+from tables import messages, shop_for
+
+import hanka
+from hanka import worker
+from hanka.learners.family import Path
+from hanka.learners.linear import Ridge
+from hanka.selection import exploring
+from hanka.selection.stack import Entry
+from hanka.table.splits import Structure, folds
+
+LEARNERS = ["kernel", "boosting"]
+
+
+def test_it_is_no_worse_than_the_standard_search_and_survives_a_file(regressor, tmp_path):
+    rows, new = shop_for("spend", 300), shop_for("spend", 5_000, seed=1)
+    model = hanka.fit(rows, "spend", effort="best")
+    assert "mlp #2" in [*model.training.unused, *(member.name for member in model.blend.members)]
+    assert model.evaluate(new).bound.estimate < 1.02 * regressor.evaluate(new).bound.estimate
+    assert model.evaluate(new).bound.estimate < model.bound.upper
+    model.save(tmp_path / "m.hanka")
+    assert np.array_equal(hanka.load(tmp_path / "m.hanka").predict(new), model.predict(new))
+
+
+def test_without_a_time_limit_it_depends_on_the_seed_alone():
+    rows = shop_for("buys", 120)
+    one, two = (hanka.fit(rows, "buys", effort="best", learners=LEARNERS, n_jobs=n) for n in (1, 2))
+    assert np.array_equal(one.predict_proba(rows), two.predict_proba(rows))
+
+
+def test_many_candidates_find_nothing_in_noise():
+    rng = np.random.default_rng(0)
+    rows = {f"x{j}": rng.normal(size=150) for j in range(10)} | {"y": rng.integers(2, size=150)}
+    model = hanka.fit(rows, "y", effort="best", learners=LEARNERS)
+    assert model.bound.upper > 0.5
+    assert not model.assessment.beats_baseline
+
+
+def test_time_that_runs_out_between_rounds_is_no_warning(monkeypatch):
+    monkeypatch.setattr(exploring, "_FINISHING", 1.0)
+    rows = shop_for("buys")
+    model = hanka.fit(rows, "buys", effort="best", learners=LEARNERS, time_limit=1_000)
+    assert {member.name for member in model.blend.members} <= set(LEARNERS)
+    assert not messages(model, "time")
+
+
+@pytest.mark.parametrize("design", [{"group": "age"}, {"time": "joined"}])
+def test_groups_and_times_keep_their_rules(design):
+    rows = shop_for("spend", 200)
+    model = hanka.fit(rows, "spend", effort="best", learners=LEARNERS, importance=True, **design)
+    standard = hanka.fit(rows, "spend", learners=LEARNERS, **design)
+    assert (model.bound.n, model.bound.assumes) == (standard.bound.n, standard.bound.assumes)
+    assert model.assessment.importance[0].rise > 0
+
+
+def test_scores_of_other_folds_stay_with_their_rows():
+    own, usual = (folds(np.zeros(50), Structure(), k, seed=k) for k in (7, 5))
+    entry = Entry("a", Ridge(), Path((1,), [test[None, :, None] for _, test in own]))
+    dealt = exploring._on_folds(entry, own, usual).path.scores
+    assert [z.ravel().tolist() for z in dealt] == [test.tolist() for _, test in usual]
+
+
+@pytest.mark.parametrize("bent", [True, False])
+def test_a_second_layer_is_used_only_where_it_helps(bent, tmp_path):
+    rng = np.random.default_rng(0)
+    a, b, noise = rng.normal(size=(3, 3_000))
+    rows = {"a": a, "b": b, "y": a + bent * a * b + 0.2 * noise}
+    model = hanka.fit(rows, "y", effort="best", learners="splines")
+    assert bool(model.blend.correction) == bent
+    assert model.bound.estimate < 0.45
+    assert model.cross_validation.bound.estimate == pytest.approx(model.bound.estimate, rel=0.3)
+    model.save(tmp_path / "m.hanka")
+    assert np.array_equal(hanka.load(tmp_path / "m.hanka").predict(rows), model.predict(rows))
+
+
+def test_the_learners_never_depend_on_what_is_installed(monkeypatch):
+    monkeypatch.setitem(worker.EXTRAS, "neural", ("absent_module",))
+    with pytest.raises(hanka.HankaError, match=r"--learners.*\[neural\]"):
+        hanka.fit(shop_for("buys"), "buys", effort="best")

@@ -1,0 +1,121 @@
+"""What is sized before it is allocated, and what stays within the cores that it is given."""
+
+import os
+import threading
+import tracemalloc
+
+import numpy as np
+import polars as pl
+import pytest
+import threadpoolctl
+from tables import dataset, messages, shop_for
+
+import hanka
+from hanka.learners import FAMILIES, boosting
+from hanka.learners.boosting import Boosting
+from hanka.learners.family import LARGE
+from hanka.runner import threads
+from hanka.selection import sizing
+from hanka.table.splits import Structure
+from hanka.workflows import training
+
+
+@pytest.mark.parametrize("n", [50_000, 100_000, 300_000, 3_000_000])
+def test_the_rows_that_folds_train_on_grow_no_faster_than_the_table(n):
+    folds = sizing.folds_for(np.zeros(n), Structure(), 5, seed=0)
+    assert sum(len(train) for train, _ in folds) <= max(n, 250_000)
+    assert sum(len(test) for _, test in folds) >= 20_000
+    assert all(len(train) + len(test) == n for train, test in folds)
+
+
+def test_a_large_table_of_few_groups_keeps_every_fold():
+    groups = np.arange(200_000, dtype=np.uint64) % 30
+    assert len(sizing.folds_for(groups, Structure(groups=groups), 5, seed=0)) == 5
+
+
+def test_a_sample_keeps_the_test_rows_and_only_training_rows():
+    data, (train, test) = dataset("numbers", 500), np.split(np.arange(500), [400])
+    sample, [(few, tested)] = data.thinned([(train, test)], 50)
+    assert np.array_equal(sample.y[tested], data.y[test])
+    assert len(few) == 50
+    assert np.isin(sample.y[few], data.y[train]).all()
+
+
+@pytest.mark.parametrize("name", ["kernel", "forest", "splines", "mlp"])
+def test_a_costly_family_affords_a_fixed_number_of_rows(name):
+    small, large = (dataset("binary", n) for n in (LARGE - 1, 1_500_000))
+    assert sizing.affordable(FAMILIES[name], small, 0.001) == np.inf
+    assert sizing.affordable(FAMILIES[name], large, 1) < 200_000
+
+
+def test_a_large_table_is_sampled_for_costly_families_and_for_a_time_limit(monkeypatch):
+    monkeypatch.setattr(sizing, "MEMORY", 1)
+    rows = shop_for("spend", 70_000)
+    model = hanka.fit(rows, "spend", learners="forest")
+    assert "on 10,000 of the rows" in model.blend.members[0].setting
+    assert model.bound.estimate < 0.45
+    monkeypatch.setattr(training, "_CELLS_A_SECOND", 1)
+    limited = hanka.fit(rows, "spend", learners="ridge", time_limit=1_000)
+    assert "50,000 of 60,000 rows" in messages(limited, "time")
+    assert limited.training.sealed == model.training.sealed
+
+
+def test_boosting_on_several_threads_grows_the_same_trees(monkeypatch):
+    monkeypatch.setattr(boosting, "LARGE", 1)
+    monkeypatch.setattr(threads, "cpu_count", lambda: 3)
+    data, scores = dataset("numbers", 20_000), []
+    for cores in (1, 3):
+        with threads.running(cores) as runner:
+            scores.append(runner.fit(Boosting(), data, np.arange(20_000), 20).scores(data.inputs))
+    assert np.array_equal(*scores)
+
+
+def test_a_polynomial_in_500_columns_is_refused_before_it_is_allocated():
+    X = np.random.default_rng(0).normal(size=(600, 500))
+    tracemalloc.start()
+    with pytest.raises(hanka.HankaError, match="terms"):
+        hanka.polyfit(X, X[:, 0], degree=3)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100e6
+
+
+def test_many_distinct_strings_and_a_huge_cell_take_little_memory():
+    rows = shop_for("buys", 20_000).with_columns(
+        code=pl.format("c{}", pl.int_range(20_000) // 2),
+        remark=pl.when(pl.int_range(20_000) == 7)
+        .then(pl.lit("x" * 60_000))
+        .otherwise(pl.lit("no")),
+    )
+    tracemalloc.start()
+    model = hanka.fit(rows, "buys", effort="fast")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert model.bound.upper < 0.15
+    assert peak < 400e6
+
+
+def test_a_family_that_cannot_fit_is_skipped_with_its_size():
+    model = hanka.fit(shop_for("spend", 40_000), "spend", learners=["kernel_ridge", "ridge"])
+    assert "GB" in model.training.unused["kernel_ridge"]
+
+
+def test_workers_times_threads_stay_within_a_quota(monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "2")  # Counted as a container's quota is.
+
+    def job(_):
+        pools = threadpoolctl.threadpool_info()
+        return threading.get_ident(), {p["num_threads"] for p in pools if p["user_api"] == "blas"}
+
+    with threads.running(n_jobs=64) as runner:
+        seen = runner.together(lambda _: runner.map(job, range(20)), range(8))
+    assert len({thread for found in seen for thread, _ in found}) <= 2
+    assert all(sizes == {1} for found in seen for _, sizes in found)
+
+
+@pytest.mark.filterwarnings("ignore::hanka.HankaWarning")
+def test_nothing_forks(monkeypatch):
+    monkeypatch.setattr(os, "fork", lambda: pytest.fail("a plain fork"), raising=False)
+    model = hanka.fit(shop_for("buys"), "buys", learners=["boosting", "mlp"])
+    assert model.assessment.beats_baseline
