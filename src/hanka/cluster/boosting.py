@@ -1,10 +1,13 @@
 """One boosted model grown by all the workers together, through `lightgbm.dask`."""
 
+import io
 import math
 import time
 import uuid
+import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
@@ -78,7 +81,11 @@ class SharedBoosting(Family):
         for _ in range(_ATTEMPTS):
             cluster.gather([cluster.submit(_warm_up)], budget.check)  # Waits for any worker.
             try:
-                with connect(cluster.client.scheduler.address, cluster.client.security) as client:
+                with (
+                    connect(cluster.client.scheduler.address, cluster.client.security) as client,
+                    redirect_stdout(io.StringIO()),  # It prints as it looks for ports,
+                    warnings.catch_warnings(action="ignore"),  # and warns of its own defaults.
+                ):
                     return self._attempt(client, data, least, rounds, budget)
             except _WorkerLostError:
                 _free_workers(cluster.client)
@@ -112,10 +119,12 @@ class SharedBoosting(Family):
             model = late("lightgbm.dask").DaskLGBMRegressor(
                 client=client, n_estimators=rounds, tree_learner="data", **parameters
             )
-            return model.fit(
-                joined(0, shape=(np.nan, d)), joined(1, column), sample_weight=joined(2),
-                categorical_feature=np.flatnonzero(data.inputs.levels).tolist(), callbacks=[brake],
-            ).booster_  # fmt: skip
+            with client.as_current():
+                return model.fit(
+                    joined(0, shape=(np.nan, d)), joined(1, column), sample_weight=joined(2),
+                    categorical_feature=np.flatnonzero(data.inputs.levels).tolist(),
+                    callbacks=[brake],
+                ).booster_  # fmt: skip
 
         brake, pool = Brake(uuid.uuid4().hex), ThreadPoolExecutor(1)
         jobs = [pool.submit(train, column) for column in range(labels_of(data).shape[1])]
