@@ -28,6 +28,7 @@ from hanka.losses import Absolute, Logistic, Softmax, Squared
 _OBJECTIVES = {Squared: "l2", Absolute: "l1", Logistic: "binary", Softmax: "multiclass"}
 _RATE = 0.08
 _MOST_ROUNDS = 1_200  # At that rate.
+VAST = 100_000  # Rows from which there are half as many, so that time keeps step with the rows.
 _FEW_OUTPUTS = 4  # Each output needs its own trees, so more than these get fewer, larger steps.
 
 
@@ -72,12 +73,18 @@ class Boosting(Family):
         self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
     ) -> Path:
         budget.check()
-        bins = self._bin(data, max(budget.workers // len(splits), 1))
-        runs = budget.map(lambda split: _Run(bins, data, *split), splits)
+        # OpenMP crawls if several threads have each led a team, so a lone split stays on this one.
+        each, cores = (
+            (Budget().map, budget.workers)
+            if len(splits) == 1 and self.takes_every_core(data)
+            else (budget.map, 1)
+        )
+        bins = self._bin(data, cores)
+        runs = each(lambda split: _Run(bins, data, *split), splits)
         rounds: list[int] = []
         risks: list[float] = []
         for goal in sorted({int(s) for s in settings}) or self.checkpoints(data):
-            scores = budget.map(lambda run, goal=goal: run.grow(goal, budget), runs)  # type: ignore[misc]
+            scores = each(lambda run, goal=goal: run.grow(goal, budget), runs)  # type: ignore[misc]
             if rounds and budget.expired:
                 break
             rounds.append(goal)
@@ -101,7 +108,8 @@ class Boosting(Family):
 
     def checkpoints(self, data: Dataset) -> Iterator[int]:
         """List the numbers of rounds at which to look."""
-        most = max(_MOST_ROUNDS / self._pace(data) / max(data.y.shape[1] / _FEW_OUTPUTS, 1), 30)
+        most = _MOST_ROUNDS / (2 if data.size >= VAST else 1) / self._pace(data)
+        most = max(most / max(data.y.shape[1] / _FEW_OUTPUTS, 1), 30)
         return takewhile(lambda rounds: rounds < most, (round(4 * 1.3**i) for i in range(99)))
 
     def _bin(self, data: Dataset, cores: int) -> Any:

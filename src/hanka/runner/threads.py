@@ -85,23 +85,21 @@ class Runner(Budget):
     ) -> list[R]:
         """Run tasks that hand their heavy work to `map`, so that no core waits for the others.
 
-        Those that have to be `alone` go first, in turn.
+        Those that have to be `alone` go first, in turn, on the calling thread.
         """
         if self.lanes == 1:
             return super().map(task, items)
+        items = list(items)
         with ThreadPoolExecutor(64) as drivers:
             try:
-                futures: dict[int, Future[R]] = {}
-                items = list(items)
-                for i, item in enumerate(items):
-                    if alone and alone(item):
-                        _results([futures.setdefault(i, drivers.submit(task, item))])
-                return _results(
-                    [futures.get(i) or drivers.submit(task, item) for i, item in enumerate(items)]
-                )
+                done = {i: task(item) for i, item in enumerate(items) if alone and alone(item)}
+                others = [i for i in range(len(items)) if i not in done]
+                found = _results([drivers.submit(task, items[i]) for i in others])
             except BaseException:
                 self.interrupted = True
                 raise
+        done.update(zip(others, found, strict=True))
+        return [done[i] for i in range(len(items))]
 
 
 def _results(futures: list[Future[R]]) -> list[R]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from hanka.arrays import Split
 from hanka.features.geometry import WIDE, share_a_unit
 from hanka.learners import FAMILIES
-from hanka.learners.boosting import Boosting
+from hanka.learners.boosting import VAST, Boosting
 from hanka.learners.family import Dataset, Family
 from hanka.learners.kernel import Kernel
 
@@ -69,7 +69,7 @@ def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
         return {"splines": FAMILIES["splines"], "boosting": Boosting(pace=2)}
     families = {name: FAMILIES[name] for name in ("kernel", "splines", "boosting", "forest")}
     if data.size >= SMALL:
-        families["boosting"] = Boosting(pace=0.7)
+        families["boosting"] = Boosting(pace=1 if data.size >= VAST else 0.7)
     elif data.y.shape[1] <= 6:
         families["smooth boosting"] = Boosting(random_cuts=True, pace=1.5)
     if share_a_unit(data.inputs):
