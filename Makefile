@@ -3,7 +3,7 @@ TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install -q -c constraints.txt
 
-.PHONY: demo test peers
+.PHONY: demo test docs peers
 
 demo: .venv/core
 	mkdir -p build
@@ -11,12 +11,15 @@ demo: .venv/core
 	$(BIN)/hanka predict build/credit.hanka examples/data/credit_data.csv --out build/predictions.csv
 	head -n 4 build/predictions.csv
 
-test: .venv/all
+test: docs
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n auto --dist loadgroup
+
+docs: .venv/all
+	$(BIN)/sphinx-build -q -W -d build/doctrees docs build/site
 
 .venv/core: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -8,15 +8,12 @@ noise on the target and on one column, so that no row repeats another.
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from processes import command, python
 
 HERE = Path(__file__).resolve().parent
 
@@ -31,24 +28,12 @@ def multiplied(frame, target, times):
     return rows.with_columns((rows[c] + pl.Series(added)).round(2) for c, added in noise.items())
 
 
-def command(*arguments):
-    """Run `hanka`, and return its seconds, its peak megabytes and its result."""
-    with tempfile.TemporaryFile() as out:
-        start, words = time.perf_counter(), map(str, arguments)
-        process = subprocess.Popen([sys.executable, "-m", "hanka", *words, "--json"], stdout=out)
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        out.seek(0)
-        return seconds, usage.ru_maxrss / 1024, json.load(out)
-
-
 def fit(folder, target):
     print("| Rows | Learner | Test RMSE | Seconds | Peak MB |\n|---|---|---|---|---|")
     for size in ("1", "10"):
         rows = pl.scan_parquet(folder / size / "train.parquet").select(pl.len()).collect().item()
         for who in ("lightgbm", "hanka"):
-            run = [sys.executable, HERE / "contestants.py", who, target, "regression", "{}"]
-            subprocess.run(run, cwd=folder / size, check=True)
+            python(HERE / "contestants.py", who, target, "regression", "{}", cwd=folder / size)
             r = json.loads((folder / size / "result.json").read_text())
             print(f"| {rows:,} | {who} | {r['loss']:.2f} | {r['seconds']:.1f} | {r['peak_mb']:,} |")
 
@@ -63,21 +48,20 @@ def streaming(folder, target):
         for file in (parquet, text):
             out = "--out", file.with_stem("out")
             for name, *options in (("predict", *out), ("evaluate",)):
-                seconds, peak, _ = command(name, model, file, *options)
-                print(f"| {name}, {file.suffix} | {len(rows):,} | {seconds:.1f} | {peak:,.0f} |")
+                r = command(name, model, file, *options)
+                job = f"{name}, {file.suffix}"
+                print(f"| {job} | {len(rows):,} | {r.seconds:.1f} | {r.peak_mb:,.0f} |")
 
 
 def limits(folder, target):
-    print("| Size | Effort | Limit, s | Whole command, s | RMSE |\n|---|---|---|---|---|")
+    print("| Size | Effort | Limit, s |  Whole command, s |\n|---|---|---|---|")
     for size, effort, limit in (
         ("1", "standard", 2), ("1", "standard", 5), ("1", "best", 20),
         ("10", "standard", 3), ("10", "standard", 15),
     ):  # fmt: skip
         options = "--effort", effort, "--time-limit", limit, "--out", folder / "m.hanka"
-        seconds, _, r = command(
-            "fit", folder / size / "train.parquet", "--target", target, *options
-        )
-        print(f"| {size}× | {effort} | {limit} | {seconds:.1f} | {r['bound']['estimate']:.1f} |")
+        r = command("fit", folder / size / "train.parquet", "--target", target, *options)
+        print(f"| {size}× | {effort} | {limit} | {r.seconds:.1f} |")
 
 
 def main():

@@ -5,7 +5,7 @@ import polars as pl
 
 from hanka import losses
 from hanka.features.inputs import Inputs
-from hanka.learners.family import Dataset
+from hanka.learners.dataset import Dataset
 
 
 def shop(n=200, seed=0):

@@ -1,5 +1,6 @@
 """Run PyTorch in a process of its own, since it and LightGBM can crash when they share one."""
 
+import os
 import signal
 import sys
 import tempfile
@@ -18,6 +19,7 @@ from hanka.imports import late
 
 # By default an idle thread spins for so long that, on a busy machine, work takes ten times as long.
 _ENVIRONMENT = {"GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "0"}
+_PARENT = os.getppid()  # If the worker's changes, its caller has been killed.
 EXTRAS = {
     "neural": ("torch",),
     "embed": ("torch", "transformers", "PIL"),
@@ -36,7 +38,7 @@ class Watch:
     @property
     def expired(self) -> bool:
         """Whether to stop, and return what is done."""
-        return bool(self.shared[0])
+        return bool(self.shared[0]) or os.getppid() != _PARENT
 
     def report(self, done: float) -> None:
         """Say what share of the work is done."""

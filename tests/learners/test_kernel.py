@@ -5,7 +5,8 @@ from sklearn.kernel_ridge import KernelRidge
 
 from hanka.features.inputs import Inputs
 from hanka.learners import kernel
-from hanka.learners.family import Budget, Dataset
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget
 from hanka.losses import Squared
 
 

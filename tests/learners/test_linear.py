@@ -6,8 +6,9 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from hanka import losses
 from hanka.features.inputs import Inputs
+from hanka.learners.dataset import Dataset
 from hanka.learners.descent import Descent
-from hanka.learners.family import Budget, Dataset
+from hanka.learners.family import Budget
 from hanka.learners.least_squares import blocks, ridge
 
 

@@ -13,7 +13,7 @@ from tables import dataset, messages, shop_for
 import hanka
 from hanka.learners import FAMILIES, boosting
 from hanka.learners.boosting import Boosting
-from hanka.learners.family import LARGE
+from hanka.learners.dataset import LARGE
 from hanka.runner import threads
 from hanka.selection import sizing
 from hanka.table.splits import Structure

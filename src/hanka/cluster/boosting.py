@@ -5,10 +5,11 @@ import math
 import time
 import uuid
 import warnings
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -22,7 +23,8 @@ from hanka.cluster.shards import SEALED, TRAINS, WITHHELD, Recipe, Shard, Shards
 from hanka.errors import ClusterError
 from hanka.imports import late
 from hanka.learners.boosting import Boosted, Boosting, labels_of
-from hanka.learners.family import LARGE, Budget, Dataset, Family, OutOfTimeError, Path, Predictor
+from hanka.learners.dataset import LARGE, Dataset
+from hanka.learners.family import Budget, Family, OutOfTimeError, Path, Predictor
 
 _ATTEMPTS = 3
 _FILLED = 0.65  # Of a worker's memory. Dask pauses it at 0.8.
@@ -95,54 +97,58 @@ class SharedBoosting(Family):
         self, client: Any, data: Dataset, least: int, rounds: int, budget: Budget
     ) -> list[Any]:
         """Use a client whose closing drops every job, even those that wait for a lost worker."""
-        d, k = data.inputs.values.shape[1], data.y.shape[1]
-        workers, used = self.shards.cluster.workers, client.run(_warm_up, on_error="ignore")
-        names = sorted(workers.keys() & used.keys())[: len(self.shards.shards)]
-        room = min(_FILLED * (workers[n]["memory_limit"] or math.inf) - used[n] for n in names)
-        share = min(
-            max(room / (10 * d + 60 * k), 10_000) * len(names) / self.shards.count(least), 1
-        )
-        shards = [_thinned(shard, share) for shard in self.shards.shards]
-        self.trained.append(sum(int((shard.parts >= least).sum()) for shard in shards))
-        parts = [
-            client.submit(_load, self.shards.recipe, shards[i :: len(names)], least, workers=[name])
-            for i, name in enumerate(names)
-        ]
+        parts = self._load(client, data, least)
+        parameters = self.usual.parameters(self._sized(data)) | {"seed": data.seed % 2**31}
+        brake, pool = Brake(uuid.uuid4().hex), ThreadPoolExecutor(1)
 
         def joined(*at: int, shape: tuple[float, ...] = (np.nan,)) -> Any:
-            taken = (client.submit(_item, part, at) for part in parts)
+            taken = (client.submit(_item, part, at, workers=[name]) for name, part in parts.items())
             arrays = [dask.array.from_delayed(one, shape, np.float32) for one in taken]
             return dask.array.concatenate(arrays)
 
         def train(column: int) -> Any:
-            parameters = self.usual.parameters(self._sized(data)) | {"seed": data.seed % 2**31}
             model = late("lightgbm.dask").DaskLGBMRegressor(
                 client=client, n_estimators=rounds, tree_learner="data", **parameters
             )
             with client.as_current():
                 return model.fit(
-                    joined(0, shape=(np.nan, d)), joined(1, column), sample_weight=joined(2),
+                    joined(0, shape=(np.nan, len(data.inputs.levels))), joined(1, column),
+                    sample_weight=joined(2), callbacks=[brake],
                     categorical_feature=np.flatnonzero(data.inputs.levels).tolist(),
-                    callbacks=[brake],
                 ).booster_  # fmt: skip
 
-        brake, pool = Brake(uuid.uuid4().hex), ThreadPoolExecutor(1)
         jobs = [pool.submit(train, column) for column in range(labels_of(data).shape[1])]
         pool.shutdown(wait=False)
-        braked = False
+        return self._watch(jobs, set(parts), budget, cache(lambda: brake.pull(client)))
+
+    def _load(self, client: Any, data: Dataset, least: int) -> dict[str, Any]:
+        """Have each worker read an even part of the rows, as many as the fullest has room for."""
+        workers, used = self.shards.cluster.workers, client.run(_warm_up, on_error="ignore")
+        names = sorted(workers.keys() & used.keys())[: len(self.shards.shards)]
+        room = min(_FILLED * (workers[n]["memory_limit"] or math.inf) - used[n] for n in names)
+        rows = max(room / (10 * len(data.inputs.levels) + 60 * data.y.shape[1]), 10_000)
+        share = rows * len(names) / self.shards.count(least)
+        shards = [_thinned(shard, share) for shard in self.shards.shards]
+        self.trained.append(sum(int((shard.parts >= least).sum()) for shard in shards))
+        recipe, step = self.shards.recipe, len(names)
+        return {
+            name: client.submit(_read, recipe, shards[i::step], least, workers=[name])
+            for i, name in enumerate(names)
+        }
+
+    def _watch(
+        self, jobs: list[Future[Any]], needed: set[str], budget: Budget, stop: Callable[[], bool]
+    ) -> list[Any]:
         while True:
             running = wait(jobs, timeout=0.2, return_when="FIRST_EXCEPTION").not_done
-            failed = [job for job in jobs if job.done() and job.exception()]
-            if failed:
+            if failed := [job for job in jobs if job.done() and job.exception()]:
                 time.sleep(1)  # A survivor may notice a loss before the scheduler does.
-            if (running or failed) and not self.shards.cluster.workers.keys() >= set(names):
+            if (running or failed) and not self.shards.cluster.workers.keys() >= needed:
                 raise _WorkerLostError
             if failed or not running:
                 return [job.result() for job in failed or jobs]
-            if budget.expired and not braked:
-                braked = True
-                if not brake.pull(client):
-                    raise OutOfTimeError
+            if budget.expired and not stop():
+                raise OutOfTimeError
 
 
 def _free_workers(client: Any) -> None:
@@ -167,7 +173,7 @@ def _thinned(shard: Shard, share: float) -> Shard:
     return replace(shard, parts=np.where(lots < share, shard.parts, SEALED))
 
 
-def _load(recipe: Recipe, shards: Sequence[Shard], least: int) -> tuple[Array, Array, Array]:
+def _read(recipe: Recipe, shards: Sequence[Shard], least: int) -> tuple[Array, Array, Array]:
     """Read the values, each booster's labels, and the weights."""
     read = (
         [a.astype(np.float32) for a in (data.inputs.values, labels_of(data), data.weights)]

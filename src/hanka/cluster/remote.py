@@ -12,7 +12,8 @@ import distributed
 
 from hanka.arrays import Rows, Split
 from hanka.cluster.connection import Cluster
-from hanka.learners.family import Dataset, Family, Path, Predictor, Setting
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Family, Path, Predictor, Setting
 from hanka.runner.threads import Runner, blas
 
 S = TypeVar("S")

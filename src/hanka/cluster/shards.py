@@ -10,7 +10,8 @@ from hanka.arrays import Array
 from hanka.cluster.connection import Cluster
 from hanka.features.inputs import Inputs, read_inputs
 from hanka.features.repeats import hash_inputs
-from hanka.learners.family import Budget, Dataset
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget
 from hanka.model.schema import Schema
 from hanka.selection.conditioning import Conditioning
 from hanka.table.parquet import Parquet, Piece

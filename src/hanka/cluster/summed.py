@@ -10,7 +10,8 @@ from hanka.arrays import Array, Rows, Split
 from hanka.cluster.shards import TRAINS, WITHHELD, Recipe, Shard, Shards
 from hanka.features.dense import Encoding, Splines
 from hanka.learners import least_squares
-from hanka.learners.family import Budget, Dataset, Family, Path, Predictor
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget, Family, Path, Predictor
 from hanka.learners.linear import PENALTIES, Linear, linear_scores
 
 _COLUMNS = 300  # Of splines, and of flags.

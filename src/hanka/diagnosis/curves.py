@@ -13,7 +13,7 @@ import numpy as np
 from hanka.arrays import Array, Rows, Split
 from hanka.diagnosis.refits import SAMPLE, Learner, Trial
 from hanka.errors import HankaError
-from hanka.learners.family import Dataset
+from hanka.learners.dataset import Dataset
 from hanka.runner.threads import Runner
 from hanka.table.splits import Structure, folds
 from hanka.theory.forecast import Trend

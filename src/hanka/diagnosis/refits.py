@@ -1,7 +1,7 @@
 """Learners that can be refitted on any rows: hanka's families and blends, and other estimators."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, TypeAlias
@@ -9,9 +9,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
-from hanka.errors import HankaError
+from hanka.errors import HankaError, OptionError
 from hanka.imports import late
-from hanka.learners.family import Dataset, Family, Setting
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Family, Setting
 from hanka.losses import decide, one_hot
 from hanka.runner.threads import Runner
 from hanka.selection.conditioning import Conditioning
@@ -22,6 +23,7 @@ from hanka.selection.stack import Entry, Stack
 Trial: TypeAlias = tuple[list[Rows], Rows]
 """Training sets of one size, and the rows on which all are tested."""
 
+BLEND = "hanka's blend"
 SAMPLE = 2_000  # Training rows on which training loss is measured.
 
 
@@ -122,6 +124,19 @@ class Families(Learner):
         return Complexity(
             name, family.setting, list(values), train[:SAMPLE], on_trained, test, on_tested
         )
+
+
+def checked_families(data: Dataset, plan: Plan, named: Iterable[str], setting: Setting) -> Families:
+    """Make a learner of a plan's families, unless one of them cannot learn from `data`."""
+    if not data.inputs.values.size:
+        raise HankaError("No column varies, so there is no learner to diagnose.")
+    for name, family in plan.families.items():
+        sample = data.thinned([], affordable(family, data, plan.seconds))[0]
+        if reason := family.declines(sample.seen_by(family)):
+            raise HankaError(f"The learner {name} cannot be used: {reason}.")
+        if isinstance(setting, int | float) and not setting >= family.least:
+            raise OptionError(f"The {family.setting} should be {family.least} or more.")
+    return Families(" and ".join(named) or BLEND, data, plan, setting)
 
 
 class Estimator(Learner):

@@ -11,6 +11,7 @@ from hanka.features.inputs import Inputs, read_inputs
 from hanka.table.columns import CategoryColumn, Column, DateColumn, NumberColumn
 from hanka.table.numbers import Parsed
 from hanka.table.raw import RawTable
+from hanka.table.roles import MOST_LEVELS
 
 
 class Intake:
@@ -41,10 +42,11 @@ class Intake:
         """What was skipped, and a note on each column that had cells which it does not know."""
         notes = list(self._skipped)
         for name, n in self._strays.items():
-            role, example = self._columns[name].role, self._examples[name]
-            what = (
-                "with an unseen value" if role == "category" else f"read as blank among its {role}s"
-            )
+            column, example = self._columns[name], self._examples[name]
+            what = f"read as blank among its {column.role}s"
+            if isinstance(column, CategoryColumn):
+                full = len(column.levels) >= MOST_LEVELS
+                what = "with a rare or unseen value" if full else "with an unseen value"
             notes.append(f"Column {quote(name)} has {count(n, 'cell')} {what}, such as {example}.")
         return notes
 

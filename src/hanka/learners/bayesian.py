@@ -9,7 +9,8 @@ from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.features.inputs import Inputs
 from hanka.learners import least_squares
-from hanka.learners.family import Budget, Dataset, Family, Path, Predictor
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget, Family, Path, Predictor
 from hanka.learners.linear import Linear
 
 MOST_COLUMNS = 4_000

@@ -12,16 +12,8 @@ from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.features.inputs import Inputs
 from hanka.imports import late
-from hanka.learners.family import (
-    LARGE,
-    Budget,
-    Dataset,
-    Family,
-    Path,
-    Predictor,
-    has_levelled_off,
-    pooled_risk,
-)
+from hanka.learners.dataset import LARGE, Dataset
+from hanka.learners.family import Budget, Family, Path, Predictor, has_levelled_off, pooled_risk
 from hanka.learners.trees import Trees
 from hanka.losses import Absolute, Logistic, Softmax, Squared
 

@@ -11,7 +11,8 @@ from hanka.arrays import Array, Rows, Split
 from hanka.features.dense import Scaled
 from hanka.features.inputs import Inputs
 from hanka.imports import late
-from hanka.learners.family import Budget, Cost, Dataset, Family, Path, Predictor, scores_of_means
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget, Cost, Family, Path, Predictor, scores_of_means
 from hanka.learners.trees import Trees
 from hanka.losses import Loss
 

@@ -16,7 +16,8 @@ from hanka.errors import OptionError
 from hanka.features.dense import Encoding
 from hanka.features.inputs import Inputs
 from hanka.imports import late
-from hanka.learners.family import Budget, Dataset, Family, OnDemand, Path, Predictor
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor
 from hanka.learners.linear import linear_scores
 from hanka.learners.shifted import solve_scaled
 

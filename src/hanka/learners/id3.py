@@ -16,7 +16,8 @@ from hanka.features.inputs import Inputs
 from hanka.features.legend import Legend
 from hanka.imports import late
 from hanka.learners.account import Account
-from hanka.learners.family import Budget, Dataset, Family, OnDemand, Path, Predictor
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor
 from hanka.losses import ClassLoss
 
 _FAN = 2**12  # More than the branches of any node.

@@ -16,7 +16,8 @@ from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.features.dense import Components, Embedded, Encoding
 from hanka.features.inputs import Inputs
-from hanka.learners.family import Budget, Cost, Dataset, Family, Path, Predictor
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget, Cost, Family, Path, Predictor
 
 _COMPONENTS = 50
 _REACH = {"columns": 1, "components": 2, "embedded": 6}  # More directions need more neighbours.

@@ -11,15 +11,8 @@ from hanka.arrays import Array, Rows, Split
 from hanka.features.dense import Encoding
 from hanka.features.inputs import Inputs
 from hanka.imports import late
-from hanka.learners.family import (
-    Budget,
-    Dataset,
-    Family,
-    OnDemand,
-    Path,
-    Predictor,
-    scores_of_means,
-)
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, scores_of_means
 from hanka.learners.points import Points
 from hanka.losses import Loss
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from hanka.arrays import Array, Rows
-from hanka.learners.family import Budget, Dataset
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget
 from hanka.learners.shifted import solve_shifted
 
 _CHUNK = 512  # Rows gathered at a time, so that the copy stays in the cache.

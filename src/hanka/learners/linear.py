@@ -13,17 +13,9 @@ from hanka.features.inputs import Inputs
 from hanka.features.legend import Legend
 from hanka.learners import least_squares
 from hanka.learners.account import CONSTANT, Account
+from hanka.learners.dataset import Dataset
 from hanka.learners.descent import Descent
-from hanka.learners.family import (
-    Budget,
-    Cost,
-    Dataset,
-    Family,
-    OnDemand,
-    Path,
-    Predictor,
-    pooled_risk,
-)
+from hanka.learners.family import Budget, Cost, Family, OnDemand, Path, Predictor, pooled_risk
 from hanka.losses import Loss
 
 PENALTIES = tuple(np.geomspace(1e5, 1e-3, 17).tolist())

@@ -11,7 +11,8 @@ from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split, forward
 from hanka.features.dense import Encoding, Joined, Splines
 from hanka.features.inputs import Inputs
-from hanka.learners.family import Budget, Cost, Dataset, Family, Path, Predictor, has_levelled_off
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget, Cost, Family, Path, Predictor, has_levelled_off
 from hanka.losses import Loss
 
 _WIDEST = 300  # Inputs past which numbers are not cut into pieces.

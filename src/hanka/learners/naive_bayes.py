@@ -15,7 +15,8 @@ from hanka.arrays import Array, Rows, Split
 from hanka.errors import check_choice
 from hanka.features.inputs import Inputs
 from hanka.imports import late
-from hanka.learners.family import Budget, Dataset, Family, OnDemand, Path, Predictor, two_as_one
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, two_as_one
 
 Kind = Literal["gaussian", "counts", "categories"]
 

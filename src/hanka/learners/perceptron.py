@@ -9,7 +9,8 @@ import scipy
 from hanka.arrays import Rows, Split
 from hanka.errors import count
 from hanka.imports import late
-from hanka.learners.family import Budget, Dataset, Family, Path, Predictor
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget, Family, Path, Predictor
 from hanka.learners.linear import Linear, linear_scores
 
 

@@ -21,7 +21,8 @@ from hanka.features.dense import Encoding
 from hanka.features.inputs import Inputs
 from hanka.features.legend import Legend
 from hanka.learners.account import CONSTANT, Account
-from hanka.learners.family import Budget, Dataset, Family, OnDemand, Path, Predictor, Setting
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, Setting
 from hanka.learners.least_squares import blocks
 
 MOST_DEGREE = 30

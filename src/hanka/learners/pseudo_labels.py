@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
-from hanka.learners.family import Budget, Cost, Dataset, Family, Path, Predictor, Setting
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget, Cost, Family, Path, Predictor, Setting
 from hanka.learners.unlabelled import Unlabelled, class_prior
 from hanka.losses import decide, for_classes, softmax
 

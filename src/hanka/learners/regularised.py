@@ -10,7 +10,8 @@ from hanka.arrays import Array, Split
 from hanka.features.dense import Encoding, Scaled
 from hanka.features.geometry import Centred, Projected, Topics, space
 from hanka.features.inputs import Inputs
-from hanka.learners.family import Budget, Dataset
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget
 from hanka.learners.mlp import Lesson, MultilayerPerceptron, Stop, in_worker
 from hanka.learners.unlabelled import Unlabelled, class_prior
 

@@ -17,7 +17,8 @@ from hanka.errors import OptionError, check_choice
 from hanka.features.inputs import Inputs
 from hanka.features.legend import Legend
 from hanka.learners.account import Account
-from hanka.learners.family import Budget, Dataset, Family, Path, Predictor
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget, Family, Path, Predictor
 from hanka.losses import ClassLoss
 from hanka.table.columns import CategoryColumn
 

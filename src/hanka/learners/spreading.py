@@ -15,7 +15,8 @@ import scipy
 from hanka.arrays import Array, Rows, Split
 from hanka.features.geometry import space
 from hanka.imports import late
-from hanka.learners.family import Budget, Dataset, Family, Path, Predictor
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget, Family, Path, Predictor
 from hanka.learners.kernel import Expert, Kernel
 from hanka.learners.unlabelled import Unlabelled, class_prior
 from hanka.losses import Squared

@@ -7,7 +7,8 @@ import scipy
 
 from hanka.arrays import Array, Rows, Split
 from hanka.imports import late
-from hanka.learners.family import Budget, Dataset, Path, Predictor
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget, Path, Predictor
 from hanka.learners.linear import Linear, Penalised
 from hanka.losses import Loss, SquaredHinge
 

@@ -10,7 +10,7 @@ from hanka.arrays import Array, Rows
 from hanka.features.inputs import Inputs
 
 if TYPE_CHECKING:
-    from hanka.learners.family import Dataset
+    from hanka.learners.dataset import Dataset
 
 _FIRMNESS = 0.7  # At 1, shares would match the prior exactly, though it is only an estimate.
 

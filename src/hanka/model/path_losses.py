@@ -8,7 +8,8 @@ import numpy as np
 
 from hanka import losses
 from hanka.arrays import Array, Rows, Split
-from hanka.learners.family import Budget, Dataset, Family, OnDemand, Path, Setting
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget, Family, OnDemand, Path, Setting
 from hanka.model.metrics import Metric
 from hanka.selection.weights import fit_temperature
 

@@ -11,7 +11,7 @@ from hanka.model.model import Model
 from hanka.report.decisions import rule_data
 
 if TYPE_CHECKING:
-    from hanka.workflows.polyfit import PolynomialFit
+    from hanka.workflows.polynomial_fit import PolynomialFit
 
 _MOST_LINES = 5_000
 

@@ -6,7 +6,7 @@ from hanka.errors import count, quote
 from hanka.model.explanation import Explanation
 from hanka.report.figures import Line, figure
 from hanka.report.terminal import claim
-from hanka.workflows.polyfit import PolynomialFit
+from hanka.workflows.polynomial_fit import PolynomialFit
 
 
 def of_explanation(found: Explanation | None, brief: bool) -> list[Line]:

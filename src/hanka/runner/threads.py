@@ -16,7 +16,8 @@ from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from hanka.arrays import Rows, Split
-from hanka.learners.family import Budget, Dataset, Family, Path, Predictor, Setting
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget, Family, Path, Predictor, Setting
 
 S = TypeVar("S")
 T = TypeVar("T")

@@ -7,7 +7,7 @@ import numpy as np
 
 from hanka.arrays import Array
 from hanka.features.contrasts import MOST_CONTRASTS, Contrasts
-from hanka.learners.family import Dataset
+from hanka.learners.dataset import Dataset
 from hanka.losses import Loss
 from hanka.selection.portfolio import Plan
 

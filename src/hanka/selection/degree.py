@@ -115,3 +115,8 @@ def _residuals(
     Z = inverse.T @ terms.T
     first = (np.arange(len(Z)) < sizes[:, None]).astype(float)
     return y.T[:, None] - (first * q.T[:, None]) @ Z, 1 - first @ np.square(Z)
+
+
+def usual_penalties(n: int) -> Array:
+    """List the penalties to choose from for n rows, down to none."""
+    return np.append(np.exp(np.arange(12, -31, -1 if n <= 5_000 else -3)), 0)

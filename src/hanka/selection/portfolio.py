@@ -7,7 +7,8 @@ from hanka.arrays import Split
 from hanka.features.geometry import WIDE, share_a_unit
 from hanka.learners import FAMILIES
 from hanka.learners.boosting import VAST, Boosting
-from hanka.learners.family import Dataset, Family
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Family
 from hanka.learners.kernel import Kernel
 
 EFFORTS = ("fast", "standard", "best")

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from hanka.arrays import Array, Rows, Split
 from hanka.errors import HankaError
-from hanka.learners.family import Dataset, Family, Predictor
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Family, Predictor
 from hanka.runner.threads import Runner
 from hanka.selection.blend import Blend, Member
 from hanka.selection.conditioning import Conditioning

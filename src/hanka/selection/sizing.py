@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from hanka.arrays import Array, Split
-from hanka.learners.family import LARGE, Dataset, Family
+from hanka.learners.dataset import LARGE, Dataset
+from hanka.learners.family import Family
 from hanka.table import splits
 from hanka.table.splits import Structure
 

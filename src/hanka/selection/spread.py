@@ -8,7 +8,8 @@ from hanka.archive import stored
 from hanka.arrays import Array, Rows
 from hanka.features.inputs import Inputs
 from hanka.learners.boosting import Boosting
-from hanka.learners.family import Budget, Dataset, OutOfTimeError, Predictor, pooled_risk
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Budget, OutOfTimeError, Predictor, pooled_risk
 from hanka.learners.linear import Additive
 from hanka.losses import Squared
 from hanka.selection.blend import mean_scores

@@ -8,12 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
-from hanka.learners.family import Dataset, Family, Path, Predictor, Setting
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Family, Path, Predictor, Setting
 from hanka.losses import Squared, SquaredHinge, decide
 from hanka.runner.threads import Runner
 from hanka.selection.weights import fit_temperature, fit_weights
 
-_CAUTION = 30.0  # One over the variance that a weight is expected to have.
+_CAUTION = 20.0  # One over the variance that a weight is expected to have.
 _CELLS = 200_000  # Scores of one member that are ample for fitting a handful of weights.
 
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from hanka.arrays import Array
 from hanka.learners.boosting import Boosting
-from hanka.learners.family import Dataset, OutOfTimeError
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import OutOfTimeError
 from hanka.losses import Squared
 from hanka.runner.threads import Runner
 from hanka.selection.blend import Correction

@@ -9,7 +9,8 @@ import numpy as np
 
 from hanka.arrays import Split
 from hanka.errors import ClusterError, HankaError, OptionError
-from hanka.learners.family import Dataset, Family, OutOfTimeError, Path, Setting
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Family, OutOfTimeError, Path, Setting
 from hanka.runner.threads import Runner
 from hanka.selection.sizing import affordable
 from hanka.selection.stack import Entry, Stack

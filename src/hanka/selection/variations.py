@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from hanka.learners.boosting import Boosting
-from hanka.learners.family import Dataset, Family
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Family
 from hanka.learners.forest import Forest
 from hanka.learners.kernel import Kernel
 from hanka.learners.mlp import MultilayerPerceptron

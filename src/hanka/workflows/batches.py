@@ -15,7 +15,7 @@ from hanka.features.inputs import Inputs, cell_roles, read_inputs
 from hanka.features.intake import Intake
 from hanka.features.repeats import Repeats, hash_rows
 from hanka.imports import late
-from hanka.learners.family import standard_encoding
+from hanka.learners.dataset import standard_encoding
 from hanka.learners.linear import Linear
 from hanka.model.assessment import Notice, assess, assess_with_twins, free_of_twins
 from hanka.model.bound import HeldOut, check_confidence

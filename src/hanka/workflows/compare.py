@@ -12,7 +12,7 @@ from hanka.arrays import Array
 from hanka.errors import ColumnError, OptionError, as_names, quote, some
 from hanka.losses import one_hot
 from hanka.model.assessment import Notice
-from hanka.model.bound import Bound, HeldOut, bound, check_confidence, kind_of
+from hanka.model.bound import Bound, HeldOut, Kind, bound, check_confidence, kind_of
 from hanka.model.examples import examples
 from hanka.model.metrics import Metric, choose_metric, find_metric
 from hanka.model.schema import Design
@@ -104,10 +104,8 @@ def compare(
         metric, target.task, len(target.labels) if isinstance(target, Classes) else 1
     )
     others = {truth, *design.names, *(table.column(name).name for name in as_names(ignore))}
-    names, labels = (
-        [name for name in table.frame.columns if name not in others],
-        target.parse(table),
-    )
+    names = [name for name in table.frame.columns if name not in others]
+    labels = target.parse(table)
 
     def held_out(name: str) -> HeldOut | None:
         predicted = _predictions(table, name, target, scorer)
@@ -116,14 +114,8 @@ def compare(
     losses = {name: rows.estimate(scorer) for name in names if (rows := held_out(name))}
     if skipped := [name for name in names if name not in losses]:
         message = f"Passed over {some(skipped)}: not predictions of {quote(truth)}, or with gaps."
-        notices.append(
-            Notice(
-                "reading",
-                message
-                + " Scores that are not probabilities need --metric auc."
-                * isinstance(target, Classes),
-            )
-        )
+        hint = " Scores that are not probabilities need --metric auc."
+        notices.append(Notice("reading", message + hint * isinstance(target, Classes)))
     if not losses:
         why = f" {notices[-1].message}" if skipped else ""
         raise ColumnError(f"No column holds predictions of {quote(truth)}.{why}")
@@ -139,16 +131,10 @@ def compare(
             raise ColumnError(f"Column {quote(name)} does not hold predictions of {quote(truth)}.")
         return np.asarray(rows.losses(scorer)[0] - least)
 
-    gain, kind = None, kind_of(scorer, winner)
+    gain = None
     if against is not None:
-        gaps = excess(against := table.column(against).name)
-        lower = (
-            1 - 2 * bounds.betting((1 - gaps) / 2, delta)
-            if kind == "guaranteed"
-            else -bounds.student(-gaps, weights, delta)
-        )
-        loss = "mean squared error" if scorer.name == "rmse" else scorer.label
-        gain = Gain(against, loss, float(np.average(gaps, weights=weights)), lower, kind)
+        against = table.column(against).name
+        gain = _gain(against, excess(against), weights, scorer, kind_of(scorer, winner), delta)
     found = bound(scorer, winner, 1 - delta)
     found = replace(
         found, confidence=confidence, assumes=f"{found.assumes}, after choosing among {count:,}"
@@ -163,6 +149,18 @@ def compare(
         gain=gain,
         notices=tuple(notices),
     )
+
+
+def _gain(
+    against: str, gaps: Array, weights: Array, metric: Metric, kind: Kind, delta: float
+) -> Gain:
+    """Bound from below how much less the winner loses than another."""
+    if kind == "guaranteed":
+        lower = 1 - 2 * bounds.betting((1 - gaps) / 2, delta)
+    else:
+        lower = -bounds.student(-gaps, weights, delta)
+    loss = "mean squared error" if metric.name == "rmse" else metric.label
+    return Gain(against, loss, float(np.average(gaps, weights=weights)), lower, kind)
 
 
 def _predictions(table: RawTable, name: str, target: Target, metric: Metric) -> Array | None:

@@ -8,7 +8,7 @@ from hanka.diagnosis.curves import Curve, Scoring
 from hanka.diagnosis.diagnosis import PathLosses
 from hanka.diagnosis.refits import Families, Learner
 from hanka.learners import FAMILIES
-from hanka.learners.family import Dataset
+from hanka.learners.dataset import Dataset
 from hanka.runner.threads import Runner
 from hanka.selection.portfolio import portfolio
 from hanka.workflows.options import as_families

@@ -6,27 +6,19 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from hanka import losses
 from hanka.arrays import Array, Rows
-from hanka.diagnosis.curves import Curve, Scoring, measure_curve, measure_point
+from hanka.diagnosis.curves import Curve, Scoring, measure_curve
 from hanka.diagnosis.diagnosis import Details, Diagnosis, Limit
-from hanka.diagnosis.refits import Estimator, Families, Learner
+from hanka.diagnosis.refits import BLEND, Estimator, Families, Learner, checked_families
 from hanka.diagnosis.truth import Generator
-from hanka.errors import HankaError, OptionError
-from hanka.features.inputs import Inputs
-from hanka.learners.family import Dataset, Family, Setting
-from hanka.model.assessment import assess
-from hanka.model.bound import HeldOut
-from hanka.model.metrics import METRICS
-from hanka.runner.threads import Runner, running
-from hanka.selection.portfolio import Plan, portfolio
+from hanka.errors import OptionError
+from hanka.learners.family import Setting
+from hanka.runner.threads import Runner
+from hanka.selection.portfolio import Plan
 from hanka.selection.search import Selection, search
-from hanka.selection.sizing import affordable
 from hanka.table.raw import Reading
 from hanka.table.roles import typed_frame
 from hanka.table.source import Source
-from hanka.table.splits import Structure
-from hanka.theory.forecast import Trend
 from hanka.workflows.details import is_separable, path_losses, rivals
 from hanka.workflows.options import (
     Embed,
@@ -37,10 +29,9 @@ from hanka.workflows.options import (
     as_roles,
     as_targets,
 )
+from hanka.workflows.simulated import of_truth
 from hanka.workflows.training import Job, prepare
 from hanka.workflows.validation import validate
-
-BLEND = "hanka's blend"
 
 
 def diagnose(
@@ -92,9 +83,7 @@ def diagnose(
     if setting is not None and len(families) != 1:
         raise OptionError("A setting belongs to one family. Name it as the learner.")
     if isinstance(data, Generator):
-        return _of_truth(
-            data, learner if foreign else families, setting, rows, effort, seed, n_jobs
-        )
+        return of_truth(data, learner if foreign else families, setting, rows, effort, seed, n_jobs)
     if foreign and task is None:
         kind = learner.__sklearn_tags__().estimator_type
         task = {"classifier": "classification", "regressor": "regression"}.get(kind)
@@ -110,7 +99,7 @@ def diagnose(
         if foreign:
             return of_job(job, Estimator(learner, _matrix(job, learner, data), job.data), runner)
         if len(families) == 1:
-            return of_job(job, _families(job.data, job.plan, families, setting), runner)
+            return of_job(job, checked_families(job.data, job.plan, families, setting), runner)
         return of_selection(job, search(job.data, job.folds, job.plan, runner), runner)
 
 
@@ -184,79 +173,6 @@ def of_job(
         _limit=limit,
         _details=details,
     )
-
-
-def _of_truth(
-    source: Generator,
-    learner: Any,
-    setting: Setting,
-    rows: int,
-    effort: str,
-    seed: int,
-    n_jobs: int | None,
-) -> Diagnosis:
-    """Train on many fresh tables, and compare the models with the truth on fresh rows."""
-    if not 16 <= rows <= 100_000:
-        raise OptionError("A generator's training sets should have from 16 to 100,000 rows.")
-    tables, tested = int(np.clip(60_000 // rows, 8, 60)), 3_000
-    X, means, truth = source.draw(tested + tables * rows, np.random.default_rng(seed))
-    for_classes, ones = source.noise is None, np.ones(len(X))
-    loss, y = (
-        losses.for_classes(truth, means.shape[1]) if for_classes else (losses.Squared(), truth)
-    )
-    data = Dataset(Inputs.of_numbers(X), y, ones, loss, seed, table_rows=rows)
-    noise = (
-        (1 - np.square(means).sum(axis=1)) / 2
-        if source.noise is None
-        else ones * source.noise**2 * y.shape[1]
-    )
-    scoring, test = Scoring(means, ones, for_classes, noise), np.arange(tested)
-    sets = np.split(np.arange(tested, len(X)), tables)
-    if isinstance(learner, dict):
-        who: Learner = _families(data, portfolio(data, learner, effort), learner, setting)
-    else:
-        who = Estimator(learner, X, data)
-
-    with running(n_jobs, interruptible=False) as runner:
-        trials = ([([part[: rows // d] for part in sets], test)] for d in (4, 2, 1))
-        quarter, half, whole = (measure_point(who, scoring, t, runner, True) for t in trials)
-        [[predicted]], path = (
-            who.run([([sets[0]], test)], runner)[0],
-            path_losses(who, scoring, (sets[0], test), runner),
-        )
-    trend = Trend(scoring.metric, quarter.held_out, whole.held_out, 0, 1)
-    constant, bayes = data.constant, scoring.mean(test, noise[test])
-    held_out = HeldOut(truth[test], predicted, Structure(), "cross-validated")
-    compared = {
-        "constant": scoring.measure(test, np.tile(constant, (tested, 1))),
-        who.name: whole.held_out,
-    }
-    return Diagnosis(
-        learner=who.name,
-        rows=rows,
-        exact=True,
-        origin="a generator",
-        schema=None,
-        assessment=assess(METRICS[scoring.metric], held_out, constant, 0.95),
-        _curve=Curve((quarter, half, whole), trend, test, predicted),
-        _constant_risk=scoring.mean(test, scoring.risks(test, constant)),
-        _limit=lambda: Limit(
-            bayes, bayes, scoring.measure(test, means[test]) if for_classes else None
-        ),
-        _details=lambda: Details((quarter, half, whole), path, compared, None),
-    )
-
-
-def _families(data: Dataset, plan: Plan, named: dict[str, Family], setting: Setting) -> Families:
-    if not data.inputs.values.size:
-        raise HankaError("No column varies, so there is no learner to diagnose.")
-    for name, family in plan.families.items():
-        sample = data.thinned([], affordable(family, data, plan.seconds))[0]
-        if reason := family.declines(sample.seen_by(family)):
-            raise HankaError(f"The learner {name} cannot be used: {reason}.")
-        if isinstance(setting, int | float) and not setting >= family.least:
-            raise OptionError(f"The {family.setting} should be {family.least} or more.")
-    return Families(" and ".join(named) or BLEND, data, plan, setting)
 
 
 def _members(name: str, job: Job, plan: Plan, selection: Selection) -> Families:

@@ -14,7 +14,8 @@ from hanka.features.contrasts import Contrasts
 from hanka.features.inputs import Inputs
 from hanka.imports import late
 from hanka.learners import find_family
-from hanka.learners.family import Dataset, Family, Setting
+from hanka.learners.dataset import Dataset
+from hanka.learners.family import Family, Predictor, Setting
 from hanka.model.metrics import choose_metric, find_metric
 from hanka.model.path_losses import SPLITS_AT_ONCE, Judge
 from hanka.runner.threads import running
@@ -72,30 +73,13 @@ def sweep(
     """
     family = _family("kernel_ridge" if learner == "kernel" else learner, options)
     settings = () if values is None else _settings(family, values)
-    matrix = as_matrix(X, sparse=family.takes_sparse)
     task = task or (metric and find_metric(metric).task) or _guess_task(np.asarray(y), family)
     check_choice("task", task, TASKS)
-    loss: losses.Loss
-    if task == "classification":
-        classes, truth = as_classes(y)
-        limits.check(len(classes), limits.CLASSES, "classes")
-        loss, target = losses.for_classes(truth, len(classes))
-    else:
-        classes, truth = None, as_matrix(y, "y")
-        loss, target = losses.Squared(), truth
-    weights = (
-        np.ones(len(target))
-        if sample_weight is None
-        else as_matrix(sample_weight, "sample_weight", 1)[:, 0]
-    )
-    check_lengths(matrix, target, weights)
-    if weights.min() < 0 or not weights.any():
-        raise OptionError("Weights should be 0 or more, and not all 0.")
+    classes, truth = as_classes(y) if task == "classification" else (None, as_matrix(y, "y"))
+    data = _dataset(X, truth, classes, sample_weight, family.takes_sparse, seed)
     scorer = choose_metric(
         metric or ("mse" if classes is None else None), task, 1 if classes is None else len(classes)
     )
-    names = column_names(X, matrix.shape[1] if isinstance(matrix, np.ndarray) else 0)
-    data = Dataset(Inputs.of_numbers(matrix), target, weights, loss, seed, True, tuple(names))
     if reason := family.declines(data):
         raise HankaError(f"The learner {family.name} cannot be used: {reason}.")
 
@@ -105,7 +89,7 @@ def sweep(
         split_loss = judge.losses(splits, first.settings, runner, first)
         test_loss = split_loss.mean(axis=0)
         best = first.settings[at := int(np.nan_to_num(test_loss, nan=np.inf).argmin())]
-        everything = np.flatnonzero(weights)
+        everything = np.flatnonzero(data.weights)
         predictor = first.refit(best) if first.refit else family.fit(data, everything, best, runner)
 
     def train_loss() -> Array:
@@ -114,17 +98,8 @@ def sweep(
             return np.asarray(judge.losses(on_itself, first.settings, runner).mean(axis=0))
 
     weight = float(judge.temperature(first, splits, slice(at, at + 1))[0])
-    member = Member(
-        name=family.name,
-        setting=family.describe(best),
-        share=1,
-        weight=weight,
-        predictors=(predictor,),
-    )
-    offset = np.full(target.shape[1], -weight * family.neutral(data))
-    blend = Blend(
-        loss=loss, contrasts=Contrasts.fit(data.inputs, 0), offset=offset, members=(member,)
-    )
+    blend, sparse = _alone(family, data, best, predictor, weight), data.inputs.sparse
+    width = (data.inputs.values if sparse is None else sparse).shape[1]
     return Sweep(
         setting=family.setting,
         metric=scorer.name,
@@ -133,16 +108,41 @@ def sweep(
         split_loss=split_loss,
         best=best,
         model=Fitted(
-            predictor,
-            classes,
-            blend,
-            names,
-            matrix.shape[1],
-            data.inputs.sparse is not None,
-            np.ndim(y) == 1,
+            predictor, classes, blend, list(data.names), width, sparse is not None, np.ndim(y) == 1
         ),
         _train_loss=train_loss,
     )
+
+
+def _dataset(
+    X: Any, truth: Array, classes: Array | None, sample_weight: Any, sparse: bool, seed: int
+) -> Dataset:
+    matrix, weights = as_matrix(X, sparse=sparse), np.ones(len(truth))
+    loss: losses.Loss = losses.Squared()
+    y = truth
+    if classes is not None:
+        limits.check(len(classes), limits.CLASSES, "classes")
+        loss, y = losses.for_classes(truth, len(classes))
+    if sample_weight is not None:
+        weights = as_matrix(sample_weight, "sample_weight", 1)[:, 0]
+    check_lengths(matrix, y, weights)
+    if weights.min() < 0 or not weights.any():
+        raise OptionError("Weights should be 0 or more, and not all 0.")
+    names = column_names(X, matrix.shape[1] if isinstance(matrix, np.ndarray) else 0)
+    return Dataset(Inputs.of_numbers(matrix), y, weights, loss, seed, True, tuple(names))
+
+
+def _alone(
+    family: Family, data: Dataset, setting: Setting, predictor: Predictor, weight: float
+) -> Blend:
+    """Make a blend of one, whose weight is a temperature."""
+    member = Member(
+        name=family.name, setting=family.describe(setting), share=1, weight=weight,
+        predictors=(predictor,),
+    )  # fmt: skip
+    offset = np.full(data.y.shape[1], -weight * family.neutral(data))
+    nothing = Contrasts.fit(data.inputs, 0)
+    return Blend(loss=data.loss, contrasts=nothing, offset=offset, members=(member,))
 
 
 def _family(learner: str, options: dict[str, Any]) -> Family:

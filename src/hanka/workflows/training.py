@@ -12,7 +12,8 @@ from hanka.errors import ColumnError, HankaError, OptionError, count
 from hanka.features.blocks import Blocks, fit_blocks
 from hanka.features.inputs import Inputs, cell_roles, feature_names, read_inputs
 from hanka.features.repeats import Repeats
-from hanka.learners.family import LARGE, Dataset, Family
+from hanka.learners.dataset import LARGE, Dataset
+from hanka.learners.family import Family
 from hanka.model.assessment import Notice
 from hanka.model.examples import examples
 from hanka.model.metrics import Metric
