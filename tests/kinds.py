@@ -12,6 +12,11 @@ def few(labels):
     return shop_for("tier", 200).with_columns(pl.when(pl.int_range(200) < labels).then("tier"))
 
 
+def stacked():
+    rows = shop_for("spend", 600).with_columns(spend=pl.col("age") * pl.col("spend").abs())
+    return hanka.fit(rows, "spend", effort="best", learners="splines")
+
+
 def with_codes():
     coder = hanka.Autoencoder(ignore="spend").fit(shop_for("spend", 100))
     return hanka.fit(shop_for("spend", 300), "spend", embed=coder, learners="ridge")
@@ -23,6 +28,7 @@ KINDS = {
     "cautious": lambda: hanka.fit(few(200), "tier", max_error=0.3, learners="logistic"),
     "spreading": lambda: hanka.fit(few(50), "tier", semi="spreading", learners="knn"),
     "codes": with_codes,
+    "stacked": stacked,
     "autoencoder": lambda: hanka.Autoencoder().fit(shop_for("tier", 300)),
     "gan": lambda: hanka.GAN(steps=100).fit(shop_for("tier", 300)),
     "clusters": lambda: hanka.Clusters(count=3, method="mixture").fit(shop_for("tier", 300)),

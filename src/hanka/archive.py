@@ -18,6 +18,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
+import polars as pl
 import safetensors
 import safetensors.numpy
 
@@ -28,6 +29,8 @@ from hanka.imports import late
 
 FORMAT = 1
 MAX_EXPANSION = 50  # hanka compresses nothing; this leaves room for a file that was zipped again.
+
+_HOLLOW = 500_000  # The most cells that an empty array may have once its zeros are ones.
 
 T = TypeVar("T")
 _ELSEWHERE = {
@@ -41,6 +44,7 @@ _TAGS: dict[type, str] = {}
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, safetensors.SafetensorError, EOFError, OSError,
     ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError,
+    MemoryError, pl.exceptions.PolarsError,
 )  # fmt: skip
 
 
@@ -83,6 +87,11 @@ def read(path: FilePath, kind: type[T], check: Callable[[T], object] = lambda _:
                     f"format {FORMAT}. Upgrade hanka to open it."
                 )
             arrays = safetensors.numpy.load(_unpack(archive, "arrays.safetensors", limit))
+        if any(
+            math.prod(filter(None, array.shape)) > max(array.size, _HOLLOW)
+            for array in arrays.values()
+        ):
+            raise ValueError("an empty array claims a vast shape")
         value: T = _decode(manifest["content"], kind, arrays)
         check(value)
     except ModelFileError:
@@ -138,8 +147,8 @@ def _decode(node: Any, hint: Any, arrays: dict[str, Array]) -> Any:
         case {"float": text}:
             value = float(text)
         case {"items": items}:
-            inner = typing.get_args(hint)[1]
-            value = {key: _decode(item, inner, arrays) for key, item in items.items()}
+            keys, inner = typing.get_args(hint)
+            value = {_decode(k, keys, arrays): _decode(v, inner, arrays) for k, v in items.items()}
         case {"tag": tag, "fields": fields}:
             if tag in _ELSEWHERE:
                 late(f"hanka.{_ELSEWHERE[tag]}")
@@ -151,16 +160,20 @@ def _decode(node: Any, hint: Any, arrays: dict[str, Array]) -> Any:
             value = _CLASSES[tag](**{k: _decode(v, hints[k], arrays) for k, v in fields.items()})
         case list():
             value = tuple(_decode(item, typing.get_args(hint)[0], arrays) for item in node)
+        case dict():
+            raise TypeError("found a part of no known form")
         case _:
             value = node
-    if not _is_a(value, hint):
+    if not _is_a(value, hint) or (
+        hint in (int, float) and isinstance(value, int) and abs(value) >= 2**64
+    ):
         raise TypeError(f"found {type(value).__name__} where {hint} belongs")
     return value
 
 
 @cache
 def _hints(cls: type) -> dict[str, Any]:
-    hints = typing.get_type_hints(cls)
+    hints = typing.get_type_hints(cls, include_extras=True)
     return {field.name: hints[field.name] for field in _kept(cls)}
 
 
@@ -168,6 +181,8 @@ def _is_a(value: object, hint: Any) -> bool:
     origin = typing.get_origin(hint)
     if origin in (types.UnionType, typing.Union):
         return any(_is_a(value, option) for option in typing.get_args(hint))
+    if origin is typing.Annotated:  # With the values that it may take.
+        return _is_a(value, hint.__origin__) and value in hint.__metadata__[0]
     if origin is typing.Literal:
         return value in typing.get_args(hint)
     if hint == Array:

@@ -4,8 +4,10 @@ import os
 import signal
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.util import find_spec
@@ -20,6 +22,7 @@ from hanka.imports import late
 # By default an idle thread spins for so long that, on a busy machine, work takes ten times as long.
 _ENVIRONMENT = {"GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "0"}
 _PARENT = os.getppid()  # If the worker's changes, its caller has been killed.
+_TOO_LATE: ContextVar[Callable[[], bool]] = ContextVar("too_late", default=lambda: False)
 EXTRAS = {
     "neural": ("torch",),
     "embed": ("torch", "transformers", "PIL"),
@@ -75,14 +78,33 @@ def watched(
         (path := Path(folder, "watch")).write_bytes(bytes(16))
         shared = Watch(str(path), threads).shared
         future = _pool().submit(_run, sys.path, job, (*arguments, Watch(str(path), threads)))
+
+        def keep_up() -> None:
+            shared[0] = expired()
+            if progress:
+                progress(float(shared[1]))
+
         try:
-            while wait([future], timeout=0.05).not_done:
-                shared[0] = expired()
-                if progress:
-                    progress(float(shared[1]))
+            return _result(future, keep_up)
         finally:
             shared[0] = True
-        return _result(future)
+
+
+@contextmanager
+def unless(too_late: Callable[[], bool]) -> Iterator[None]:
+    """Within this, end the worker and raise `TimeoutError` rather than wait once it is too late."""
+    token = _TOO_LATE.set(too_late)
+    try:
+        yield
+    finally:
+        _TOO_LATE.reset(token)
+
+
+def stop() -> None:
+    """End the worker, if there is one. The next job starts another."""
+    if _pool.cache_info().currsize:
+        _pool().shutdown(kill_workers=True)
+        _pool.cache_clear()
 
 
 def _run(path: list[str], job: str, arguments: tuple[Any, ...]) -> Any:
@@ -91,7 +113,12 @@ def _run(path: list[str], job: str, arguments: tuple[Any, ...]) -> Any:
     return getattr(late(module), name)(*arguments)
 
 
-def _result(future: Any) -> Any:
+def _result(future: Any, meanwhile: Callable[[], None] = lambda: None) -> Any:
+    while wait([future], timeout=0.05).not_done:
+        meanwhile()
+        if _TOO_LATE.get()():
+            stop()
+            raise TimeoutError
     try:
         return future.result()
     except BrokenExecutor:

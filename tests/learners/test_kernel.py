@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge
+from tables import dataset
 
 from hanka.features.inputs import Inputs
 from hanka.learners import kernel
@@ -49,3 +50,10 @@ def test_neighbourhoods_predict_as_well_as_one_exact_solution(monkeypatch):
     one, exact = risk()
     assert one == 1
     assert local < 1.1 * exact
+
+
+def test_the_stand_in_is_the_last_splits_own_model():
+    data, (train, test) = dataset("vectors"), np.split(np.arange(150), [100])
+    path = kernel.Kernel().path(data, [(test, train), (train, test)], Budget())
+    found = path.stand_in(path.settings[1]).scores(data.inputs.take(test))
+    assert found == pytest.approx(path.scores[1][1], abs=1e-3)

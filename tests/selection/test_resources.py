@@ -11,9 +11,12 @@ import threadpoolctl
 from tables import dataset, messages, shop_for
 
 import hanka
+from hanka import worker
 from hanka.learners import FAMILIES, boosting
 from hanka.learners.boosting import Boosting
 from hanka.learners.dataset import LARGE
+from hanka.learners.family import OutOfTimeError
+from hanka.learners.kernel import Kernel
 from hanka.runner import threads
 from hanka.selection import sizing
 from hanka.table.splits import Structure
@@ -119,3 +122,39 @@ def test_nothing_forks(monkeypatch):
     monkeypatch.setattr(os, "fork", lambda: pytest.fail("a plain fork"), raising=False)
     model = hanka.fit(shop_for("buys"), "buys", learners=["boosting", "mlp"])
     assert model.assessment.beats_baseline
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_work_that_cannot_be_stopped_is_left_behind(cores):
+    released = threading.Event()
+    with threads.running(cores) as runner:
+        runner.grace = 0
+
+        def task(name):
+            if name == "stuck":
+                runner.deadline = 0
+                return released.wait(60)
+            return name
+
+        assert runner.in_time(task, ["quick", "stuck"]) == ["quick", None]
+        runner.deadline = np.inf
+        assert runner.map(str, range(3)) == ["0", "1", "2"]
+    released.set()
+
+
+def test_a_member_whose_final_fit_is_late_leaves_a_bounded_blend_of_the_others(monkeypatch):
+    def late(*_):
+        raise OutOfTimeError
+
+    monkeypatch.setattr(Kernel, "fit", late)
+    model = hanka.fit(shop_for("spend"), "spend", learners=["kernel", "ridge"])
+    assert "Skipped kernel" in messages(model, "time")
+    assert model.bound.estimate == pytest.approx(
+        hanka.fit(shop_for("spend"), "spend", learners="ridge").bound.estimate, rel=0.1
+    )
+
+
+def test_pytorch_is_ended_once_it_is_too_late_and_starts_again():
+    with pytest.raises(TimeoutError), worker.unless(lambda: True):
+        worker.call("time:sleep", 60)
+    assert worker.call("math:sqrt", 4) == 2

@@ -7,10 +7,12 @@ import numpy as np
 import polars as pl
 import pytest
 from PIL import Image
-from tables import reviews
+from tables import messages, reviews
 
 import hanka
+from hanka import worker
 from hanka.features import pretrained
+from hanka.workflows.options import Options
 
 pytestmark = pytest.mark.xdist_group("encoders")
 
@@ -112,3 +114,11 @@ def test_the_default_encoder_knows_words_that_training_lacks():
         pytest.skip("the model hub cannot be reached")
     new = ["the food was wonderful", "the food was terrible"]
     assert model.predict({"text": new}).tolist() == ["good", "bad"]
+
+
+def test_an_embedding_that_would_overrun_the_time_limit_is_left_out(encoders, monkeypatch):
+    monkeypatch.setattr(Options, "has_spent", lambda *_: True)
+    worker.stop()
+    model = hanka.fit(reviews(100), "mood", embed=encoders / "text", time_limit=1_000)
+    assert "Embedding took too long" in messages(model, "time")
+    assert (model.blend.blocks.encoders, model.assessment.beats_baseline) == ((), True)

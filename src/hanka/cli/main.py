@@ -2,7 +2,9 @@
 
 import atexit
 import gc
+import os
 import sys
+import threading
 from pathlib import Path
 from time import monotonic
 from typing import Annotated
@@ -190,7 +192,7 @@ for command in (
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake gives one line and exit status 2."""
-    if arguments is None:
+    if whole_process := arguments is None:
         arguments = sys.argv[1:]
         gc.set_threshold(100_000)  # A short process spends its time importing, not making garbage.
         atexit.register(gc.freeze)  # Nor is there need to look for any as it ends.
@@ -208,7 +210,18 @@ def main(arguments: list[str] | None = None) -> None:
         status = _refuse(
             "There is not enough memory for this table. Try --effort fast, or fewer rows."
         )
+    if whole_process and any(thread.name.startswith("hanka") for thread in threading.enumerate()):
+        _leave_now(status or 0)
     sys.exit(status or 0)
+
+
+def _leave_now(status: int) -> None:
+    """Do not wait for work that the time limit has left behind."""
+    from hanka import worker
+
+    worker.stop()
+    sys.stdout.flush()
+    os._exit(status)
 
 
 def _refuse(message: str) -> int:

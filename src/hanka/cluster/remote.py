@@ -31,10 +31,10 @@ class Remote(Runner):
         self.cluster, self._name = cluster, uuid.uuid4().hex
         self.lanes = max(sum(worker["nthreads"] for worker in cluster.workers.values()), 2)
 
-    def together(
+    def in_time(
         self, task: Callable[[T], R], items: Iterable[T], alone: Callable[[T], bool] | None = None
-    ) -> list[R]:
-        return super().together(task, items)
+    ) -> list[R | None]:
+        return super().in_time(task, items)
 
     def each(self, job: Callable[[S, T], R], shared: S, items: Iterable[T]) -> list[R]:
         sent = self.cluster.send(shared)
@@ -128,7 +128,7 @@ def _each(_: Runner, job: Callable[[S, T], R], shared: S, item: T) -> R:
 
 
 def _without_models(path: Path) -> tuple[Path, list[str]]:
-    offered = [which for which in ("fitted", "refit") if getattr(path, which)]
+    offered = [which for which in ("fitted", "refit", "stand_in") if getattr(path, which)]
     return Path(path.settings, path.scores), offered
 
 

@@ -144,7 +144,9 @@ def read_inputs(
 
 def blank_inputs(columns: Sequence[Column], n: int) -> Inputs:
     """Read n rows in which every cell is blank."""
-    frame = pl.DataFrame({name: [None] * n for name in [c.name for c in columns] or [""]})
+    frame = pl.DataFrame(
+        [pl.Series(name, [None] * n) for name in [c.name for c in columns] or [" "]]
+    )
     return read_inputs(columns, RawTable(frame=frame, reading={}, origin=""))
 
 

@@ -37,6 +37,11 @@ class Budget:
         """Whether to stop, and return what is done."""
         return False
 
+    @property
+    def overdue(self) -> bool:
+        """Whether it is too late to wait even for that."""
+        return False
+
     def check(self) -> None:
         """Give up work that would be of no use unfinished."""
         if self.expired:
@@ -86,6 +91,8 @@ class Path:
     """The model of all the rows, where the path has done most of its work."""
     squares: Array | None = None
     """Mean squared errors, of shape (splits, settings), where they cost less than the scores."""
+    stand_in: Callable[[Setting], Predictor] | None = None
+    """The last split's model, for when there is no time to refit."""
 
     @staticmethod
     def joined(paths: Sequence["Path"]) -> "Path":
@@ -97,7 +104,8 @@ class Path:
         def fitted(setting: Setting) -> list[Predictor]:
             return [predictor for make in makers for predictor in make(setting)]
 
-        return Path(settings, scores, fitted if len(makers) == len(paths) else None, paths[0].refit)
+        whole = fitted if len(makers) == len(paths) else None
+        return Path(settings, scores, whole, paths[0].refit, stand_in=paths[-1].stand_in)
 
 
 class Cost(NamedTuple):

@@ -6,7 +6,7 @@ table is cut into overlapping neighbourhoods, each solved exactly, so time grows
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -58,6 +58,12 @@ class Neighbourhoods(Predictor):
 
     def scores(self, inputs: Inputs) -> Array:
         return self.at(self.encoding(inputs).astype(np.float64) @ self.stretch)
+
+    def outputs(self, first: int, count: int) -> "Neighbourhoods":
+        """Keep some of the outputs."""
+        kept = slice(first, first + count)
+        experts = tuple(Expert(e.members, e.weights[:, kept].copy()) for e in self.experts)
+        return replace(self, experts=experts, offset=self.offset[kept])
 
     def at(self, Z: Array) -> Array:
         """Score points, in the precision that they have."""
@@ -111,12 +117,14 @@ class Kernel(Family):
             encoded[1],
         )
 
-        def run(split: Split) -> Array:
+        def run(split: Split) -> tuple[Neighbourhoods, Array]:
             model = self.solve(data, encoded, split[0], penalties, budget)
             side_by_side = model.at(X[split[1]] @ model.stretch)
-            return side_by_side.reshape(-1, len(penalties), data.y.shape[1]).swapaxes(0, 1)
+            return model, side_by_side.reshape(-1, len(penalties), k).swapaxes(0, 1)
 
-        return Path(penalties, budget.map(run, splits))
+        k = data.y.shape[1]
+        (*_, last), scores = zip(*budget.map(run, splits), strict=True)
+        return Path(penalties, scores, stand_in=lambda p: last.outputs(k * penalties.index(p), k))
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
         return self.solve(data, self._encoded(data), rows, [setting], budget)

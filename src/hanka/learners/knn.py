@@ -16,6 +16,8 @@ from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, sco
 from hanka.learners.points import Points
 from hanka.losses import Loss
 
+_PAIRS = 50_000_000  # Of rows that are compared between two looks at the clock.
+
 
 @stored("predictor.neighbours")
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Remembered(Predictor):
     loss: Loss
 
     def scores(self, inputs: Inputs) -> Array:
-        nearest = _nearest(self.points.matrix, self.encoding(inputs), self.k)
+        nearest = _nearest(self.points.matrix, self.encoding(inputs), self.k, Budget())
         return scores_of_means(self.loss, _means(nearest, self.y, self.weights, [self.k])[0])
 
 
@@ -57,7 +59,7 @@ class Neighbours(Family):
         def search(i: int) -> Array:
             budget.check()
             train = splits[i][0].astype(np.int32)
-            return np.asarray(train[_nearest(X[train], X[where[i]], int(max(ks)))])
+            return np.asarray(train[_nearest(X[train], X[where[i]], int(max(ks)), budget)])
 
         where = [np.sort(test) for _, test in splits]
         nearest = budget.map(search, range(len(splits)))
@@ -71,13 +73,18 @@ class Neighbours(Family):
         )
 
 
-def _nearest(points: Array, rows: Array, k: int) -> Array:
+def _nearest(points: Array, rows: Array, k: int, budget: Budget) -> Array:
     """List up to k points for each row, nearest first."""
     if not rows.shape[0]:
         return np.zeros((0, 1), np.intp)
     search = late("sklearn.neighbors").NearestNeighbors(n_neighbors=min(k, points.shape[0]))
+    found, step = [], max(_PAIRS // points.shape[0], 256)
     with threadpool_limits(1, user_api="openmp"):
-        return np.asarray(search.fit(points).kneighbors(rows, return_distance=False))
+        search.fit(points)
+        for start in range(0, rows.shape[0], step):
+            budget.check()
+            found.append(search.kneighbors(rows[start : start + step], return_distance=False))
+    return np.vstack(found)
 
 
 def _means(nearest: Array, y: Array, weights: Array, ks: Sequence[float]) -> Array:

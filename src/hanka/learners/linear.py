@@ -117,11 +117,14 @@ class Penalised(Family):
             if budget.expired or (len(risks) > 3 and risks[-1] > 0.999 * risks[-2]):
                 break
 
+        hurried = budget.expired
+
         def refit(penalty: float) -> Predictor:
-            start = solved[penalty].mean(axis=0)
-            whole = Descent(narrow, data.y, data.weights[None], loss, Budget(), start)
-            whole.solve(penalty, self.tolerance, self.most_steps)
-            W = whole.W[0]
+            W = solved[penalty].mean(axis=0)
+            if not hurried:  # Or else the folds' mean has to do.
+                whole = Descent(narrow, data.y, data.weights[None], loss, Budget(), W)
+                whole.solve(penalty, self.tolerance, self.most_steps)
+                W = whole.W[0]
             return Linear(encoding, least_squares.with_intercept(W[:-1], centre, W[-1]))
 
         def of_rows(i: int, rows: Rows) -> Array:

@@ -12,7 +12,15 @@ from hanka.arrays import Array, Rows, Split, forward
 from hanka.features.dense import Encoding, Joined, Splines
 from hanka.features.inputs import Inputs
 from hanka.learners.dataset import Dataset
-from hanka.learners.family import Budget, Cost, Family, Path, Predictor, has_levelled_off
+from hanka.learners.family import (
+    Budget,
+    Cost,
+    Family,
+    OutOfTimeError,
+    Path,
+    Predictor,
+    has_levelled_off,
+)
 from hanka.losses import Loss
 
 _WIDEST = 300  # Inputs past which numbers are not cut into pieces.
@@ -139,7 +147,11 @@ def ever_longer(most: float) -> list[int]:
 
 def in_worker(job: str, budget: Budget, *arguments: Any) -> Any:
     """Run a job of `hanka.neural` within a budget."""
-    return worker.watched(
-        job, *arguments, threads=budget.workers, expired=lambda: budget.expired,
-        progress=budget.progress,
-    )  # fmt: skip
+    try:
+        with worker.unless(lambda: budget.overdue):
+            return worker.watched(
+                job, *arguments, threads=budget.workers, expired=lambda: budget.expired,
+                progress=budget.progress,
+            )  # fmt: skip
+    except TimeoutError:
+        raise OutOfTimeError from None

@@ -11,7 +11,7 @@ from hanka.errors import count
 from hanka.features.repeats import Repeats
 from hanka.model.bound import Bound, HeldOut, beats, bound
 from hanka.model.importance import Influence
-from hanka.model.metrics import METRICS, Metric, usual_metrics
+from hanka.model.metrics import METRICS, Metric, MetricName, usual_metrics
 from hanka.model.rule import ABSTAIN, Cautious, Rule
 from hanka.model.slices import Slice
 
@@ -57,7 +57,7 @@ class Assessment:
 
     bound: Bound
     baseline: float
-    metrics: dict[str, float]
+    metrics: dict[MetricName, float]
     beats_baseline: bool
     other_bounds: tuple[Bound, ...] = ()
     notices: tuple[Notice, ...] = ()

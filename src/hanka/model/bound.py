@@ -10,7 +10,7 @@ import numpy as np
 from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.errors import OptionError
-from hanka.model.metrics import LABELS, RATES, Metric
+from hanka.model.metrics import LABELS, RATES, Metric, MetricName
 from hanka.table.splits import Structure
 from hanka.theory import bounds
 
@@ -44,7 +44,7 @@ class Bound:
         `training` rows of a rule from a finite class.
     """
 
-    metric: str
+    metric: MetricName
     estimate: float
     upper: float
     confidence: float

@@ -71,6 +71,14 @@ class Conformal:
             inflation=readings[-1].inflation,
         )
 
+    def check(self, inputs: Inputs, predicted: Array, targets: int) -> None:
+        """Refuse scores, from a file, that do not suit a model."""
+        widths = {scores.shape[1:] for scores in self.scores}
+        fits = self.spread(inputs, predicted).shape == predicted.shape
+        fits &= self.typical.shape in {(1,), predicted.shape[1:]}
+        if not (fits and self.inflation in (1, 2) and widths == {(targets,)}):
+            raise ValueError("the scores do not suit the model")
+
     def claim(self, share: float, confidence: float) -> Coverage:
         """Say what covering a `share` would rest on."""
         self.reach(share, confidence)

@@ -10,7 +10,7 @@ from hanka.arrays import Array, Rows
 from hanka.features.inputs import Inputs, Place, places
 from hanka.learners.family import Budget
 from hanka.model.bound import HeldOut
-from hanka.model.metrics import METRICS
+from hanka.model.metrics import METRICS, MetricName
 from hanka.model.schema import Schema
 from hanka.model.slices import as_typed
 from hanka.table.raw import RawTable
@@ -41,7 +41,7 @@ class Influence:
 
     column: str
     role: str
-    metric: str
+    metric: MetricName
     rise: float
     lower: float
     upper: float

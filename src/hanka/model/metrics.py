@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Annotated, TypeAlias
 
 import numpy as np
 
@@ -17,6 +18,7 @@ LABELS = {
     "answered_error": "error rate when answering", "answered": "share answered",
     "rmse": "RMSE", "mse": "mean squared error", "mae": "mean absolute error", "r2": "R²",
 }  # fmt: skip
+MetricName: TypeAlias = Annotated[str, frozenset(LABELS)]
 RATES = ("error", "false_alarms", "misses", "answered_error", "answered")
 """The figures for which each row scores 0 or 1."""
 

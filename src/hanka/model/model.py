@@ -26,7 +26,7 @@ from hanka.model.metrics import METRICS, Metric
 from hanka.model.reasons import effects
 from hanka.model.rule import ABSTAIN, Cautious, Rule
 from hanka.model.sampling import fair_sample
-from hanka.model.saved import Saved
+from hanka.model.saved import TRIAL_ROWS, Saved
 from hanka.model.schema import Schema
 from hanka.model.training import Training
 from hanka.runner.threads import running
@@ -217,19 +217,23 @@ class Model(Saved):
 
     def check(self) -> None:
         schema, conformal, profile = self.schema, self.conformal, self.training.profile
-        predicted = self.blend.predict(inputs := blank_inputs(schema.columns, 1))
-        if self.task == "classification":
-            self.classes_[[self.rule.decide(predicted)[0], self.rule.positive or 0]]
-        elif conformal:
-            conformal.intervals(inputs, predicted, conformal.typical)
-        widths = {scores.shape[1:] for scores in conformal.scores} if conformal else set()
-        if (
-            predicted.shape != (1, len(schema.outputs))
-            or self.metric.task != self.task
-            or widths - {(len(schema.target.names),)}
-            or (profile and not profile.fits(inputs.values.shape[1]))
-        ):
-            raise ValueError("the model's parts disagree")
+        inputs = blank_inputs(schema.columns, TRIAL_ROWS)
+        predicted = self.blend.predict(inputs)
+        if predicted.shape != (TRIAL_ROWS, len(schema.outputs)) or self.blend.offset.ndim != 1:
+            raise ValueError("the blend and the target disagree")
+        if len(set(map(type, schema.outputs))) > 1:
+            raise ValueError("the labels differ in type")
+        self.rule.decide(predicted)
+        self.rule.check(len(schema.outputs))
+        if conformal:
+            conformal.check(inputs, predicted, len(schema.target.names))
+        if not self.blend.blocks.vocabularies:
+            self.explain()
+        measured = self.task == "regression" or "log_loss" in self.cross_validation.metrics
+        if self.metric.task != self.task or not measured:
+            raise ValueError("the figures and the target disagree")
+        if profile and not profile.fits(len(inputs.levels)):
+            raise ValueError("the profile and the columns disagree")
 
     def __repr__(self) -> str:
         return f"<hanka.Model of {some(self.schema.target.names)}: {repr(self.bound)[1:]}"

@@ -46,7 +46,10 @@ class Profile:
     def fits(self, d: int) -> bool:
         """Say whether this is a whole profile of d inputs."""
         shapes = self.quantiles.shape, self.ranks.shape, self.ranges.shape
-        return self.rows > 0 and shapes == ((len(_SHARES), d), (2, len(_SHARES), d), (2, d))
+        floats = self.quantiles.dtype == self.ranks.dtype == self.ranges.dtype == float
+        return (
+            self.rows > 0 and floats and shapes == ((len(_SHARES), d), (2, len(_SHARES), d), (2, d))
+        )
 
     def typical(self, schema: Schema, n: int) -> Inputs:
         """Make n rows in which each column steps evenly through its quantiles. Texts are empty."""

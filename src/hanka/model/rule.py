@@ -23,6 +23,11 @@ class Rule:
         """Give the position of each row's class."""
         return np.asarray(p.argmax(axis=1))
 
+    def check(self, classes: int) -> None:
+        """Refuse a rule, from a file, that does not suit so many classes."""
+        if not 0 <= (self.positive or 0) < classes:
+            raise ValueError("there is no such class")
+
     @property
     def headline(self) -> Metric | None:
         """The figure that the rule exists to keep down."""
@@ -65,6 +70,15 @@ class Cheapest(Rule):
     def decide(self, p: Array) -> Array:
         return np.asarray((p @ self.costs).argmin(axis=1))
 
+    def check(self, classes: int) -> None:
+        super().check(classes)
+        if (
+            self.costs.shape != (classes, classes)
+            or self.costs.dtype != float
+            or not np.isfinite(self.costs).all()
+        ):
+            raise ValueError("the costs do not suit the classes")
+
     @property
     def headline(self) -> Metric:
         worst = float(self.costs.max())
@@ -82,6 +96,11 @@ class Limited(Rule):
 
     limit: float
     threshold: float = 1.0
+
+    def check(self, classes: int) -> None:
+        super().check(classes)
+        if np.isnan(self.threshold) or self.threshold == -np.inf:
+            raise ValueError("there is no threshold")
 
 
 @stored("rule.alarm")

@@ -3,10 +3,14 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
+import numpy as np
+
 from hanka import archive
 from hanka.errors import OptionError
 from hanka.features.pretrained import Embedding
 from hanka.files import FilePath
+
+TRIAL_ROWS = 7  # Enough for an array of the wrong shape not to broadcast by luck.
 
 
 class Saved(ABC):
@@ -35,4 +39,9 @@ def load(path: FilePath) -> Any:
     HankaError
         If the file is missing, damaged, or from a newer release.
     """
-    return archive.read(path, Saved, lambda found: found.check())  # type: ignore[type-abstract]
+    return archive.read(path, Saved, _tried)  # type: ignore[type-abstract]
+
+
+def _tried(model: Saved) -> None:
+    with np.errstate(all="ignore"):
+        model.check()

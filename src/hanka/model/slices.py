@@ -9,7 +9,7 @@ import polars as pl
 from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.model.bound import HeldOut, interval
-from hanka.model.metrics import Metric
+from hanka.model.metrics import Metric, MetricName
 from hanka.table import levels, roles
 from hanka.table.raw import RawTable
 
@@ -36,7 +36,7 @@ class Slice:
     column: str
     value: str
     rows: int
-    metric: str
+    metric: MetricName
     estimate: float
     lower: float
     upper: float

@@ -4,20 +4,20 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import replace
 from functools import cache
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from hanka.arrays import Rows, Split
 from hanka.learners.dataset import Dataset
-from hanka.learners.family import Budget, Family, Path, Predictor, Setting
+from hanka.learners.family import Budget, Family, OutOfTimeError, Path, Predictor, Setting
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -32,19 +32,27 @@ class Runner(Budget):
         self.lanes = workers
         """How many jobs can run at once, here or elsewhere."""
         self.interrupted = False
+        self.grace = math.inf
+        """Seconds past the deadline after which work that cannot be stopped is left behind."""
         self._local = threading.local()
-        self._pool = ThreadPoolExecutor(
-            workers, initializer=setattr, initargs=(self._local, "busy", True)
-        )
+        self._pools = [self._new_pool()]  # The last is in use. Twins share the list.
 
     @property
     def expired(self) -> bool:
         return self.interrupted or time.monotonic() > self.deadline
 
+    @property
+    def overdue(self) -> bool:
+        return time.monotonic() > self.deadline + self.grace
+
     def map(self, job: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        if self.overdue:
+            raise OutOfTimeError
         if self.workers == 1 or hasattr(self._local, "busy"):  # A job's own jobs share its core.
             return super().map(job, items)
-        return _results([self._pool.submit(job, item) for item in items])
+        futures = [self._pools[-1].submit(job, item) for item in items]
+        _wait(futures)
+        return [future.result() for future in futures]
 
     def each(self, job: Callable[[S, T], R], shared: S, items: Iterable[T]) -> list[R]:
         """Like `map`, for jobs that need only their arguments, and so could run elsewhere."""
@@ -75,10 +83,11 @@ class Runner(Budget):
         data, [(rows, _)] = data.thinned([(rows, rows[:0])], most_rows)
         return family.fit(data.seen_by(family), rows, setting, self)
 
-    def unhurried(self) -> Self:
-        """Lend the same cores with no deadline, for work that has to be finished."""
+    def extended(self) -> Self:
+        """Lend the same cores for the final fits: past Ctrl-C, and a little past the deadline."""
         twin = copy(self)
-        twin.deadline, twin.interrupted = math.inf, False
+        twin.deadline, twin.grace = self.deadline + 1.7 * self.grace, 0.3 * self.grace
+        twin.interrupted = False
         return twin
 
     def together(
@@ -88,25 +97,49 @@ class Runner(Budget):
 
         Those that have to be `alone` go first, in turn, on the calling thread.
         """
-        if self.lanes == 1:
-            return super().map(task, items)
+        found = self.in_time(task, items, alone)
+        if any(result is None for result in found):
+            raise OutOfTimeError
+        return cast(list[R], found)
+
+    def in_time(
+        self, task: Callable[[T], R], items: Iterable[T], alone: Callable[[T], bool] | None = None
+    ) -> list[R | None]:
+        """Like `together`, but give None for each task that runs out of time."""
+
+        def attempt(item: T) -> R | None:
+            with suppress(OutOfTimeError):
+                return task(item)
+            return None
+
         items = list(items)
-        with ThreadPoolExecutor(64) as drivers:
-            try:
-                done = {i: task(item) for i, item in enumerate(items) if alone and alone(item)}
-                others = [i for i in range(len(items)) if i not in done]
-                found = _results([drivers.submit(task, items[i]) for i in others])
-            except BaseException:
-                self.interrupted = True
-                raise
-        done.update(zip(others, found, strict=True))
-        return [done[i] for i in range(len(items))]
+        if self.lanes == 1 and self.grace == math.inf:
+            return list(map(attempt, items))
+        drivers = ThreadPoolExecutor(1 if self.lanes == 1 else 64, "hanka")
+        try:
+            done = {i: attempt(item) for i, item in enumerate(items) if alone and alone(item)}
+            futures = {i: drivers.submit(attempt, x) for i, x in enumerate(items) if i not in done}
+            finished = _wait(futures.values(), lambda: self.overdue)
+            done |= {i: future.result() for i, future in futures.items() if future.done()}
+        except BaseException:
+            self.interrupted = True
+            drivers.shutdown()
+            raise
+        drivers.shutdown(wait=finished, cancel_futures=True)
+        if not finished:
+            self._pools.append(self._new_pool())
+            self._pools.pop(0).shutdown(wait=False)
+        return [done.get(i) for i in range(len(items))]
+
+    def _new_pool(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self.workers, "hanka", setattr, (self._local, "busy", True))
 
 
-def _results(futures: list[Future[R]]) -> list[R]:
-    while wait(futures, timeout=0.2).not_done:  # On Windows, an endless wait is deaf to Ctrl-C.
-        pass
-    return [future.result() for future in futures]
+def _wait(futures: Collection[Future[Any]], give_up: Callable[[], bool] = lambda: False) -> bool:
+    while wait(futures, timeout=0.1).not_done:  # On Windows, an endless wait is deaf to Ctrl-C.
+        if give_up():
+            return False
+    return True
 
 
 @cache
@@ -153,12 +186,14 @@ def running(
     if ours:
         signal.signal(signal.SIGINT, interrupt)
     try:
-        with blas().limit(limits=1), runner._pool:
+        with blas().limit(limits=1):
             try:
                 yield runner
             except KeyboardInterrupt:
                 runner.interrupted = True
                 raise
+            finally:
+                runner._pools[-1].shutdown()
     finally:
         if ours:
             signal.signal(signal.SIGINT, signal.default_int_handler)

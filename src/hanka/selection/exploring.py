@@ -15,11 +15,10 @@ from hanka import archive
 from hanka.arrays import Split
 from hanka.learners.family import Family, OutOfTimeError, Path
 from hanka.selection.stack import Entry, Stack
-from hanka.selection.trials import Trials
+from hanka.selection.trials import MOST_MEMBERS, Trials
 from hanka.selection.variations import variations
 from hanka.table.splits import SEAL_MOST, SEAL_SHARE
 
-MOST_MEMBERS = 16
 _RELIED_ON = 0.05  # The part of the blend for which a family gets another round.
 _MOST_BYTES = 600_000_000  # Of all the entries' models.
 _FINISHING = 0.08  # The share of the time left that is kept for stacking.
@@ -36,7 +35,8 @@ def explore(
     """Add entries for some `rounds`, or until it is time to finish. `deal` makes the folds."""
     runner, deadline, stopped = trials.runner, trials.runner.deadline, trials.stopped
     ready = _Ready(trials, refit)
-    stack = replace(stack, entries=ready(stack.entries, stack.folds), cautious=True)
+    entries = ready(trials.finished(stack, refit).entries, stack.folds)
+    stack = replace(stack, entries=entries, cautious=True, start=None)
     end = deadline - _FINISHING * (deadline - time.monotonic()) if deadline < math.inf else deadline
     try:
         for turn in range(rounds):
@@ -45,7 +45,7 @@ def explore(
                 runner.deadline = end - ready.seconds_to_finish(stack)
                 if runner.expired or ready.bytes > _MOST_BYTES:
                     return stack
-                found = ready(trials.entries(trials.willing(wave), folds), folds, hurried=True)
+                found = ready(trials.entries(trials.willing(wave), folds), folds)
                 stack = stack.joined_by([_on_folds(e, folds, stack.folds) for e in found])
         return stack
     finally:  # To run out of time is how this search is meant to end.
@@ -81,18 +81,15 @@ class _Ready:
         self._seconds: dict[str, float] = {}
         self.bytes = 0
 
-    def __call__(
-        self, entries: list[Entry], folds: Sequence[Split], hurried: bool = False
-    ) -> list[Entry]:
+    def __call__(self, entries: list[Entry], folds: Sequence[Split]) -> list[Entry]:
         data, runner, found = self._data, self._runner, []
         sample = data.inputs.take(slice(200))
         for entry in entries:
             [setting] = Stack(data, folds, [entry]).settings
             try:
-                if hurried and (self._refit or not entry.path.fitted):
+                if not entry.predictors and (self._refit or not entry.path.fitted):
                     runner.check()
-                budget = runner if hurried else runner.unhurried()
-                predictors = entry.final(data, setting, budget, self._refit)
+                predictors = entry.final(data, setting, runner, self._refit)
             except OutOfTimeError:
                 continue
             self.bytes += archive.size(tuple(predictors))

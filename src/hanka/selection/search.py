@@ -11,7 +11,7 @@ from hanka.learners.family import Family, Predictor
 from hanka.runner.threads import Runner
 from hanka.selection.blend import Blend, Member
 from hanka.selection.conditioning import Conditioning
-from hanka.selection.exploring import MOST_MEMBERS, explore
+from hanka.selection.exploring import explore
 from hanka.selection.gate import Attempt, challenge, challengers
 from hanka.selection.portfolio import Plan
 from hanka.selection.stack import Stack
@@ -66,16 +66,18 @@ def search(
         deal = plan.deal or (lambda _: folds)
         stack = explore(trials, stack, plan.varied, deal, plan.rounds, refit)
     stack, scores, attempts = _challenged(trials, stack, plan, conditioning.scale)
-    stack, correction = trials.without_slight(stack, MOST_MEMBERS if explores else 100), None
+    stack = trials.without_slight(stack)
+    members, stack, correction = len(stack.entries), trials.finished(stack, refit), None
+    if len(stack.entries) < members:
+        scores = stack.cross_fitted()
     if explores and not refit:  # In time order, a second layer would learn from the future.
         correction, scores = fit_correction(stack, scores, conditioning, runner)
 
     kept = {entry.name: entry.family for entry in stack.entries}
     chosen = list(zip(stack.entries, stack.settings, strict=True))
-    refit, lent = refit and not runner.expired, runner.unhurried()
-    finals = runner.together(lambda pair: pair[0].final(data, pair[1], lent, refit), chosen)
+    blend = _blend(stack, conditioning, [entry.predictors for entry in stack.entries])
     return Selection(
-        blend=replace(_blend(stack, conditioning, finals), correction=correction),
+        blend=replace(blend, correction=correction),
         without_last_fold=lambda runner: _blend(
             stack, conditioning, [e.of_last_fold(data, folds, s, runner) for e, s in chosen]
         ),

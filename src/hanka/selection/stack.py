@@ -28,8 +28,8 @@ class Entry:
     most_rows: float = math.inf
     """The size of the sample that it learns from, if it cannot afford the table."""
 
-    predictors: list[Predictor] | None = None
-    """Its part of the model, if that has been made."""
+    predictors: list[Predictor] = field(default_factory=list)
+    """Its part of the model, once that has been made."""
     totals: list[Array] = field(default_factory=list, init=False)
     """Its total loss on each fold at each setting, once a stack has worked that out."""
 
@@ -38,7 +38,7 @@ class Entry:
     ) -> list[Predictor]:
         """Make its part of the model. With `refit`, the folds' models will not do."""
         if self.predictors:
-            return self.predictors
+            return list(self.predictors)
         if self.path.fitted and not refit:
             return self.path.fitted(setting)
         if self.path.refit:

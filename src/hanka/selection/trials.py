@@ -10,7 +10,7 @@ import numpy as np
 from hanka.arrays import Split
 from hanka.errors import ClusterError, HankaError, OptionError
 from hanka.learners.dataset import Dataset
-from hanka.learners.family import Family, OutOfTimeError, Path, Setting
+from hanka.learners.family import Family, OutOfTimeError, Path, Predictor, Setting
 from hanka.runner.threads import Runner
 from hanka.selection.sizing import affordable
 from hanka.selection.stack import Entry, Stack
@@ -21,6 +21,7 @@ LEAST_GAIN = 0.002
 """The share of the loss that a family must remove on the first fold to go on."""
 LEAST_SHARE = 0.02
 """The part of the blend for which a family is worth its space in the model."""
+MOST_MEMBERS = 16
 _AUDITION = 0.7  # Seconds for which a costly family is first tried, on a sample of a large table.
 _PROMISING = 0.25  # The part of the blend that then earns it more rows.
 NO_COLUMN = "no column varies"
@@ -80,14 +81,14 @@ class Trials:
                 self.progress(min(self.done / self.steps, 1))
             return path
 
-        found = self.runner.together(
+        found = self.runner.in_time(
             attempt, runs, alone=lambda name: runs[name].family.takes_every_core(self.data)
         )
         entries, late = [], []
         for (name, run), outcome in zip(runs.items(), found, strict=True):
             if isinstance(outcome, Path):
                 entries.append(Entry(name, run.family, outcome, run.most_rows))
-            elif isinstance(outcome, OutOfTimeError):
+            elif outcome is None or isinstance(outcome, OutOfTimeError):
                 late.append(name)
             else:
                 self.failures.append((name, outcome))
@@ -114,16 +115,33 @@ class Trials:
         joined = [replace(e, path=Path.joined([e.path, first[e.name]])) for e in rest]
         return Stack(self.data, folds, joined)
 
-    def without_slight(self, stack: Stack, most: int) -> Stack:
-        """Drop the members that the blend hardly uses, and any past the `most` that it may have."""
-        while stack.entries and (stack.shares.min() < LEAST_SHARE or len(stack.entries) > most):
+    def without_slight(self, stack: Stack) -> Stack:
+        """Drop the members that the blend hardly uses, and any past `MOST_MEMBERS`."""
+        while len(stack.entries) > MOST_MEMBERS or (stack.shares < LEAST_SHARE).any():
             order = np.argsort(stack.shares, kind="stable")
             idle = int((stack.shares < LEAST_SHARE / 4).sum())
-            dropped = order[: max(idle, (len(order) - most) // 2, 1)]
+            dropped = order[: max(idle, (len(order) - MOST_MEMBERS) // 2, 1)]
             names = [stack.entries[i].name for i in dropped]
             self.unused |= dict.fromkeys(names, "it added nothing to the blend")
             stack = stack.without(*dropped)
         return stack
+
+    def finished(self, stack: Stack, refit: bool) -> Stack:
+        """Make each entry's final model, and do without any that would overrun the time limit."""
+        hurried, runner = self.runner.expired, self.runner.extended()
+
+        def final(pair: tuple[Entry, Setting]) -> list[Predictor]:
+            entry, setting = pair
+            if hurried and entry.path.stand_in:
+                return [entry.path.stand_in(setting)]
+            return entry.final(self.data, setting, runner, refit and not hurried)
+
+        made = runner.in_time(final, zip(stack.entries, stack.settings, strict=True))
+        for entry, predictors in zip(stack.entries, made, strict=True):
+            entry.predictors[:] = predictors or []
+        if late := [i for i, predictors in enumerate(made) if not predictors]:
+            self._stop([stack.entries[i].name for i in late])
+        return stack.without(*late) if late else stack
 
     def explain_if_empty(self, stack: Stack) -> None:
         """Raise the first real cause if no family could run."""

@@ -231,7 +231,7 @@ def _typed(cells: pl.Series, table: RawTable, role: str | None) -> pl.Series:
         return cells if cells.dtype == pl.Boolean else cells.cast(pl.String)
     values = pl.Series(cells.name, found.parsed.values, nan_to_null=True)
     if found.role == "date":
-        moments = (values * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))
+        moments = (values * 1e6).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
         return (
             moments.cast(pl.Date)
             if (moments.to_physical() % 86_400_000_000 == 0).all()

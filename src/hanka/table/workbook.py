@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+import zlib
 from collections.abc import Collection
 from datetime import timedelta
 from pathlib import Path
@@ -26,7 +27,14 @@ def read_workbook(path: Path, reading: Reading, expected: Collection[str]) -> Ra
             book.get_sheet_by_name(name, load_merged_cells=False)
             for name in _candidates(book, reading.get("sheet"))
         ]
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+        UnicodeError,
+    ) as error:
         raise FileError(
             f"{path} is not a workbook that hanka can open ({error}). Save it again as xlsx or "
             "CSV, without a password."

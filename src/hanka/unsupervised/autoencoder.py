@@ -13,7 +13,7 @@ from hanka.errors import TooFewRowsError, check_count
 from hanka.features.codec import Codec, Field, own_values
 from hanka.features.coder import Coder
 from hanka.features.geometry import share_a_unit
-from hanka.features.inputs import Inputs, blank_inputs, read_inputs
+from hanka.features.inputs import Inputs, read_inputs
 from hanka.features.repeats import hash_rows
 from hanka.learners.mlp import in_worker
 from hanka.model.conformal import SLACK, check_coverage
@@ -151,8 +151,13 @@ class Autoencoder(OfTables):
         return self._fitted(self.layout).describe() + lines
 
     def check(self) -> None:
-        self._judge(blank_inputs(self._fitted(self.layout).columns, 2))
-        self.describe()
+        super().check()
+        self._judge(rows := self._trial_rows())
+        codec, (*_, codes, guesses) = self.embedding().codec, self._pass(rows)
+        if tuple(field.column for field in codec.fields) != self._fitted(self.layout).columns:
+            raise ValueError("the codec and the columns disagree")
+        for vectors in (guesses, forward(self.decoder, codes)):
+            pl.DataFrame(list(map(Field.write, codec.fields, codec.decode(vectors).T)))
 
     @property
     def _rank(self) -> int | None:

@@ -15,9 +15,9 @@ import polars as pl
 from hanka.archive import stored
 from hanka.arrays import Array, Rows
 from hanka.errors import ColumnError, HankaError, HankaWarning, count
-from hanka.features.inputs import Inputs
+from hanka.features.inputs import Inputs, blank_inputs
 from hanka.features.intake import Intake
-from hanka.model.saved import Saved
+from hanka.model.saved import TRIAL_ROWS, Saved
 from hanka.runner.threads import Runner, running
 from hanka.selection.trials import Progress
 from hanka.table import splits
@@ -101,6 +101,10 @@ class Learner(Saved):
     def describe(self) -> list[tuple[str, str]]:
         """Say what was learned, as headings and sentences."""
 
+    def check(self) -> None:
+        if not (self.describe() and self.figures and all(f.metric for f in self.figures)):
+            raise ValueError("there are no figures")
+
     def save(self, path: Any) -> None:
         self._fitted(next(iter(self.figures), None))
         super().save(path)
@@ -169,6 +173,9 @@ class OfTables(Learner):
     @abstractmethod
     def evaluate(self, data: Source, **reading: Unpack[Reading]) -> tuple[Figure, ...]:
         """Measure `figures` afresh, on new rows."""
+
+    def _trial_rows(self) -> Inputs:
+        return blank_inputs(self._fitted(self.layout).columns, TRIAL_ROWS)
 
     def _split(self, data: Source, reading: Reading) -> tuple[Layout, RawTable, RawTable]:
         """Hold out some rows, and learn what the columns mean from the others."""

@@ -16,7 +16,7 @@ from hanka.errors import HankaError, check_choice, check_count
 from hanka.features.blocks import Blocks, fit_blocks
 from hanka.features.dense import Encoding
 from hanka.features.geometry import space
-from hanka.features.inputs import Inputs, blank_inputs, read_inputs
+from hanka.features.inputs import Inputs, read_inputs
 from hanka.features.repeats import hash_inputs
 from hanka.imports import late
 from hanka.learners.family import Budget
@@ -152,7 +152,8 @@ class Clusters(OfTables):
         return self._fitted(self.layout).describe() + lines
 
     def check(self) -> None:
-        self._judge(blank_inputs(self._fitted(self.layout).columns, 2))
+        super().check()
+        self._judge(self._trial_rows())
 
     def _points(self, inputs: Inputs) -> Array:
         return self._fitted(self.encoding)(self.blocks(inputs))

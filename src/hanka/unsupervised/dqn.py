@@ -113,6 +113,7 @@ class DQN(Learner):
         return [("Model", f"The best policy seen in {self.steps_taken:,} steps{where}")]
 
     def check(self) -> None:
+        super().check()
         senses = self._fitted(self.policy).senses
         counts = senses.scales if senses.kind == "states" else np.zeros(1)
         if max(np.prod(senses.shape, dtype=float), counts.sum()) > 1e8:

@@ -16,6 +16,7 @@ from hanka.features.inputs import read_inputs
 from hanka.features.repeats import hash_rows
 from hanka.learners.mlp import in_worker
 from hanka.losses import softmax
+from hanka.model.saved import TRIAL_ROWS
 from hanka.table.raw import RawTable, Reading
 from hanka.table.source import Source
 from hanka.unsupervised import realism
@@ -136,8 +137,12 @@ class GAN(OfTables):
         return [*self._fitted(self.layout).describe(), ("Model", said)]
 
     def check(self) -> None:
-        self.sample(1)
-        self.describe()
+        super().check()
+        for marginal in self._fitted(self.generator).marginals:
+            marginal.check()
+        names = [column.name for column in self._fitted(self.layout).columns]
+        if self.sample(TRIAL_ROWS).columns != names:
+            raise ValueError("the generator and the columns disagree")
 
     def _judge(self, test: RawTable, train: RawTable | None) -> tuple[Figure, ...]:
         """Put real rows in the form of made ones, so that only their values can tell them apart."""

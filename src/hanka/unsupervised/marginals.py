@@ -11,7 +11,7 @@ import scipy
 
 from hanka.archive import stored
 from hanka.arrays import Array
-from hanka.features.codec import Field, flags_of
+from hanka.features.codec import MOST_CODES, Field, flags_of
 from hanka.table.columns import CategoryColumn
 
 _FEW_VALUES = 20  # A number with no more than these is learned as a category.
@@ -40,6 +40,15 @@ class Marginal:
         known = np.sort(values[~np.isnan(values)])
         flags = 2 * (len(known) < len(values))
         return cls(field=field, values=_thinned(known), has_score=True, flags=flags)
+
+    def check(self) -> None:
+        """Try every value that could be drawn, so that a damaged file fails now."""
+        if self.values.ndim != 1 or not 0 <= self.flags <= MOST_CODES:
+            raise ValueError("the column has no such values")
+        codes, rng = np.arange(self.flags or 1), np.random.default_rng(0)
+        for rank in (0, 1):
+            self.field.write(self.restore(np.full(len(codes), rank), codes, rng))
+        self.field.write(self.values)
 
     def scores(self, values: Array, rng: np.random.Generator) -> Array:
         """Give normal scores. Ties are spread at random, and a blank may fall anywhere."""

@@ -120,9 +120,6 @@ class MaskedLM(Learner):
         name, texts = self.embedding().name, len(self.embedding().trained)
         return [("Model", f"{name[0].upper()}{name[1:]}, trained on {texts:,} texts")]
 
-    def check(self) -> None:
-        self.describe()
-
     def _open(self, texts: Source, reading: Reading) -> RawTable:
         if isinstance(texts, str | os.PathLike) and str(texts).lower().endswith(".txt"):
             texts = read_lines(texts, reading)

@@ -1,13 +1,12 @@
 """The main job: a table in; a model and a bound on its error out."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from time import monotonic
 from typing import Any, Unpack
 
 from hanka.errors import HankaError, as_names
-from hanka.model.assessment import Notice
+from hanka.model.assessment import Assessment, Notice
 from hanka.model.model import Model
 from hanka.selection.search import Selection, search
 from hanka.selection.trials import Progress
@@ -153,7 +152,7 @@ def fit(
         learners=as_families(learners), effort=effort, time_limit=time_limit, seal=seal,
         embed=as_embedding(embed), confidence=confidence, seed=seed, n_jobs=n_jobs,
         by=as_names(by),
-        semi=as_methods(semi), unlabelled=unlabelled, candidates=candidates,
+        semi=as_methods(semi), unlabelled=unlabelled, candidates=candidates, started=started,
         claims=Claims(positive=positive, cost=cost, max_fpr=max_fpr, max_error=max_error),
     )  # fmt: skip
     if options.finite_class:  # Its bound needs no sealed rows.
@@ -165,7 +164,7 @@ def fit(
         if (table := too_large(data, options.cluster)) is not None:
             sharded = Sharded(table, options.cluster, replace(options, cluster=None), reading)
     job, sealed, structure = sharded.prepared if sharded else prepare(data, options, reading)
-    with job.options.running(started + _search_seconds(options), interruptible=True) as runner:
+    with job.options.running(timed=True) as runner:
         plan = sharded.plan if sharded else job.plan
         selection = search(job.data, job.folds, plan, runner, progress, refit=time is not None)
         model = freezing.freeze(job, selection, runner)
@@ -177,16 +176,19 @@ def fit(
 
     found, hurried = model.assessment.with_verdict(), selection.stopped or time_limit
     if importance or (diagnose and not hurried and len(job.schema.columns) <= REPORTED_COLUMNS):
-        with job.options.running() as runner:
-            found = replace(found, importance=freezing.importance_of(job, selection, runner))
+        found = _with_importance(found, job, selection)
     model = replace(model, assessment=found)
     return _with_diagnosis(model, job, selection, bool(sharded)) if diagnose else model
 
 
-def _search_seconds(options: Options) -> float:
-    """Keep part of a time limit for the final fits, the bound and the file."""
-    limit = options.time_limit or math.inf
-    return max(0.7 * limit, 0.97 * limit - 3 if options.effort == "best" else 0)
+def _with_importance(found: Assessment, job: Job, selection: Selection) -> Assessment:
+    with job.options.running() as runner:
+        if limit := job.options.time_limit:
+            runner.deadline, runner.grace = job.options.started + limit, 0.2
+        [ranked] = runner.in_time(lambda _: freezing.importance_of(job, selection, runner), [0])
+    if ranked is None:
+        return found.noting(Notice("time", "The time limit left no room to measure importance."))
+    return replace(found, importance=ranked)
 
 
 def _with_diagnosis(model: Model, job: Job, selection: Selection, sharded: bool) -> Model:

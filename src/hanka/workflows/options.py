@@ -2,11 +2,12 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from numbers import Integral, Real
+from time import monotonic
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from hanka import worker
@@ -61,6 +62,7 @@ class Options:
     candidates: str | None = None
     by: list[str] = field(default_factory=list)
     claims: Claims = field(default_factory=Claims)
+    started: float = field(default_factory=monotonic)
 
     def __post_init__(self) -> None:
         if not self.targets:
@@ -82,14 +84,25 @@ class Options:
         usable = self.seal is None or self.seal is True or _within(self.seal, 0, 0.9)
         _check("seal", self.seal, usable, "a share from 0 to 0.9, such as 0.3")
 
-    def running(
-        self, deadline: float = math.inf, interruptible: bool = False
-    ) -> AbstractContextManager[Runner]:
-        """Lend the cores that were asked for, and any cluster."""
+    @contextmanager
+    def running(self, timed: bool = False) -> Iterator[Runner]:
+        """Lend the cores that were asked for, and any cluster.
+
+        If it is `timed`, the runner heeds Ctrl-C, and stops early enough for the final fits, the
+        bound and the file to be within the time limit.
+        """
+        limit = self.time_limit if timed and self.time_limit else math.inf
+        seconds = max(0.7 * limit, 0.97 * limit - 3 if self.effort == "best" else 0)
         kind = (
             partial(late("hanka.cluster.remote").Remote, self.cluster) if self.cluster else Runner
         )
-        return running(self.n_jobs, deadline, interruptible, kind)
+        with running(self.n_jobs, self.started + seconds, timed, kind) as runner:
+            runner.grace = 0.25 * (limit - seconds) + 0.3 if limit < math.inf else limit
+            yield runner
+
+    def has_spent(self, share: float) -> bool:
+        """Say whether this share of any time limit has passed."""
+        return monotonic() > self.started + share * (self.time_limit or math.inf)
 
     @property
     def stated_task(self) -> str | None:

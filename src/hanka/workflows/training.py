@@ -3,10 +3,11 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from hanka import worker
 from hanka.arrays import Array, Rows, Split
 from hanka.errors import ColumnError, HankaError, OptionError, count
 from hanka.features.blocks import Blocks, fit_blocks
@@ -114,7 +115,7 @@ def prepare(source: Source, options: Options, reading: Reading) -> tuple[Job, Ra
     )
     spare = Spare.of(whole, schema, options.unlabelled, structure)
     job = job_for(schema, learning, options, structure.take(train), spare=spare)
-    job = replace(job, notices=(*notices, *unsealed, *more))
+    job = replace(job, notices=(*notices, *unsealed, *more, *job.notices))
     return job, table.take(sealed), structure.take(sealed)
 
 
@@ -151,9 +152,10 @@ def job_for(
     repeats = Repeats.find(inputs, truth, cell_roles(schema.columns))
     rows, weights = _without_copies(repeats, structure)
 
-    fast, chosen = options.effort == "fast", bool(options.learners)
     strata = truth[rows] if loss.for_classes else np.zeros(len(rows))
-    folds = folds_for(strata, structure.take(rows), 3 if fast else 5, options.seed)
+    folds = folds_for(
+        strata, structure.take(rows), 3 if options.effort == "fast" else 5, options.seed
+    )
 
     distinct, pool, hashes = inputs.take(rows), None, np.zeros(0, np.uint64)
     if spare and options.tries(spare.worth_trying(len(rows))):
@@ -167,9 +169,9 @@ def job_for(
             "--unlabelled. Copies, rows of labelled groups and late rows do not count."
         )
     seen = distinct.followed_by(pool.inputs) if pool else distinct
-    blocks = blocks or fit_blocks(
-        seen, schema.columns, options.embed, y.shape[1], whole=chosen, quick=fast
-    )
+    notices: tuple[Notice, ...] = ()
+    if blocks is None:
+        blocks, notices = _blocks_in_time(seen, schema, options, y.shape[1])
     names = tuple(feature_names(schema.columns))
     data = Dataset(
         distinct, y[rows], weights / weights.mean(), loss, options.seed, names=names,
@@ -179,8 +181,26 @@ def job_for(
         options=options, table=table, structure=structure, schema=schema, metric=metric,
         inputs=inputs, truth=truth, repeats=repeats, rows=rows, weights=weights, blocks=blocks,
         data=data, folds=folds, rule=rule, by=[table.column(name).name for name in options.by],
-        spare=len(spare or ()), spare_hashes=hashes,
+        spare=len(spare or ()), spare_hashes=hashes, notices=notices,
     )  # fmt: skip
+
+
+def _blocks_in_time(
+    inputs: Inputs, schema: Schema, options: Options, outputs: int
+) -> tuple[Blocks, tuple[Notice, ...]]:
+    """Learn the blocks, without any embeddings that would take over half of the time limit."""
+    fit = partial(
+        fit_blocks, inputs, schema.columns, outputs=outputs, whole=bool(options.learners),
+        quick=options.effort == "fast",
+    )  # fmt: skip
+    try:
+        with worker.unless(lambda: options.has_spent(0.5)):
+            return fit(options.embed), ()
+    except TimeoutError:
+        said = (
+            "Embedding took too long for the time limit, and was left out. What is done is cached."
+        )
+        return fit(False), (Notice("time", said),)
 
 
 def _without_copies(repeats: Repeats, structure: Structure) -> tuple[Rows, Array]:
