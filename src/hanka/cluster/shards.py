@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from hanka.arrays import Array
+from hanka.arrays import Array, among, distinct
 from hanka.cluster.connection import Cluster
 from hanka.features.inputs import Inputs, read_inputs
 from hanka.features.repeats import hash_inputs
@@ -60,7 +60,7 @@ class Recipe:
             y = self.targets(self.schema.target.parse(table))
             data = Dataset(replace(inputs, cells=()), y, weights, self.conditioning.loss)
             if least == TRAINS:
-                copies = np.isin(hash_inputs(inputs, self.schema.columns), self.tested)
+                copies = among(hash_inputs(inputs, self.schema.columns), self.tested)
                 data = data.take(np.flatnonzero(~copies))
             if len(data):
                 yield self.conditioning(data)
@@ -84,7 +84,7 @@ class Shards:
     def remember(self, budget: Budget) -> None:
         """Hash the rows before they train, so that their copies are known among new rows."""
         if self.hashes is None:
-            self.hashes = np.unique(np.concatenate(self.each(_hashes, budget)))
+            self.hashes = distinct(np.concatenate(self.each(_hashes, budget)))
 
     def each(self, job: Pass[R], budget: Budget) -> list[R]:
         """Run a job on bundles of shards. It is dropped if time runs out."""

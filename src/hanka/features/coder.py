@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hanka.archive import stored
-from hanka.arrays import Array, forward
+from hanka.arrays import Array, among, forward
 from hanka.errors import OptionError, some
 from hanka.features.codec import Codec
 from hanka.features.inputs import Inputs, places, read_inputs
@@ -48,7 +48,7 @@ class Coder(Embedding):
         return self.run(*self.codec.encode(inputs.values[:, self.features]))[0].astype(np.float32)
 
     def trained_on(self, table: RawTable) -> Array:
-        return np.isin(hash_rows(read_inputs(self.columns, table).values), self.trained)
+        return among(hash_rows(read_inputs(self.columns, table).values), self.trained)
 
     def bound_to(self, columns: Sequence[Column]) -> list[Embedding]:
         starts = {fold(place.column.name): place.features.start for place in places(columns)}

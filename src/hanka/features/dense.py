@@ -13,6 +13,7 @@ from hanka.features.inputs import LARGEST, Inputs
 from hanka.features.legend import Legend
 
 SAMPLE = 20_000  # Rows from which quantiles are taken.
+_CACHED = 50_000  # Cells that are worked on at a time.
 
 
 Terms: TypeAlias = tuple[list[str], Array, Array]
@@ -248,12 +249,15 @@ class Splines(Encoding):
 
     def __call__(self, inputs: Inputs) -> Array:
         out = np.empty((len(inputs), len(self.columns) + len(self.flags.codes)), np.float32)
-        for start in range(0, len(inputs), 2048):
-            rises = (inputs.values[start : start + 2048, self.columns] - self.starts) / self.widths
-            rises = (np.clip(rises, -self.reach, 1 + self.reach) - self.blanks) * self.heights
-            out[start : start + 2048, : len(self.columns)] = np.clip(
-                np.nan_to_num(rises), -1e12, 1e12
-            )
+        step = max(_CACHED // (len(self.columns) or 1), 64)
+        for start in range(0, len(inputs), step):
+            rises = inputs.values[start : start + step, self.columns] - self.starts
+            rises /= self.widths
+            np.minimum(np.maximum(rises, -self.reach, out=rises), 1 + self.reach, out=rises)
+            rises -= self.blanks
+            rises *= self.heights
+            rises[np.isnan(rises)] = 0
+            out[start : start + step, : len(self.columns)] = rises.clip(-1e12, 1e12, out=rises)
         out[:, len(self.columns) :] = self.flags(inputs)
         return out
 

@@ -13,13 +13,18 @@ from hanka.table.columns import Column
 from hanka.table.photos import digest
 from hanka.table.splits import hash_texts, mix
 
+_AT_ONCE = 4_096  # Rows whose columns stay in the cache.
+
 
 def hash_rows(values: Array) -> Array:
     """Hash each row of a matrix, alike in every release, and to about 12 significant digits."""
     hashes = np.zeros(len(values), np.uint64)
-    for column in values.T:
-        bits = np.where(np.isnan(column), np.inf, column + 0.0).view(np.uint64)  # -0 becomes 0.
-        hashes = mix(hashes ^ ((bits + np.uint64(2**11)) >> np.uint64(12)))
+    for start in range(0, len(values), _AT_ONCE):
+        block, own = values[start : start + _AT_ONCE], hashes[start : start + _AT_ONCE]
+        bits = np.add(block.T, 0.0, order="C")  # -0 becomes 0.
+        bits[np.isnan(bits)] = np.inf
+        for column in bits.view(np.uint64):
+            own[:] = mix(own ^ ((column + np.uint64(2**11)) >> np.uint64(12)))
     return hashes
 
 

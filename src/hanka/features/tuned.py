@@ -11,7 +11,7 @@ import polars as pl
 
 from hanka import worker
 from hanka.archive import stored
-from hanka.arrays import Array
+from hanka.arrays import Array, among
 from hanka.errors import OptionError
 from hanka.features.inputs import places
 from hanka.features.pretrained import Embedding, Encoder
@@ -56,7 +56,7 @@ class Tuned(Encoder):
         least = min(_LEVELS, len(table) // 2)
         varied = (c for c in table.frame if c.dtype == pl.String and c.n_unique() > least)
         texts = (TextColumn("").read(cells, table) for cells in varied)
-        seen = [np.isin(hash_of(cells), self.trained) for cells in texts]
+        seen = [among(hash_of(cells), self.trained) for cells in texts]
         return np.asarray(np.any([np.zeros(len(table), bool), *seen], axis=0))
 
     def bound_to(self, columns: Sequence[Column]) -> list[Embedding]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Split, distinct
 from hanka.features.dense import AsGiven, Encoding, Scaled, Splines, WithSparse
 from hanka.features.inputs import Inputs
 from hanka.learners.unlabelled import Unlabelled
@@ -87,7 +87,7 @@ class Dataset:
 
         splits = [(drawn(train), test) for train, test in splits]
         used = [rows for split in splits for rows in split] or [drawn(np.arange(len(self)))]
-        kept = np.unique(np.concatenate(used))
+        kept = distinct(np.concatenate(used))
         return self.take(kept), [(kept.searchsorted(a), kept.searchsorted(b)) for a, b in splits]
 
     def relabelled(self, y: Array) -> "Dataset":

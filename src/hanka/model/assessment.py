@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from hanka.archive import stored
-from hanka.arrays import Array, Rows
+from hanka.arrays import Array, Rows, among
 from hanka.errors import count
 from hanka.features.repeats import Repeats
 from hanka.model.bound import Bound, HeldOut, beats, bound
@@ -144,8 +144,8 @@ def assess(
 
 def free_of_twins(repeats: Repeats, trained: Array, grouped: bool) -> Rows:
     """Find the held-out rows whose inputs are not among the `trained`, and are no mere copies."""
-    free = np.flatnonzero(~np.isin(repeats.inputs, trained))
-    return free if repeats.natural or grouped else np.intersect1d(free, repeats.distinct()[0])
+    free = np.flatnonzero(~among(repeats.inputs, trained))
+    return free if repeats.natural or grouped else free[among(free, repeats.distinct()[0])]
 
 
 def assess_with_twins(
@@ -160,7 +160,7 @@ def assess_with_twins(
     `repeats` describes the held-out rows, and `trained` holds the hashes of the training inputs.
     If too few rows are free of twins, and twins are not natural, `fallback` speaks for them.
     """
-    everything, twins = judge(held_out), np.isin(repeats.inputs, trained)
+    everything, twins = judge(held_out), among(repeats.inputs, trained)
     free = free_of_twins(repeats, trained, held_out.structure.groups is not None)
     if len(free) == len(twins):
         return everything

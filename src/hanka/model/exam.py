@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from hanka.arrays import Rows
+from hanka.arrays import Rows, among
 from hanka.errors import HankaError, count, quote
 from hanka.features.inputs import Inputs, cell_roles, read_inputs
 from hanka.features.intake import Intake
@@ -89,7 +89,7 @@ class Exam:
         for encoder in model.blend.blocks.encoders:
             unfit["that the embedding trained on"] = encoder.trained_on(table)
         if structure.groups is not None:  # The claim is about new groups.
-            unfit["of groups that were in training"] = np.isin(
+            unfit["of groups that were in training"] = among(
                 structure.groups, model.training.groups
             )
             if unfit["of groups that were in training"].all():

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from hanka.arrays import Array, Split
+from hanka.arrays import Array, Split, distinct
 from hanka.learners.dataset import LARGE, Dataset
 from hanka.learners.family import Family
 from hanka.table import splits
@@ -20,7 +20,7 @@ _LEAST_ROWS = 10_000
 def folds_for(strata: Array, structure: Structure, k: int, seed: int) -> list[Split]:
     """Make k folds. A large table needs fewer, which each hold less of it out."""
     n = len(strata)
-    groups = n if structure.groups is None or n < LARGE else len(np.unique(structure.groups))
+    groups = n if structure.groups is None or n < LARGE else len(distinct(structure.groups))
     if n < LARGE or groups < k * _GROUPS:
         return splits.folds(strata, structure, k, seed)
     parts = int(np.clip(min(n // _TESTED, groups // _GROUPS), k, 50))

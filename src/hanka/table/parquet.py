@@ -15,7 +15,7 @@ from hanka.table.raw import RawTable, Reading
 
 MAGIC = b"PAR1"
 SUFFIXES = (".parquet", ".parq", ".pq")
-PIECE_CELLS = 1_000_000
+PIECE_CELLS = 2_000_000
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from hanka import worker
 from hanka.archive import stored
-from hanka.arrays import Array, forward
+from hanka.arrays import Array, among, distinct, forward
 from hanka.errors import TooFewRowsError, check_count
 from hanka.features.codec import Codec, Field, own_values
 from hanka.features.coder import Coder
@@ -64,7 +64,7 @@ class Autoencoder(OfTables):
             )
             job = "hanka.neural.reconstruction:learn"
             layers, self.decoder = in_worker(job, runner, codec, vectors, known, size, self.seed)
-        trained = np.unique(hash_rows(inputs.values))
+        trained = distinct(hash_rows(inputs.values))
         self.coder = Coder(codec=codec, layers=layers, size=size, trained=trained)
         flags = vectors[:, len(codec.centres) :].sum(axis=0)
         self.blind = np.append(np.zeros(len(codec.centres)), np.log(flags + 0.5))
@@ -132,7 +132,7 @@ class Autoencoder(OfTables):
 
     def evaluate(self, data: Source, **reading: Unpack[Reading]) -> tuple[Figure, ...]:
         inputs = self._read(data, reading)[1]
-        trained = np.isin(hash_rows(inputs.values), self.embedding().trained)
+        trained = among(hash_rows(inputs.values), self.embedding().trained)
         return self._judge(inputs.take(new_rows(trained)))
 
     def embedding(self) -> Coder:

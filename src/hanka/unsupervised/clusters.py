@@ -11,7 +11,7 @@ import polars as pl
 import scipy
 
 from hanka.archive import stored
-from hanka.arrays import Array
+from hanka.arrays import Array, among
 from hanka.errors import HankaError, check_choice, check_count
 from hanka.features.blocks import Blocks, fit_blocks
 from hanka.features.dense import Encoding
@@ -119,17 +119,19 @@ class Clusters(OfTables):
             self.encoding = space(placed := self.blocks(inputs))
             X = self.encoding(placed)
             sample = np.random.default_rng(self.seed).permutation(X)[:_SAMPLE]
-            distinct = len(np.unique(sample, axis=0))
-            if (self.count or 0) > distinct:
-                raise HankaError(f"{distinct:,} distinct rows cannot make {self.count:,} clusters.")
+            different = len(np.unique(sample, axis=0))
+            if (self.count or 0) > different:
+                raise HankaError(
+                    f"{different:,} distinct rows cannot make {self.count:,} clusters."
+                )
             with warnings.catch_warnings(action="ignore"):  # Of clusters that come out empty.
-                k = self.count or self._choose(sample, min(distinct, len(sample) // 8), runner)
+                k = self.count or self._choose(sample, min(different, len(sample) // 8), runner)
                 self.partition, self.whole = (
                     Partition.fit(X, self.method, count, self.seed) for count in (k, 1)
                 )
         labels = self.partition.costs(X).argmin(axis=1)
         self.descriptions = portraits(layout.columns, train, inputs, self.blocks, labels, k)
-        self.trained = np.unique(hash_inputs(inputs, layout.columns))
+        self.trained = distinct(hash_inputs(inputs, layout.columns))
         self.figures = self._judge(read_inputs(layout.columns, test))
         return self
 
@@ -145,7 +147,7 @@ class Clusters(OfTables):
     def evaluate(self, data: Source, **reading: Unpack[Reading]) -> tuple[Figure, ...]:
         inputs = self._read(data, reading)[1]
         hashes = hash_inputs(inputs, self._fitted(self.layout).columns)
-        return self._judge(inputs.take(new_rows(np.isin(hashes, self._fitted(self.trained)))))
+        return self._judge(inputs.take(new_rows(among(hashes, self._fitted(self.trained)))))
 
     def describe(self) -> list[tuple[str, str]]:
         lines = [("Clusters", f"{i}: {said}") for i, said in enumerate(self.descriptions)]

@@ -9,7 +9,7 @@ import polars as pl
 
 from hanka import worker
 from hanka.archive import stored
-from hanka.arrays import Array, forward
+from hanka.arrays import Array, among, distinct, forward
 from hanka.errors import HankaWarning, OptionError, check_count, quote
 from hanka.features.codec import Field, own_values
 from hanka.features.inputs import read_inputs
@@ -112,7 +112,7 @@ class GAN(OfTables):
             steps = self.steps or int(np.clip(len(X) // 2, 1_500, 8_000))
             layers = in_worker("hanka.neural.adversarial:learn", runner, X, sizes, steps, self.seed)
         self.generator = Generator.of(marginals, layers, X[:, len(scores) :].mean(axis=0))
-        self.trained = np.unique(hash_rows(inputs.values))
+        self.trained = distinct(hash_rows(inputs.values))
         self.figures = self._judge(test, train)
         return self
 
@@ -129,7 +129,7 @@ class GAN(OfTables):
 
     def evaluate(self, data: Source, **reading: Unpack[Reading]) -> tuple[Figure, ...]:
         table, inputs = self._read(data, reading)
-        trained = np.isin(hash_rows(inputs.values), self._fitted(self.trained))
+        trained = among(hash_rows(inputs.values), self._fitted(self.trained))
         return self._judge(table.take(new_rows(trained)), None)
 
     def describe(self) -> list[tuple[str, str]]:

@@ -8,7 +8,7 @@ from typing import Unpack
 
 import numpy as np
 
-from hanka.arrays import Array
+from hanka.arrays import Array, distinct
 from hanka.errors import ColumnError, HankaError, OptionError, check_choice, quote
 from hanka.features.contrasts import Contrasts
 from hanka.features.inputs import Inputs, cell_roles, read_inputs
@@ -164,7 +164,7 @@ class _Stream:
         evenly = [np.ones((len(rows.truth), 1)) for rows in readings]
         training = Training(
             origin="the batches", rows=len(hashes), sealed=len(self.lots), constant=constant,
-            inputs=np.unique(hashes), groups=np.zeros(0, np.uint64), natural_repeats=self.natural,
+            inputs=distinct(hashes), groups=np.zeros(0, np.uint64), natural_repeats=self.natural,
             unused={}, profile=Profile.of(self.sealed),
         )  # fmt: skip
         found = found.noting(*notices).with_verdict()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hanka.arrays import Array
+from hanka.arrays import Array, among, distinct
 from hanka.errors import count
 from hanka.learners.family import Budget
 from hanka.learners.rules import Rules
@@ -43,8 +43,8 @@ def freeze(job: Job, selection: Selection, budget: Budget) -> Model:
         rows=len(job.table),
         sealed=0,
         constant=job.data.constant,
-        inputs=np.unique(job.repeats.inputs),
-        groups=np.unique(np.zeros(0, np.uint64) if groups is None else groups),
+        inputs=distinct(job.repeats.inputs),
+        groups=distinct(np.zeros(0, np.uint64) if groups is None else groups),
         natural_repeats=job.repeats.natural,
         unused=selection.unused,
         caveat=validated.caveat,
@@ -109,7 +109,7 @@ def unseal(
 
 def importance_of(job: Job, selection: Selection, runner: Runner) -> tuple[Influence, ...]:
     """Measure the columns on one fold, by a model of the others. Sealed rows are left alone."""
-    test = selection.tested[np.isin(selection.tested, job.folds[-1][1])]
+    test = selection.tested[among(selection.tested, job.folds[-1][1])]
     rows, held_out = cross_validated(job, test, np.zeros((len(test), 0)))
     blend = replace(selection.without_last_fold(runner), blocks=job.blocks)
     return measure_importance(

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from hanka.arrays import Array, Rows
+from hanka.arrays import Array, Rows, among, distinct
 from hanka.cluster.boosting import SharedBoosting
 from hanka.cluster.connection import Cluster
 from hanka.cluster.shards import SEALED, TRAINS, WITHHELD, Recipe, Shard, Shards
@@ -109,7 +109,7 @@ class Sharded:
             training,
             rows=len(self._places),
             inputs=training.inputs if hashes is None else hashes,
-            groups=training.groups if groups is None else np.unique(groups),
+            groups=training.groups if groups is None else distinct(groups),
         )
         return replace(model, training=training)
 
@@ -158,7 +158,7 @@ def _tells_of(n: int, structure: Structure, tested: Rows) -> Array:
     marked = np.zeros(n, bool)
     marked[tested] = True
     if structure.groups is not None:
-        marked |= np.isin(structure.groups, structure.groups[tested])
+        marked |= among(structure.groups, structure.groups[tested])
     elif structure.times is not None:
         marked |= structure.times >= structure.times[tested].min()
     return marked

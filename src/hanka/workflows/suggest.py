@@ -7,7 +7,7 @@ from typing import Unpack
 import numpy as np
 import polars as pl
 
-from hanka.arrays import Array, Rows
+from hanka.arrays import Array, Rows, among
 from hanka.errors import HankaError, HankaWarning, OptionError, check_count, count, quote, some
 from hanka.features.geometry import space
 from hanka.features.inputs import Inputs
@@ -95,7 +95,7 @@ def _worth_labelling(
     drawn, rest = np.split(shuffled, [round(random * rows)])
     hashes = hash_inputs(inputs, model.schema.columns)
     rest = rest[np.sort(np.unique(hashes[rest], return_index=True)[1])]
-    rest = rest[~np.isin(hashes[rest], np.append(model.training.inputs, hashes[drawn]))]
+    rest = rest[~among(hashes[rest], np.append(model.training.inputs, hashes[drawn]))]
     if not (wanted := min(rows - len(drawn), len(rest))):
         return drawn, len(drawn)
 
@@ -113,7 +113,7 @@ def _worth_labelling(
     off_centre = np.square(points - clusters.cluster_centers_[clusters.labels_]).sum(axis=1)
     nearest_first = np.argsort(off_centre, kind="stable")
     leaders = nearest_first[np.unique(clusters.labels_[nearest_first], return_index=True)[1]]
-    leaders_first = np.argsort(~np.isin(np.arange(len(shortlist)), leaders), kind="stable")
+    leaders_first = np.argsort(~among(np.arange(len(shortlist)), leaders), kind="stable")
     return np.append(drawn, shortlist[leaders_first[:wanted]]), len(drawn)
 
 
@@ -121,7 +121,7 @@ def _suspects(model: Model, table: RawTable, inputs: Inputs, rows: int, seed: in
     """Rank labels by how unlikely a model that never saw them finds them."""
     schema, truth = model.schema, model.schema.target.parse(table)
     predicted = model.blend.predict(inputs)
-    trained = np.isin(hash_inputs(inputs, schema.columns), model.training.inputs)
+    trained = among(hash_inputs(inputs, schema.columns), model.training.inputs)
     if trained.any():
         known = np.flatnonzero(truth >= 0) if truth.ndim == 1 else np.arange(len(table))
         again = _cross_validated(model, table.take(known), seed)

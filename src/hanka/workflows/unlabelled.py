@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hanka.arrays import Array
+from hanka.arrays import Array, among
 from hanka.features.inputs import blank_inputs, read_inputs
 from hanka.features.intake import Intake
 from hanka.features.repeats import hash_inputs
@@ -75,7 +75,7 @@ class Spare:
         rows = np.random.default_rng(0).permutation(len(hashes))
         rows = rows[np.argsort(allowed[rows].all(axis=1), kind="stable")]  # Candidates go first.
         rows = rows[np.sort(np.unique(hashes[rows], return_index=True)[1])]
-        rows = rows[~np.isin(hashes[rows], np.append(trained, blank))][:MOST_ROWS]
+        rows = rows[~among(hashes[rows], np.append(trained, blank))][:MOST_ROWS]
         return Unlabelled(inputs.take(rows), allowed[rows]), np.sort(hashes[rows])
 
 
@@ -85,7 +85,7 @@ def _apart(table: RawTable, design: Design, groups: Array | None, first_test: fl
     if design.group is not None:
         table.require([design.group])
         codes, keys = levels.numbered(table.column(design.group))
-        fit &= (~np.isin(hash_texts(keys), np.asarray(groups)) & (np.array(keys) != ""))[codes]
+        fit &= (~among(hash_texts(keys), np.asarray(groups)) & (np.array(keys) != ""))[codes]
     if design.time:
         table.require([design.time.name])
         fit &= design.time.parse(table.column(design.time.name), table).values < first_test

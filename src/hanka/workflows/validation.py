@@ -6,6 +6,7 @@ import numpy as np
 
 from hanka.arrays import Array, Rows
 from hanka.errors import count, quote
+from hanka.learners.dataset import LARGE
 from hanka.model import suspicion
 from hanka.model.assessment import MOST_PROBABLE, Assessment, Notice, assess
 from hanka.model.bound import HeldOut
@@ -49,7 +50,10 @@ def validate(job: Job, tested: Rows, predicted: Array, rule: Rule = MOST_PROBABL
 
 def _suspicions(job: Job) -> tuple[list[Notice], str]:
     """Look for leaks and undeclared groups, and say what the bound then fails to cover."""
-    inputs, y, names = job.inputs.take(job.rows), job.data.y, job.data.names
+    some = np.arange(len(job.rows))
+    if len(some) > LARGE:
+        some = np.random.default_rng(0).choice(some, LARGE, replace=False)
+    inputs, y, names = job.inputs.take(job.rows[some]), job.data.y[some], job.data.names
     groups = suspicion.find_groups(inputs, y, names) if job.schema.design.group is None else []
     notices = suspicion.find_leaks(inputs, y, names, groups)
     if not (groups := [name for name in groups if name in job.schema.names]):
