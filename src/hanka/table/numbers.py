@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -47,7 +48,12 @@ def readings(text: str) -> dict[str, float]:
     >>> readings("¥1,200"), readings("4,1"), readings("(12.5%)"), readings("many")
     ({'.': 1200.0, ',': 1.2}, {',': 4.1}, {'.': -0.125}, {})
     """
-    if len(text) > 60 or not (parts := _WRITTEN.fullmatch(fold(text))):
+    return _readings(text) if len(text) <= 60 else {}
+
+
+@lru_cache(2_048)  # The header, the role and the unit are all judged from the same few cells.
+def _readings(text: str) -> dict[str, float]:
+    if not (parts := _WRITTEN.fullmatch(fold(text))):
         return {}
     negative = any(
         parts[sign] not in (None, "+") for sign in ("open", "sign", "late_sign", "last_sign")

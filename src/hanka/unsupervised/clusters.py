@@ -11,7 +11,7 @@ import polars as pl
 import scipy
 
 from hanka.archive import stored
-from hanka.arrays import Array, among
+from hanka.arrays import Array, among, distinct
 from hanka.errors import HankaError, check_choice, check_count
 from hanka.features.blocks import Blocks, fit_blocks
 from hanka.features.dense import Encoding

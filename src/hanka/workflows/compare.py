@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Unpack
 
 import numpy as np
@@ -21,6 +22,8 @@ from hanka.table.raw import RawTable, Reading
 from hanka.table.source import Source, open_table
 from hanka.table.target import Classes, Target, infer_target
 from hanka.theory import bounds
+
+_HELD_CELLS = 10_000_000  # Predictions that are kept, and not read again.
 
 
 @dataclass(frozen=True)
@@ -100,15 +103,15 @@ def compare(
     design, truth = Design.infer(table, group, None, None), table.column(truth).name
     table, structure, notices = examples(table, [truth], design)
     target, _ = infer_target(table, [truth], task or (metric and find_metric(metric).task))
-    scorer = choose_metric(
-        metric, target.task, len(target.labels) if isinstance(target, Classes) else 1
-    )
+    outputs = len(target.labels) if isinstance(target, Classes) else 1
+    scorer = choose_metric(metric, target.task, outputs)
     others = {truth, *design.names, *(table.column(name).name for name in as_names(ignore))}
     names = [name for name in table.frame.columns if name not in others]
     labels = target.parse(table)
 
+    @lru_cache(_HELD_CELLS // (len(table) * outputs))
     def held_out(name: str) -> HeldOut | None:
-        predicted = _predictions(table, name, target, scorer)
+        predicted = _predictions(table, name, target, labels, scorer)
         return None if predicted is None else HeldOut(labels, predicted, structure, "new")
 
     losses = {name: rows.estimate(scorer) for name in names if (rows := held_out(name))}
@@ -163,14 +166,16 @@ def _gain(
     return Gain(against, loss, float(np.average(gaps, weights=weights)), lower, kind)
 
 
-def _predictions(table: RawTable, name: str, target: Target, metric: Metric) -> Array | None:
+def _predictions(
+    table: RawTable, name: str, target: Target, labels: Array, metric: Metric
+) -> Array | None:
     """Read a column as numbers or as probabilities, if it can be a candidate."""
     cells = table.column(name)
     if isinstance(target, Classes):
         codes, k = replace(target, name=name).parse(table), len(target.labels)
         if (codes >= 0).sum() > (len(cells) - cells.null_count()) / 2:
             # An answer that is no class goes to a wrong one, and so counts as a mistake.
-            return one_hot(np.where(codes < 0, (target.parse(table) + 1) % k, codes), k)
+            return one_hot(np.where(codes < 0, (labels + 1) % k, codes), k)
     parsed = roles.guess(cells, table).parsed if cells.dtype != pl.Null else None
     if parsed is None or np.isnan(values := parsed.values).any():
         return None

@@ -87,5 +87,6 @@ def plan(
     rate = (
         "the measured error rate" if error is None else f"a measured error rate of {100 * error:g}%"
     )
-    rows = 1 + bisect_left(range(1, 10**15), True, key=enough)
+    ample = math.ceil((4 - math.log(delta)) / margin**2)  # Twice what Hoeffding asks, and more.
+    rows = 1 + bisect_left(range(1, ample), True, key=enough)
     return Labels(rows, f"the bound is at most {100 * margin:g} points above {rate}, {sure}")
