@@ -85,6 +85,12 @@ def test_a_workbook_whose_sheet_does_not_unpack_is_refused(tmp_path):
         hanka.read(path)
 
 
+def test_a_key_that_is_half_of_a_character_is_refused(tmp_path):
+    (path := tmp_path / "a.json").write_text('[{"\\ud800": 1}]')
+    with pytest.raises(hanka.HankaError, match="name is not valid Unicode"):
+        hanka.read(path)
+
+
 def test_a_date_millions_of_years_away_is_read_as_blank():
     days = pl.Series("day", [18_000, 2**30], pl.Int32).cast(pl.Date)
     assert hanka.read(days.to_frame())["day"].null_count() == 1

@@ -1,9 +1,12 @@
 """Run PyTorch in a process of its own, since it and LightGBM can crash when they share one."""
 
+import math
 import os
 import signal
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, wait
 from contextlib import contextmanager
@@ -21,7 +24,7 @@ from hanka.imports import late
 
 # By default an idle thread spins for so long that, on a busy machine, work takes ten times as long.
 _ENVIRONMENT = {"GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "0"}
-_PARENT = os.getppid()  # If the worker's changes, its caller has been killed.
+
 _TOO_LATE: ContextVar[Callable[[], bool]] = ContextVar("too_late", default=lambda: False)
 EXTRAS = {
     "neural": ("torch",),
@@ -41,7 +44,7 @@ class Watch:
     @property
     def expired(self) -> bool:
         """Whether to stop, and return what is done."""
-        return bool(self.shared[0]) or os.getppid() != _PARENT
+        return bool(self.shared[0])
 
     def report(self, done: float) -> None:
         """Say what share of the work is done."""
@@ -131,10 +134,19 @@ def _result(future: Any, meanwhile: Callable[[], None] = lambda: None) -> Any:
 @cache
 def _pool() -> Any:
     """Unlike the standard library's pool, this one does not run the user's script again."""
-    return late("joblib.externals.loky").ProcessPoolExecutor(
-        1,
-        timeout=300,
-        env=_ENVIRONMENT,
-        initializer=signal.signal,
-        initargs=(signal.SIGINT, signal.SIG_IGN),
-    )
+    loky = late("joblib.externals.loky")
+    return loky.ProcessPoolExecutor(1, timeout=300, env=_ENVIRONMENT, initializer=_settle_in)
+
+
+def _settle_in() -> None:
+    """Leave Ctrl-C to the caller, and do not outlive it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Where psutil is installed, loky would take a loaded network for a leak, and start again.
+    late("joblib.externals.loky.process_executor")._MAX_MEMORY_LEAK_SIZE = math.inf
+
+    def follow(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=follow, args=[os.getppid()], daemon=True).start()

@@ -1,6 +1,8 @@
 """What is sized before it is allocated, and what stays within the cores that it is given."""
 
 import os
+import subprocess
+import sys
 import threading
 import tracemalloc
 
@@ -34,6 +36,12 @@ def test_the_rows_that_folds_train_on_grow_no_faster_than_the_table(n):
 def test_a_large_table_of_few_groups_keeps_every_fold():
     groups = np.arange(200_000, dtype=np.uint64) % 30
     assert len(sizing.folds_for(groups, Structure(groups=groups), 5, seed=0)) == 5
+
+
+def test_a_large_table_with_a_rare_class_tests_on_all_of_it():
+    rare = np.arange(300_000) % 1_000 == 0
+    folds = sizing.folds_for(rare, Structure(), 5, seed=0)
+    assert sum(rare[test].sum() for _, test in folds) == 300
 
 
 def test_a_sample_keeps_the_test_rows_and_only_training_rows():
@@ -158,3 +166,20 @@ def test_pytorch_is_ended_once_it_is_too_late_and_starts_again():
     with pytest.raises(TimeoutError), worker.unless(lambda: True):
         worker.call("time:sleep", 60)
     assert worker.call("math:sqrt", 4) == 2
+
+
+def test_pytorchs_process_is_not_restarted_for_growing():
+    before = worker.call("os:getpid")
+    worker.call("builtins:exec", "import sys, time; sys.held = b'x' * 400_000_000; time.sleep(1.1)")
+    worker.call("builtins:exec", "import sys; del sys.held")
+    assert worker.call("os:getpid") == before
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs signals")
+def test_pytorchs_process_ends_when_its_caller_is_killed():
+    program = (
+        "from hanka import worker; import os; worker.call('os:getpid'); os.kill(os.getpid(), 9)"
+    )
+    # The output closes only once every process that shares it has gone.
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
+    assert done.returncode == -9

@@ -133,12 +133,14 @@ def test_a_long_file_is_judged_whole_or_on_a_fair_sample(classifier, tmp_path, m
     assert classifier.evaluate(path, rows=6_000).bound == whole.bound
 
 
-def test_a_sample_keeps_groups_whole(tmp_path):
-    rows = shop_for("buys", 3_000).with_columns(shop=pl.int_range(3_000) % 300)
+@pytest.mark.parametrize(("shops", "sizes"), [(300, [10] * 50), (10, [50] * 10)])
+def test_a_sample_keeps_small_groups_whole_and_thins_large_ones(tmp_path, shops, sizes):
+    rows = shop_for("buys", 3_000).with_columns(shop=pl.int_range(3_000) % shops)
     model = hanka.fit(rows, "buys", group="shop", learners="logistic")
     rows.write_parquet(path := tmp_path / "a.parquet")
     sample = sampling.fair_sample(open_batches(path, {}), model.schema, [], 500)
-    assert sample.frame["shop"].value_counts()["count"].to_list() == [10] * 50
+    assert sample.frame["shop"].value_counts()["count"].to_list() == sizes
+    assert sample.positions.mean() == pytest.approx(1_500, abs=150)
 
 
 @pytest.mark.filterwarnings("ignore::hanka.HankaWarning")

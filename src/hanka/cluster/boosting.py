@@ -124,11 +124,12 @@ class SharedBoosting(Family):
     def _load(self, client: Any, data: Dataset, least: int) -> dict[str, Any]:
         """Have each worker read an even part of the rows, as many as the fullest has room for."""
         workers, used = self.shards.cluster.workers, client.run(_warm_up, on_error="ignore")
-        names = sorted(workers.keys() & used.keys())[: len(self.shards.shards)]
+        shards = [shard for shard in self.shards.shards if (shard.parts >= least).any()]
+        names = sorted(workers.keys() & used.keys())[: len(shards)]
         room = min(_FILLED * (workers[n]["memory_limit"] or math.inf) - used[n] for n in names)
         rows = max(room / (10 * len(data.inputs.levels) + 60 * data.y.shape[1]), 10_000)
         share = rows * len(names) / self.shards.count(least)
-        shards = [_thinned(shard, share) for shard in self.shards.shards]
+        shards = [_thinned(shard, share) for shard in shards]
         self.trained.append(sum(int((shard.parts >= least).sum()) for shard in shards))
         recipe, step = self.shards.recipe, len(names)
         return {

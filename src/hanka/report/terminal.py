@@ -77,7 +77,9 @@ def of_model(model: Model, brief: bool) -> list[Line]:
     encoders = dict.fromkeys(e.name for e in model.blend.blocks.encoders)
     lines += [("Encoder", encoder) for encoder in encoders]
     if not brief:
-        lines += [("Unused", f"{name}: {why}") for name, why in training.unused.items()]
+        for why in dict.fromkeys(training.unused.values()):
+            names = [name for name, reason in training.unused.items() if reason == why]
+            lines.append(("Unused", f"{_listed(names, 8)}: {why}"))
     return lines
 
 

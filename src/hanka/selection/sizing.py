@@ -12,19 +12,22 @@ from hanka.table.splits import Structure
 
 MEMORY = 2**30  # Bytes that one family may take, beside the table.
 _TESTED = 20_000  # Rows that are ample for choosing settings and weights.
-_GROUPS = 200  # And groups.
+_GROUPS = 500  # And groups,
+_MINORITY = 500  # and rows that are not of the commonest class.
 _TRAINED = 250_000  # Rows that all the folds together need not pass.
 _LEAST_ROWS = 10_000
 
 
 def folds_for(strata: Array, structure: Structure, k: int, seed: int) -> list[Split]:
     """Make k folds. A large table needs fewer, which each hold less of it out."""
-    n = len(strata)
-    groups = n if structure.groups is None or n < LARGE else len(distinct(structure.groups))
-    if n < LARGE or groups < k * _GROUPS:
+    if (n := len(strata)) < LARGE:
         return splits.folds(strata, structure, k, seed)
-    parts = int(np.clip(min(n // _TESTED, groups // _GROUPS), k, 50))
-    return splits.folds(strata, structure, parts, seed, last=int(np.clip(_TRAINED // n, 1, k)))
+    groups = n if structure.groups is None else len(distinct(structure.groups))
+    minority = n - np.bincount(strata.astype(np.intp)).max() or n
+    tested = max(_TESTED / n, _GROUPS / groups, _MINORITY / minority)
+    parts = int(np.clip(1 / tested, k, 50))
+    last = min(max(_TRAINED // n, math.ceil(tested * parts)), k)
+    return splits.folds(strata, structure, parts, seed, last)
 
 
 def affordable(family: Family, data: Dataset, seconds: float) -> float:

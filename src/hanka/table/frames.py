@@ -1,5 +1,6 @@
 """Tables that are already in memory, normalised once to a few plain Polars types."""
 
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -14,12 +15,16 @@ from hanka.errors import ColumnError, HankaError, quote
 from hanka.table import limits
 from hanka.table.raw import RawTable, distinct_names
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
 
 def to_frame(data: Any) -> pl.DataFrame:
     """Convert a pandas, Polars or Arrow table, a 2-D array, a dict of columns, or records."""
     named = list(_columns(data))
     limits.check(len(named), limits.COLUMNS, "columns")
     names = distinct_names(str(name) for name, _ in named)
+    if any(_SURROGATE.search(name) for name in names):
+        raise ColumnError("A column's name is not valid Unicode. Rename it.")
     columns = [_series(name, cells) for name, (_, cells) in zip(names, named, strict=True)]
     if len({len(cells) for cells in columns}) > 1:
         raise ColumnError("The columns differ in length. Give one value for each row in each.")

@@ -60,7 +60,8 @@ def fit_batches(
 
     Parameters
     ----------
-    batches : iterable of paths or tables
+    batches : iterable
+        Each is a path or a table.
     target : str
     learner : {"logistic", "svm", "perceptron", "ridge"}
         `ridge` predicts numbers, and the others classes.

@@ -155,12 +155,17 @@ class Sharded:
 
 def _tells_of(n: int, structure: Structure, tested: Rows) -> Array:
     """Mark the tested rows, the rest of their groups, and whatever is as late as they are."""
-    marked = np.zeros(n, bool)
+    marked, groups, times = np.zeros(n, bool), structure.groups, structure.times
     marked[tested] = True
-    if structure.groups is not None:
-        marked |= among(structure.groups, structure.groups[tested])
-    elif structure.times is not None:
-        marked |= structure.times >= structure.times[tested].min()
+    if groups is not None:
+        marked |= among(groups, groups[tested])
+    if times is not None:
+        held = pl.DataFrame(
+            {"time": times[tested], "unit": tested if groups is None else groups[tested]}
+        )
+        marked |= (
+            times >= held.group_by("unit").max()["time"].min()
+        )  # A group is at its last moment.
     return marked
 
 
