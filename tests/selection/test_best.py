@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.datasets import make_friedman1
 from tables import messages, shop_for
 
 import hanka
@@ -15,12 +16,18 @@ from hanka.table.splits import Structure, folds
 LEARNERS = ["kernel", "boosting"]
 
 
-def test_it_is_no_worse_than_the_standard_search_and_survives_a_file(regressor, tmp_path):
-    rows, new = shop_for("spend", 300), shop_for("spend", 5_000, seed=1)
-    model = hanka.fit(rows, "spend", effort="best")
+def friedman(n, seed, noise):
+    X, y = make_friedman1(n, 7, noise=noise, random_state=seed)
+    return {**dict(zip("abcdefg", X.T, strict=True)), "y": y}
+
+
+def test_it_is_nearer_the_truth_than_the_standard_search_and_survives_a_file(tmp_path):
+    rows, new = friedman(300, 0, noise=1), friedman(5_000, 1, noise=0)
+    model, standard = hanka.fit(rows, "y", effort="best"), hanka.fit(rows, "y")
     assert "mlp #2" in [*model.training.unused, *(member.name for member in model.blend.members)]
-    assert model.evaluate(new).bound.estimate < 1.02 * regressor.evaluate(new).bound.estimate
-    assert model.evaluate(new).bound.estimate < model.bound.upper
+    distance = model.evaluate(new).bound.estimate
+    assert distance < standard.evaluate(new).bound.estimate
+    assert np.hypot(distance, 1) < model.bound.upper
     model.save(tmp_path / "m.hanka")
     assert np.array_equal(hanka.load(tmp_path / "m.hanka").predict(new), model.predict(new))
 

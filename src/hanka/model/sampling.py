@@ -80,7 +80,7 @@ class _Draw:
             order = np.lexsort((rows, units))
             ranks = np.empty(len(units), np.intp)
             ranks[order] = np.arange(len(units)) - units[order].searchsorted(units[order])
-            if kept.sum() > self._most:
+            if kept.sum() > 1.2 * self._most:  # The last group may pass it by a little.
                 self._each = min(self._each, np.sort(ranks[kept])[self._most - 1] + 1)
             kept &= ranks < self._each
         self._units, self._rows = units[kept], rows[kept]

@@ -50,7 +50,8 @@ def tally(cells: pl.Series) -> Tally:
     Case is a slip of the hand, except among short codes, where `a` and `A` are two letters and
     `Aa` and `aa` two genotypes. Two short codes, such as `y` and `n`, are answers.
     """
-    found = Counter[object](dict(cells.alias("cell").value_counts().iter_rows()))
+    values, counts = cells.unique(maintain_order=True), cells.unique_counts()
+    found = Counter[object](dict(zip(values.to_list(), counts.to_list(), strict=True)))
     folded = {value: key(value) for value in found}
     levels = set(folded.values()) - {""}
     keep_case = len(levels) != 2 and all(len(level) <= 2 for level in levels)
