@@ -9,8 +9,10 @@ import hanka
 from hanka import worker
 from hanka.learners.family import Path
 from hanka.learners.linear import Ridge
+from hanka.losses import Squared
 from hanka.selection import exploring
 from hanka.selection.stack import Entry
+from hanka.selection.weights import fit_cautiously, fit_weights
 from hanka.table.splits import Structure, folds
 
 LEARNERS = ["kernel", "boosting"]
@@ -87,3 +89,15 @@ def test_the_learners_never_depend_on_what_is_installed(monkeypatch):
     monkeypatch.setitem(worker.EXTRAS, "neural", ("absent_module",))
     with pytest.raises(hanka.HankaError, match=r"--learners.*\[neural\]"):
         hanka.fit(shop_for("buys"), "buys", effort="best")
+
+
+def test_lucky_members_move_the_blend_less_than_a_plain_fit_lets_them():
+    rng, errors = np.random.default_rng(0), []
+    for _ in range(20):
+        truth = rng.normal(size=(5_000, 1))
+        Z = truth + rng.normal(size=(41, 5_000, 1)) * np.append(0.05, np.ones(40))[:, None, None]
+        rows = Z[:, :60], truth[:60] + rng.normal(size=(60, 1)), np.ones(60), Squared(), np.zeros(1)
+        found = fit_weights(*rows), fit_cautiously(*rows, 0, np.arange(41) == 0)
+        errors.append([np.square(np.tensordot(v, Z, 1) - truth).mean() for v in found])
+    plain, cautious = np.mean(errors, axis=0)
+    assert cautious < 0.7 * plain

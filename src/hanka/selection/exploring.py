@@ -1,7 +1,7 @@
 """Go on from a finished search, with a model ready at any time.
 
 Each round deals new folds, and runs new variations of the families that the blend relies on. A
-newcomer only adds a choice to the blend, whose weights are held back from chasing noise.
+newcomer only adds a choice to the blend, which leaves the standard one only on evidence.
 """
 
 import math
@@ -36,7 +36,7 @@ def explore(
     runner, deadline, stopped = trials.runner, trials.runner.deadline, trials.stopped
     ready = _Ready(trials, refit)
     entries = ready(trials.finished(stack, refit).entries, stack.folds)
-    stack = replace(stack, entries=entries, cautious=True, start=None)
+    stack = replace(stack, entries=entries, start=None)
     end = deadline - _FINISHING * (deadline - time.monotonic()) if deadline < math.inf else deadline
     try:
         for turn in range(rounds):
@@ -115,4 +115,4 @@ def _on_folds(entry: Entry, own: Sequence[Split], folds: Sequence[Split]) -> Ent
     rows, scores = np.concatenate([test for _, test in own]), np.hstack(entry.path.scores)
     order = np.argsort(rows)
     dealt = [scores[:, order[rows.searchsorted(test, sorter=order)]] for _, test in folds]
-    return replace(entry, path=replace(entry.path, scores=dealt))
+    return replace(entry, path=replace(entry.path, scores=dealt), explored=True)

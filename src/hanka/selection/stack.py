@@ -12,9 +12,8 @@ from hanka.learners.dataset import Dataset
 from hanka.learners.family import Family, Path, Predictor, Setting
 from hanka.losses import Squared, SquaredHinge, decide
 from hanka.runner.threads import Runner
-from hanka.selection.weights import fit_temperature, fit_weights
+from hanka.selection.weights import fit_cautiously, fit_temperature, fit_weights
 
-_CAUTION = 20.0  # One over the variance that a weight is expected to have.
 _CELLS = 200_000  # Scores of one member that are ample for fitting a handful of weights.
 
 
@@ -28,6 +27,8 @@ class Entry:
     most_rows: float = math.inf
     """The size of the sample that it learns from, if it cannot afford the table."""
 
+    explored: bool = False
+    """It is one of many that came after the standard search."""
     predictors: list[Predictor] = field(default_factory=list)
     """Its part of the model, once that has been made."""
     totals: list[Array] = field(default_factory=list, init=False)
@@ -83,8 +84,6 @@ class Stack:
     entries: list[Entry]
     textbook: bool = False
     """Leave the one entry as it is, but for a temperature that changes no decision."""
-    cautious: bool = False
-    """Spread the weight over entries that are alike, since there are many to be lucky."""
     start: Array | None = field(default=None, repr=False)
     """Weights from which to search."""
 
@@ -132,8 +131,7 @@ class Stack:
 
     def joined_by(self, more: list[Entry]) -> "Stack":
         """Add entries."""
-        start = np.insert(self._solution[1], len(self.entries), np.zeros(len(more)))
-        return replace(self, entries=self.entries + more, start=start if self.entries else None)
+        return replace(self, entries=self.entries + more, start=None)
 
     def held_out(self, i: int) -> Array:
         """Give an entry's scores for `rows`, at its best setting."""
@@ -175,16 +173,10 @@ class Stack:
         if self.textbook:
             ready = not data.loss.for_classes or self.entries[0].family.calibrated
             return picks, np.array([1 if ready else fit_temperature(Z[0], y, weights, data.loss)])
-        return picks, fit_weights(
-            Z,
-            y,
-            weights,
-            data.loss,
-            self._constant,
-            len(Z) - len(picks),
-            start,
-            _CAUTION * self.cautious,
-        )
+        free, trusted = len(Z) - len(picks), np.array([not e.explored for e in self.entries])
+        if trusted.all():
+            return picks, fit_weights(Z, y, weights, data.loss, self._constant, free, start)
+        return picks, fit_cautiously(Z, y, weights, data.loss, self._constant, free, trusted)
 
     def _scores(self, picks: list[int], weights: Array, at: Rows) -> Array:
         return np.asarray(self._constant + np.tensordot(weights, self._departures(picks, at), 1))

@@ -33,7 +33,7 @@ def variations(family: Family, data: Dataset, turn: int) -> list[Family]:
     if isinstance(family, MultilayerPerceptron):
         breadth, dropout = _NETWORKS[turn % len(_NETWORKS)]
         return [replace(family, breadth=breadth, dropout=dropout)]
-    return []
+    return [] if turn else [family]  # On folds that train on as many rows as its rivals' do.
 
 
 def _boosting(data: Dataset, number: int) -> Boosting:

@@ -6,6 +6,8 @@ import scipy
 from hanka.arrays import Array
 from hanka.losses import Loss
 
+CAUTION = 150.0  # One over the variance of a share of the blend, before the rows are seen.
+
 
 def fit_weights(
     Z: Array,
@@ -15,12 +17,12 @@ def fit_weights(
     base: Array,
     free: int = 0,
     start: Array | None = None,
-    caution: float = 0.0,
+    prior: tuple[Array, Array] | None = None,
 ) -> Array:
     """Find the v >= 0 for which the scores base + v·Z have the least loss.
 
-    The last `free` weights may be negative. Shapes: Z (m, n, k), y (n, k), base (k,) or (n, k)
-    -> (m,). `caution` is a penalty on the squared shares of the others.
+    The last `free` weights may be negative. A `prior` is a mean and a precision for each.
+    Shapes: Z (m, n, k), y (n, k), base (k,) or (n, k) -> (m,).
     Each Newton step is a bounded least-squares problem in m unknowns, and costs O(m² n k).
     """
     m = len(Z)
@@ -28,24 +30,20 @@ def fit_weights(
     flat = Z.reshape(m, -1)
     weights = (weights / weights.mean()).astype(Z.dtype)[:, None]
     y, base = y.astype(Z.dtype), base.astype(Z.dtype)
+    mean, precision = prior or (np.zeros(m), np.zeros(m))
     # As if a few rows had shown that no member matters: this keeps separable data finite.
-    ridge = (
-        np.square(flat).mean(axis=1, dtype=np.float64) * (0.01 if loss.for_classes else 1e-6)
-        + 1e-12
-    )
+    slight = np.square(flat).mean(axis=1, dtype=np.float64) * (0.01 if loss.for_classes else 1e-6)
+    ridge = slight + 1e-12 + precision
 
     def objective(v: Array) -> tuple[float, Array]:
         z = base + (v.astype(Z.dtype) @ flat).reshape(y.shape)
-        return float((loss.value(y, z) * weights[:, 0]).sum(dtype=np.float64) + ridge @ v**2 / 2), z
+        total = (loss.value(y, z) * weights[:, 0]).sum(dtype=np.float64)
+        return float(total + ridge @ (v - mean) ** 2 / 2), z
 
-    if caution:
-        v = fit_weights(Z, y, weights[:, 0], loss, base, free, start)
-        total, z = objective(v)
-        sizes = np.square(flat[: m - free]).mean(axis=1) / (np.square(z - base).mean() + 1e-12)
-        ridge[: m - free] += caution * sizes * (1 if loss.for_classes else 2 * total / len(y))
     value, z = objective(v)
     for _ in range(50):
-        gradient = flat @ (loss.gradient(y, z) * weights).ravel() + ridge * v
+        gradient = flat @ (loss.gradient(y, z) * weights).ravel() + ridge * (v - mean)
+
         hessian = (loss.bend(y, z, Z) * weights).reshape(m, -1) @ flat.T + np.diag(ridge)
         step = _bounded_minimum(hessian, hessian @ v - gradient, free) - v
         gain = -gradient @ step
@@ -55,6 +53,23 @@ def fit_weights(
         if gain < 1e-4 * value:
             break
     return v
+
+
+def fit_cautiously(
+    Z: Array, y: Array, weights: Array, loss: Loss, base: Array, free: int, trusted: Array
+) -> Array:
+    """Like `fit_weights`, but leave the blend of the `trusted` members only as the rows demand.
+
+    Among many members some are lucky, and a plain fit would follow them.
+    """
+    z = base + np.tensordot(plain := fit_weights(Z, y, weights, loss, base, free), Z, 1)
+    mean, trusted = np.zeros(len(Z)), np.append(trusted, np.ones(free, bool))
+    if trusted.any():
+        mean[trusted] = fit_weights(Z[trusted], y, weights, loss, base, free)
+    sizes = np.square(Z).mean(axis=(1, 2), dtype=np.float64) / (np.square(z - base).mean() + 1e-12)
+    sizes[len(Z) - free :] = 0
+    noise = 1 if loss.for_classes else 2 * np.average(loss.value(y, z), weights=weights)
+    return fit_weights(Z, y, weights, loss, base, free, plain, (mean, CAUTION * noise * sizes))
 
 
 def fit_temperature(z: Array, y: Array, weights: Array, loss: Loss) -> float:
