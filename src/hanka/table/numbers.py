@@ -33,12 +33,12 @@ _WRITTEN = re.compile(
     rf" ?(?:(?P<percent>%)|{_CURRENCY})?(?(open)\)|(?P<last_sign>-)?)"
 )
 _WITH_UNIT = re.compile(r"(.{0,30}?\d)\s?((?:[^\W\d]|[°℃㎡㎏㎝])[^\d\s.,]{0,7})")
+_LAKHS = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # As in India: 58,05,000.
 _DIGITS = {
     mark: re.compile(
-        rf"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{other} '’][0-9]{{3}})+"
-        rf"|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}})(?:[{mark}][0-9]*)?"  # Indian lakhs.
+        rf"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{other} '’][0-9]{{3}})+{more})(?:[{mark}][0-9]*)?"
     )
-    for mark, other in (".,", ",.")
+    for mark, other, more in ((".", ",", _LAKHS), (",", ".", ""))
 }
 
 
