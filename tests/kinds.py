@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from tables import reviews, shop_for
 
@@ -22,7 +23,31 @@ def with_codes():
     return hanka.fit(shop_for("spend", 300), "spend", embed=coder, learners="ridge")
 
 
+def alone(learner, target="buys", **options):
+    return lambda: hanka.fit(shop_for(target, 60), target, learners=learner, **options)
+
+
+def texts(**options):
+    rows = reviews(60).with_columns(pl.when(pl.int_range(60) < 30).then("mood"))
+    return lambda: hanka.fit(rows, "mood", learners="svm", **options)
+
+
+def wide(n, scales):
+    return pl.DataFrame(np.sin(np.arange(n * 110).reshape(n, 110) ** 1.5) * scales)
+
+
 KINDS = {
+    "naive_bayes": alone("naive_bayes"),
+    "knn": alone("knn"),
+    "rules": alone("rules"),
+    "id3": alone("id3", ignore="joined", importance=True),
+    "polynomial": alone("polynomial", "spend", metric="mae"),
+    "kernel_ridge": alone("kernel_ridge", "spend"),
+    "bayesian": alone("bayesian", "spend"),
+    "words": texts(),
+    "topics": texts(semi="consistency"),
+    "components": lambda: hanka.Clusters(count=2).fit(wide(30, 1)),
+    "projected": lambda: hanka.Clusters(count=2).fit(wide(30, 1.1 ** np.arange(110))),
     "cost": lambda: hanka.fit(few(200), "tier", cost={"top": 4}, learners="mlp", by="city"),
     "alarm": lambda: hanka.fit(few(200), "tier", positive="top", max_fpr=0.2, learners="logistic"),
     "cautious": lambda: hanka.fit(few(200), "tier", max_error=0.3, learners="logistic"),
@@ -45,10 +70,13 @@ def use(kind, model):
             "city": ["Osaka", "東京"],
             "joined": "2021-03-04",
             "tier": "mid",
+            "text": ["the food was superb", "an awful room"],
         }
     )
     if kind == "gan":  # What is drawn depends on NumPy's release, but its ranges do not.
         return model.sample(5_000).select("age", "city").max()
+    if kind in ("components", "projected"):
+        return model.predict_table(wide(40, 1)[25:])
     if kind == "masked":
         return model.predict_table(["the food was [MASK]"])
     if kind == "dqn":
