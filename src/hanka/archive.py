@@ -1,6 +1,6 @@
 """The model file: a tree of frozen dataclasses, written as JSON and arrays in one zip.
 
-Loading runs no code from the file. It builds only classes that were registered with `stored`,
+Loading runs no code from the file. It builds only the classes that `tags` lists,
 and checks each field against its annotation. A tag and its field names are part of the format:
 a new field needs a default, and any other change needs a new `FORMAT` with a migration.
 """
@@ -26,6 +26,7 @@ from hanka.arrays import Array
 from hanka.errors import ModelFileError
 from hanka.files import FilePath, replacing
 from hanka.imports import late
+from hanka.tags import TAGS
 
 FORMAT = 1
 MAX_EXPANSION = 50  # hanka compresses nothing; this leaves room for a file that was zipped again.
@@ -33,14 +34,7 @@ MAX_EXPANSION = 50  # hanka compresses nothing; this leaves room for a file that
 _HOLLOW = 500_000  # The most cells that an empty array may have once its zeros are ones.
 
 T = TypeVar("T")
-_ELSEWHERE = {
-    "model": "model.model",
-    "coder": "features.coder",
-    "encoder.tuned": "features.tuned",
-} | {kind: f"unsupervised.{kind}" for kind in ("autoencoder", "masked", "gan", "clusters", "dqn")}
-"""The modules that are imported only for a file that has such a part."""
-_CLASSES: dict[str, type] = {}
-_TAGS: dict[type, str] = {}
+_TAG_OF = {f"hanka.{home}": tag for tag, home in TAGS.items()}
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, safetensors.SafetensorError, EOFError, OSError,
     ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError,
@@ -48,14 +42,12 @@ _DAMAGE = (
 )  # fmt: skip
 
 
-def stored(tag: str) -> Callable[[type[T]], type[T]]:
-    """Allow a dataclass in model files, under a tag that never changes."""
-
-    def register(cls: type[T]) -> type[T]:
-        _CLASSES[tag], _TAGS[cls] = cls, tag
-        return cls
-
-    return register
+@cache
+def class_of(tag: str) -> type:
+    """Import the class that has a tag."""
+    module, _, name = TAGS[tag].partition(":")
+    found: type = getattr(late(f"hanka.{module}"), name)
+    return found
 
 
 def write(path: FilePath, value: object) -> None:
@@ -130,11 +122,11 @@ def _encode(value: Any, arrays: dict[str, Array]) -> Any:
             return [_encode(item, arrays) for item in value]
         case dict():
             return {"items": {key: _encode(item, arrays) for key, item in value.items()}}
-    fields = {f.name: _encode(getattr(value, f.name), arrays) for f in _kept(value)}
-    return {"tag": _TAGS[type(value)], "fields": fields}
+    fields = {f.name: _encode(getattr(value, f.name), arrays) for f in saved_fields(value)}
+    return {"tag": _TAG_OF[f"{value.__module__}:{type(value).__name__}"], "fields": fields}
 
 
-def _kept(value: Any) -> list[dataclasses.Field[Any]]:
+def saved_fields(value: Any) -> list[dataclasses.Field[Any]]:
     """Leave out the fields that take no part in comparing: they are for one process only."""
     return [field for field in dataclasses.fields(value) if field.compare]
 
@@ -150,14 +142,12 @@ def _decode(node: Any, hint: Any, arrays: dict[str, Array]) -> Any:
             keys, inner = typing.get_args(hint)
             value = {_decode(k, keys, arrays): _decode(v, inner, arrays) for k, v in items.items()}
         case {"tag": tag, "fields": fields}:
-            if tag in _ELSEWHERE:
-                late(f"hanka.{_ELSEWHERE[tag]}")
-            if tag not in _CLASSES or not set(fields) <= set(hints := _hints(_CLASSES[tag])):
+            if tag not in TAGS or not set(fields) <= set(hints := _hints(class_of(tag))):
                 raise ModelFileError(
                     f"This model has a part ({str(tag)[:40]!r}) that this release does not "
                     "know. Upgrade hanka to open it."
                 )
-            value = _CLASSES[tag](**{k: _decode(v, hints[k], arrays) for k, v in fields.items()})
+            value = class_of(tag)(**{k: _decode(v, hints[k], arrays) for k, v in fields.items()})
         case list():
             value = tuple(_decode(item, typing.get_args(hint)[0], arrays) for item in node)
         case dict():
@@ -174,7 +164,7 @@ def _decode(node: Any, hint: Any, arrays: dict[str, Array]) -> Any:
 @cache
 def _hints(cls: type) -> dict[str, Any]:
     hints = typing.get_type_hints(cls, include_extras=True)
-    return {field.name: hints[field.name] for field in _kept(cls)}
+    return {field.name: hints[field.name] for field in saved_fields(cls)}
 
 
 def _is_a(value: object, hint: Any) -> bool:

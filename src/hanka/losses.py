@@ -10,7 +10,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array
 
 
@@ -45,7 +44,6 @@ class Loss(ABC):
         return z
 
 
-@stored("loss.squared")
 @dataclass(frozen=True)
 class Squared(Loss):
     """|z - y|²."""
@@ -65,7 +63,6 @@ class Squared(Loss):
         return np.asarray(weights @ y / weights.sum())
 
 
-@stored("loss.absolute")
 @dataclass(frozen=True)
 class Absolute(Loss):
     """The sum of |z - y|. Its `bend` is that of the parabola that touches it from above."""
@@ -86,7 +83,6 @@ class Absolute(Loss):
         return np.asarray(np.quantile(y, 0.5, axis=0, weights=weights, method="inverted_cdf"))
 
 
-@stored("loss.logistic")
 @dataclass(frozen=True)
 class Logistic(Loss):
     """log(1 + exp(z)) - y z, where z is the log odds of the second of two classes."""
@@ -115,7 +111,6 @@ class Logistic(Loss):
         return np.asarray(np.log(means + floor) - np.log(np.maximum(1 - means, 0) + floor))
 
 
-@stored("loss.softmax")
 @dataclass(frozen=True)
 class Softmax(Loss):
     """log(sum(exp(z))) - y·z, with one score for each class."""

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 import zipfile
+from dataclasses import MISSING
 from pathlib import Path
 
 import kinds
@@ -17,6 +18,7 @@ from polars.testing import assert_frame_equal
 from tables import shop_for
 
 import hanka
+from hanka import archive
 from hanka.errors import FileError, ModelFileError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -162,3 +164,30 @@ def test_a_failure_while_writing_leaves_the_old_file(
     with pytest.raises(raised):
         classifier.save(path)
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+
+
+FORMAT_1 = json.loads((FIXTURES / "format-1-tags.json").read_text("utf-8"))
+
+
+@pytest.mark.parametrize("tag", FORMAT_1)
+def test_a_tag_keeps_its_fields_in_order_and_any_new_one_has_a_default(tag):
+    fields = archive.saved_fields(archive.class_of(tag))
+    assert [f.name for f in fields if f.name in FORMAT_1[tag]] == FORMAT_1[tag]
+    for new in (f for f in fields if f.name not in FORMAT_1[tag]):
+        assert (new.default, new.default_factory) != (MISSING, MISSING)
+
+
+def test_every_tag_loads_with_nothing_of_hanka_imported_before_it():
+    program = """if True:
+        import sys
+        from hanka.tags import TAGS
+        for tag, home in TAGS.items():
+            for name in [name for name in sys.modules if name.startswith("hanka")]:
+                del sys.modules[name]
+            from hanka import archive
+            found = archive.class_of(tag)
+            assert f"hanka.{home}" == f"{found.__module__}:{found.__name__}"
+            archive._hints(found)
+        assert not {"sklearn", "lightgbm", "torch"} & set(sys.modules)
+    """
+    subprocess.run([sys.executable, "-c", program], check=True)

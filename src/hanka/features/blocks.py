@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy
 
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.errors import OptionError
 from hanka.features.dense import leading_directions
@@ -20,7 +19,6 @@ _MOST_GRAMS = 300_000
 _COMPONENTS = 16
 
 
-@stored("blocks")
 @dataclass(frozen=True)
 class Blocks:
     """N-grams, which become the sparse columns, and embeddings."""

@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.features.inputs import Inputs, places
 from hanka.losses import Softmax, one_hot
@@ -21,7 +20,6 @@ MOST_CODES = 100  # Rarer levels share the code that unseen ones have.
 _DAY = 86_400
 
 
-@stored("codec.field")
 @dataclass(frozen=True, kw_only=True)
 class Field:
     """How to write one column's values: numbers, days since 1970, or a category's codes."""
@@ -69,7 +67,6 @@ def own_values(columns: Sequence[Column], inputs: Inputs) -> Array:
     return inputs.values[:, [place.features.start for place in places(columns)]]
 
 
-@stored("codec")
 @dataclass(frozen=True)
 class Codec:
     """A vector is the numbers on one scale, and then a block of flags for each category."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array, among, forward
 from hanka.errors import OptionError, some
 from hanka.features.codec import Codec
@@ -18,7 +17,6 @@ from hanka.table.raw import RawTable, fold
 REACH = 6.0  # A number is drawn in to this many spreads on its way into the network.
 
 
-@stored("coder")
 @dataclass(frozen=True, kw_only=True)
 class Coder(Embedding):
     """A network from a row and its blanks to a code, and to a guess at each cell."""

@@ -10,7 +10,6 @@ from typing import Self
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.features.inputs import LARGEST, Inputs
 
@@ -21,7 +20,6 @@ _SAMPLE = 5_000
 _WIDEST = 2_000
 
 
-@stored("contrasts")
 @dataclass(frozen=True)
 class Contrasts:
     """Extra columns, each a weighted sum of a pair. Each array has shape (contrasts, 2)."""

@@ -7,7 +7,6 @@ from typing import Self, TypeAlias
 import numpy as np
 import scipy
 
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.features.inputs import LARGEST, Inputs
 from hanka.features.legend import Legend
@@ -32,7 +31,6 @@ class Encoding(ABC):
         return None
 
 
-@stored("encoding.as_given")
 @dataclass(frozen=True)
 class AsGiven(Encoding):
     """The user's own matrix, dense or sparse."""
@@ -45,7 +43,6 @@ class AsGiven(Encoding):
         return list(legend.names), np.ones(len(legend.names)), np.zeros(len(legend.names))
 
 
-@stored("encoding.with_sparse")
 @dataclass(frozen=True)
 class WithSparse(Encoding):
     """A sparse matrix: a dense encoding, shrunk to weigh like one text, then the sparse columns."""
@@ -59,7 +56,6 @@ class WithSparse(Encoding):
         return matrix
 
 
-@stored("encoding.joined")
 @dataclass(frozen=True)
 class Joined(Encoding):
     """Several encodings, side by side."""
@@ -70,7 +66,6 @@ class Joined(Encoding):
         return np.hstack([part(inputs) for part in self.parts])
 
 
-@stored("encoding.embedded")
 @dataclass(frozen=True)
 class Embedded(Encoding):
     """The embeddings of texts and photos, and nothing else."""
@@ -79,7 +74,6 @@ class Embedded(Encoding):
         return np.asarray(inputs.embedded)
 
 
-@stored("encoding.components")
 @dataclass(frozen=True)
 class Components(Encoding):
     """The leading principal components of numbers that share one unit, such as pixels.
@@ -125,7 +119,6 @@ def leading_directions(X: Array, count: int) -> Array:
     return np.ascontiguousarray(np.linalg.eigh(X.T @ X)[1][:, ::-1][:, :count])
 
 
-@stored("encoding.flags")
 @dataclass(frozen=True)
 class Flags:
     """Columns of 0 and 1: one for each common level of a category, and for each number's blanks."""
@@ -159,7 +152,6 @@ class Flags:
         return flags
 
 
-@stored("encoding.scaled")
 @dataclass(frozen=True)
 class Scaled(Encoding):
     """Numbers on one scale with their tails drawn in, then flags.
@@ -198,7 +190,6 @@ class Scaled(Encoding):
         return np.nan_to_num(out, copy=False)
 
 
-@stored("encoding.splines")
 @dataclass(frozen=True)
 class Splines(Encoding):
     """For each number, a straight line and ramps between its quantiles; then flags.

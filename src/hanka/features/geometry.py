@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.features.dense import Components, Embedded, Encoding, Joined, Scaled, leading_directions
 from hanka.features.inputs import Inputs
@@ -16,7 +15,6 @@ _DIMENSIONS, _TOPICS = 50, 150
 _GRAMS = 10_000
 
 
-@stored("encoding.projected")
 @dataclass(frozen=True)
 class Projected(Encoding):
     """Another encoding, along some directions."""
@@ -28,7 +26,6 @@ class Projected(Encoding):
         return np.asarray(self.inner(inputs).astype(np.float64) @ self.directions, np.float32)
 
 
-@stored("encoding.centred")
 @dataclass(frozen=True)
 class Centred(Encoding):
     """Another encoding, less its mean and over one spread for all its columns."""
@@ -41,7 +38,6 @@ class Centred(Encoding):
         return np.asarray((self.inner(inputs) - self.mean) / np.float32(self.spread))
 
 
-@stored("encoding.topics")
 @dataclass(frozen=True)
 class Topics(Encoding):
     """The commonest n-grams along their leading directions, scaled to one length."""

@@ -18,7 +18,6 @@ import numpy as np
 import polars as pl
 
 from hanka import worker
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.errors import HankaError
 from hanka.features.inputs import Inputs
@@ -59,7 +58,6 @@ class Embedding(ABC):
         return [self]
 
 
-@stored("encoder")
 @dataclass(frozen=True)
 class Encoder(Embedding):
     """A model on the Hugging Face hub, or in a folder, for one column."""

@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from hanka import worker
-from hanka.archive import stored
 from hanka.arrays import Array, among
 from hanka.errors import OptionError
 from hanka.features.inputs import places
@@ -22,7 +21,6 @@ from hanka.table.splits import hash_texts
 _LEVELS = 20
 
 
-@stored("encoder.tuned")
 @dataclass(frozen=True)
 class Tuned(Encoder):
     """A pretrained `model` with some weights replaced, or with no model, a small one of its own."""

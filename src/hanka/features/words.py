@@ -12,7 +12,6 @@ import numpy as np
 import polars as pl
 import scipy
 
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.imports import late
 
@@ -28,7 +27,6 @@ _UNSPACED = [
 ]
 
 
-@stored("vocabulary")
 @dataclass(frozen=True)
 class Vocabulary:
     """The n-grams of one column, commonest first."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.features.inputs import Inputs
 from hanka.learners import least_squares
@@ -16,7 +15,6 @@ from hanka.learners.linear import Linear
 MOST_COLUMNS = 4_000
 
 
-@stored("predictor.posterior")
 @dataclass(frozen=True, kw_only=True)
 class Posterior(Linear):
     """The posterior mean, with what it takes to say how far a new row's target may be from it."""

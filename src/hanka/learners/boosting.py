@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.features.inputs import Inputs
 from hanka.imports import late
@@ -24,7 +23,6 @@ VAST = 100_000  # Rows from which there are half as many, so that time keeps ste
 _FEW_OUTPUTS = 4  # Each output needs its own trees, so more than these get fewer, larger steps.
 
 
-@stored("predictor.boosted")
 @dataclass(frozen=True)
 class Boosted(Predictor):
     """The sum of many small trees."""

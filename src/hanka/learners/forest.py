@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.features.dense import Scaled
 from hanka.features.inputs import Inputs
@@ -19,7 +18,6 @@ from hanka.losses import Loss
 _FEW_LEVELS = 5  # A category with more is cut by its code: as good as its flags, and quicker.
 
 
-@stored("predictor.forest")
 @dataclass(frozen=True)
 class Averaged(Predictor):
     """The mean of deep trees."""

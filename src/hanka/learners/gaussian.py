@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.errors import OptionError
 from hanka.features.dense import Encoding
@@ -24,7 +23,6 @@ from hanka.learners.shifted import solve_scaled
 MOST_ROWS = 12_000  # Their kernel matrix takes 1.2 GB, and each fold at work up to 0.7 GB more.
 
 
-@stored("predictor.gaussian")
 @dataclass(frozen=True)
 class Bumps(Predictor):
     """A constant plus a weighted sum of Gaussian bumps."""

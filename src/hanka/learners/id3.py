@@ -10,7 +10,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.features.inputs import Inputs
 from hanka.features.legend import Legend
@@ -24,7 +23,6 @@ _FAN = 2**12  # More than the branches of any node.
 _BLANK = 2  # The branch of a blank number; 0 is up to the threshold, and 1 is above it.
 
 
-@stored("predictor.tree")
 @dataclass(frozen=True)
 class Tree(Predictor):
     """Nodes, level by level. A row stops at the last node that has a branch for it."""

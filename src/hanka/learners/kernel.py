@@ -12,7 +12,6 @@ from typing import Literal
 import numpy as np
 import scipy
 
-from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.features.dense import Components, Embedded, Encoding
 from hanka.features.inputs import Inputs
@@ -30,7 +29,6 @@ _DISTANCES = 20_000_000  # The most to hold at once.
 _SOFTENING = 1e-4  # Added to squared distances, so that rounding near zero does not matter.
 
 
-@stored("kernel.expert")
 @dataclass(frozen=True)
 class Expert:
     """The solution in one neighbourhood."""
@@ -41,7 +39,6 @@ class Expert:
     """Shape (members, k)."""
 
 
-@stored("predictor.kernel")
 @dataclass(frozen=True)
 class Neighbourhoods(Predictor):
     """A weighted sum of exp(-distance) to training points, by the expert of the nearest centre."""

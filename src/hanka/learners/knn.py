@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.features.dense import Encoding
 from hanka.features.inputs import Inputs
@@ -19,7 +18,6 @@ from hanka.losses import Loss
 _PAIRS = 50_000_000  # Of rows that are compared between two looks at the clock.
 
 
-@stored("predictor.neighbours")
 @dataclass(frozen=True)
 class Remembered(Predictor):
     """The training rows themselves."""

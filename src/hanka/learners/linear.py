@@ -6,7 +6,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.features.dense import Encoding, Splines
 from hanka.features.inputs import Inputs
@@ -22,7 +21,6 @@ PENALTIES = tuple(np.geomspace(1e5, 1e-3, 17).tolist())
 MOST_CELLS = 200_000_000  # Of the encoded matrix.
 
 
-@stored("predictor.linear")
 @dataclass(frozen=True)
 class Linear(Predictor):
     """b + W'x, where x is a row's encoding."""

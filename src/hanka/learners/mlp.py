@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from hanka import worker
-from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split, forward
 from hanka.features.dense import Encoding, Joined, Splines
 from hanka.features.inputs import Inputs
@@ -27,7 +26,6 @@ _WIDEST = 300  # Inputs past which numbers are not cut into pieces.
 _PIECES = 12
 
 
-@stored("predictor.network")
 @dataclass(frozen=True)
 class Network(Predictor):
     """A perceptron of several layers."""

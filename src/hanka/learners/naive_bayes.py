@@ -10,7 +10,6 @@ from typing import Any, Literal
 import numpy as np
 import scipy
 
-from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.errors import check_choice
 from hanka.features.inputs import Inputs
@@ -21,7 +20,6 @@ from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, two
 Kind = Literal["gaussian", "counts", "categories"]
 
 
-@stored("bayes.evidence")
 @dataclass(frozen=True)
 class Evidence:
     """Turns rows into terms in which every log likelihood is linear."""
@@ -71,7 +69,6 @@ class Evidence:
         return [moments, flags, counts if inputs.sparse is None else inputs.sparse]
 
 
-@stored("predictor.bayes")
 @dataclass(frozen=True)
 class Likelihoods(Predictor):
     """The log prior plus the log likelihoods."""

@@ -7,11 +7,9 @@ from typing import Self
 import numpy as np
 import scipy
 
-from hanka.archive import stored
 from hanka.arrays import Array
 
 
-@stored("points")
 @dataclass(frozen=True)
 class Points:
     """A matrix, or the three arrays and the width of a compressed sparse one."""

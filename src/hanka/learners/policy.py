@@ -7,14 +7,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from hanka.archive import stored
 from hanka.arrays import Array, forward
 
 SIDE = 42  # Larger pictures are shrunk to at most this.
 WINDOW, STRIDE = 3, 2
 
 
-@stored("dqn.senses")
 @dataclass(frozen=True, kw_only=True)
 class Senses:
     """How observations become a network's inputs."""
@@ -60,7 +58,6 @@ class Senses:
         return flags
 
 
-@stored("dqn.policy")
 @dataclass(frozen=True, kw_only=True)
 class Policy:
     """Convolutions if there are pixels, then a perceptron with a value for each action."""

@@ -14,7 +14,6 @@ from typing import Self
 import numpy as np
 from numpy.polynomial import legendre
 
-from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.errors import OptionError
 from hanka.features.dense import Encoding
@@ -29,7 +28,6 @@ MOST_DEGREE = 30
 MOST_TERMS = 2_000
 
 
-@stored("polynomial.basis")
 @dataclass(frozen=True)
 class Basis:
     """Products of Legendre polynomials in u = (x - centres) / radii, which is from -1 to 1."""
@@ -134,7 +132,6 @@ def most_degree(inputs: int, rows: int) -> int:
     return max([1, *(p for p in range(13) if math.comb(inputs + p, p) <= room)])
 
 
-@stored("predictor.polynomial")
 @dataclass(frozen=True)
 class Curve(Predictor):
     """A weighted sum of a basis."""

@@ -11,7 +11,6 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array, Rows, Split
 from hanka.errors import OptionError, check_choice
 from hanka.features.inputs import Inputs
@@ -28,7 +27,6 @@ AT_MOST, ABOVE, IS, IS_NOT = range(4)
 _MOST_RULES = 2e8  # That differ on the rows, times the classes. The search tries each.
 
 
-@stored("predictor.rule")
 @dataclass(frozen=True)
 class Rule(Predictor):
     """Conditions, each a column, a comparison and a value; a blank number meets none."""

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.imports import late
 
@@ -14,7 +13,6 @@ _TYPES = {
 }  # fmt: skip
 
 
-@stored("trees")
 @dataclass(frozen=True, kw_only=True)
 class Trees:
     """A sum of trees. A reference to a node is its position; one to leaf i is ~i."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array, Rows, among
 from hanka.errors import count
 from hanka.features.repeats import Repeats
@@ -19,7 +18,6 @@ ENOUGH_TWIN_FREE = 100
 MOST_PROBABLE = Rule()
 
 
-@stored("notice")
 @dataclass(frozen=True)
 class Notice:
     """Something that the user should know."""
@@ -29,7 +27,6 @@ class Notice:
     message: str
 
 
-@stored("assessment")
 @dataclass(frozen=True, kw_only=True)
 class Assessment:
     """A model's results on rows that it did not train on.

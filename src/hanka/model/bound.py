@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.errors import OptionError
 from hanka.model.metrics import LABELS, RATES, Metric, MetricName
@@ -20,7 +19,6 @@ Kind = Literal["guaranteed", "approximate"]
 _STRETCHES = 20  # Rows in time order are averaged in this many stretches, as neighbours err alike.
 
 
-@stored("bound")
 @dataclass(frozen=True, kw_only=True)
 class Bound:
     """An upper limit on a model's loss on new data.

@@ -7,7 +7,6 @@ from numbers import Real
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.errors import OptionError, TooFewRowsError, quote
 from hanka.features.inputs import Inputs
@@ -29,7 +28,6 @@ class Coverage:
     kind: Kind
 
 
-@stored("conformal")
 @dataclass(frozen=True, kw_only=True)
 class Conformal:
     """How far the truth was from the prediction, on held-out rows."""

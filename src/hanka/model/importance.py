@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array, Rows
 from hanka.features.inputs import Inputs, Place, places
 from hanka.learners.family import Budget
@@ -21,7 +20,6 @@ _PREDICTIONS = 40_000  # In all, though each column gets from 200 to 2,000 rows.
 _CURVES, _POINTS, _CURVE_ROWS = 6, 9, 200
 
 
-@stored("influence")
 @dataclass(frozen=True, kw_only=True)
 class Influence:
     """One column's part in a model, measured on held-out rows.

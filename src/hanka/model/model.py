@@ -9,7 +9,6 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from hanka import archive
 from hanka.arrays import Array
 from hanka.errors import HankaError, HankaWarning, OptionError, as_names, check_count, quote, some
 from hanka.features.inputs import Inputs, blank_inputs
@@ -39,7 +38,6 @@ from hanka.table.target import Classes
 _TOO_OLD = "This model's file has nothing to base {} on. Fit it again with this release."
 
 
-@archive.stored("model")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Model(Saved):
     """A fitted model, with a bound on its error.

@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.features.inputs import Inputs, blank_inputs
 from hanka.model.schema import Schema
@@ -17,7 +16,6 @@ _LEAST_GAP = 0.2  # Between two distribution functions, for a shift to matter.
 _BY_CHANCE = 0.001
 
 
-@stored("profile")
 @dataclass(frozen=True, kw_only=True)
 class Profile:
     """Each input's distribution. A blank counts as infinite, and a category as its code."""

@@ -4,14 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.model.metrics import METRICS, Metric
 
 ABSTAIN = -2  # Not -1, which is the truth of a row whose class training never saw.
 
 
-@stored("rule")
 @dataclass(frozen=True, kw_only=True)
 class Rule:
     """Choose the most probable class."""
@@ -59,7 +57,6 @@ class Rule:
         return replace(self.error, name="misses", among=lambda y, _: y == self.positive)
 
 
-@stored("rule.cheapest")
 @dataclass(frozen=True, kw_only=True)
 class Cheapest(Rule):
     """Choose the class of least expected cost: the Bayes rule."""
@@ -89,7 +86,6 @@ class Cheapest(Rule):
         return Metric("cost", "classification", costs, ceiling=worst)
 
 
-@stored("rule.limited")
 @dataclass(frozen=True, kw_only=True)
 class Limited(Rule):
     """A rule whose threshold is chosen on the sealed rows, to keep a rate within a limit."""
@@ -103,7 +99,6 @@ class Limited(Rule):
             raise ValueError("there is no threshold")
 
 
-@stored("rule.alarm")
 @dataclass(frozen=True, kw_only=True)
 class Alarm(Limited):
     """Choose the positive class if its probability is above the threshold, and else another."""
@@ -122,7 +117,6 @@ class Alarm(Limited):
         return [self.misses]
 
 
-@stored("rule.cautious")
 @dataclass(frozen=True, kw_only=True)
 class Cautious(Limited):
     """Choose the most probable class if its probability is above the threshold, or abstain."""

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.errors import ColumnError, quote
 from hanka.table import levels, roles
@@ -14,7 +13,6 @@ from hanka.table.splits import Structure, hash_texts
 from hanka.table.target import Classes, Label, Target
 
 
-@stored("schema.design")
 @dataclass(frozen=True, kw_only=True)
 class Design:
     """The columns that say how rows were gathered."""
@@ -62,7 +60,6 @@ class Design:
         return Structure(groups=groups, times=times, weights=weights)
 
 
-@stored("schema")
 @dataclass(frozen=True, kw_only=True)
 class Schema:
     """The meaning of every column of the training table."""

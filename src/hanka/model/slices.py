@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.model.bound import HeldOut, interval
 from hanka.model.metrics import Metric, MetricName
@@ -17,7 +16,6 @@ _MOST_SLICES = 30
 _MOST_VALUES = 12  # Numbers or dates with more are cut into fifths.
 
 
-@stored("slice")
 @dataclass(frozen=True, kw_only=True)
 class Slice:
     """One metric on the held-out rows that have one value in one column.

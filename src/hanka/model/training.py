@@ -4,13 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.model.profile import Profile
 from hanka.selection.gate import Attempt
 
 
-@stored("model.training")
 @dataclass(frozen=True, kw_only=True)
 class Training:
     """What a model remembers of the rows that it learned from."""

@@ -6,7 +6,6 @@ from itertools import islice
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.features.blocks import Blocks
 from hanka.features.contrasts import Contrasts
@@ -18,7 +17,6 @@ from hanka.runner.threads import running
 _AT_ONCE = 5_000
 
 
-@stored("blend.member")
 @dataclass(frozen=True, kw_only=True)
 class Member:
     """One family's part in a blend."""
@@ -34,7 +32,6 @@ class Member:
     reads_words: bool = False
 
 
-@stored("blend.correction")
 @dataclass(frozen=True)
 class Correction:
     """What a second layer adds to a blend's scores."""
@@ -53,7 +50,6 @@ class Correction:
         return self.weight * mean_scores(self.predictors, self.inputs(inputs, z, members))
 
 
-@stored("blend")
 @dataclass(frozen=True, kw_only=True)
 class Blend:
     """offset + the sum of each member's weight times its scores."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy
 
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.learners.family import Family
 from hanka.learners.pseudo_labels import PseudoLabels
@@ -21,7 +20,6 @@ WITHOUT_PYTORCH = METHODS[:2]
 _LEVEL = 0.2  # The chance of some useless challenger passing.
 
 
-@stored("attempt")
 @dataclass(frozen=True, kw_only=True)
 class Attempt:
     """A method's cross-validated error rate or RMSE, beside that of the labelled rows alone."""

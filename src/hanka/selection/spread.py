@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from hanka.archive import stored
 from hanka.arrays import Array, Rows
 from hanka.features.inputs import Inputs
 from hanka.learners.boosting import Boosting
@@ -19,7 +18,6 @@ _LEAST_ROWS, _MOST_ROWS = 100, 12_000
 _MOST_CELLS = 400_000
 
 
-@stored("spread")
 @dataclass(frozen=True)
 class Spread:
     """A broken line in the prediction, times the square of the mean of some predictors."""

@@ -7,14 +7,12 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 import polars as pl
 
-from hanka.archive import stored
 from hanka.table import levels, photos
 from hanka.table.dates import parse_dates
 from hanka.table.numbers import NO_ROWS, Parsed, is_blank, parse_numbers
 from hanka.table.raw import RawTable
 
 
-@stored("column.number")
 @dataclass(frozen=True)
 class NumberColumn:
     """Numbers. A blank is NaN."""
@@ -30,7 +28,6 @@ class NumberColumn:
         return parse_numbers(cells, table, self.decimal, self.unit)
 
 
-@stored("column.date")
 @dataclass(frozen=True)
 class DateColumn:
     """Dates or times. A blank is NaN."""
@@ -44,7 +41,6 @@ class DateColumn:
         return parse_dates(cells, table, self.order)
 
 
-@stored("column.category")
 @dataclass(frozen=True)
 class CategoryColumn:
     """Levels, coded from 2, commonest first. 0 is a blank; 1 is a rare or unseen level."""
@@ -78,7 +74,6 @@ class CategoryColumn:
         )
 
 
-@stored("column.text")
 @dataclass(frozen=True)
 class TextColumn:
     """Sentences, in any language."""
@@ -91,7 +86,6 @@ class TextColumn:
         return cells.cast(pl.String).fill_null("").str.normalize("NFKC").str.strip_chars()
 
 
-@stored("column.photo")
 @dataclass(frozen=True)
 class PhotoColumn:
     """Paths of photos."""
@@ -104,7 +98,6 @@ class PhotoColumn:
         return photos.locate(cells, table)
 
 
-@stored("column.left_out")
 @dataclass(frozen=True)
 class LeftOut:
     """A column that the model does not use, and new tables need not have."""

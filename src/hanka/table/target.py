@@ -8,7 +8,6 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 import polars as pl
 
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.errors import ColumnError, OptionError, count, quote, some
 from hanka.table import levels, limits, numbers, roles
@@ -21,7 +20,6 @@ LARGEST_TARGET = 1e100  # Squares of errors, and their squares, must stay finite
 Label: TypeAlias = str | int | float | bool
 
 
-@stored("target.classes")
 @dataclass(frozen=True)
 class Classes:
     """A target that names one of a few classes."""
@@ -53,7 +51,6 @@ class Classes:
         return levels.codebook({key: code for code, key in enumerate(keys)})
 
 
-@stored("target.numbers")
 @dataclass(frozen=True)
 class Quantities:
     """A target of one number, or of several."""

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from hanka import worker
-from hanka.archive import stored
 from hanka.arrays import Array, among, distinct, forward
 from hanka.errors import TooFewRowsError, check_count
 from hanka.features.codec import Codec, Field, own_values
@@ -23,7 +22,6 @@ from hanka.theory.thresholds import conformal_rank, trials_needed
 from hanka.unsupervised.base import Figure, OfTables, new_rows
 
 
-@stored("autoencoder")
 @dataclass(kw_only=True, eq=False, repr=False)
 class Autoencoder(OfTables):
     """Learn to rebuild each row from a short code, and each cell from the others.

@@ -12,7 +12,6 @@ from typing import Any, ClassVar, Self, TypeVar, Unpack
 import numpy as np
 import polars as pl
 
-from hanka.archive import stored
 from hanka.arrays import Array, Rows
 from hanka.errors import ColumnError, HankaError, HankaWarning, count
 from hanka.features.inputs import Inputs, blank_inputs
@@ -35,7 +34,6 @@ _HELD_OUT, _MOST_HELD_OUT = 0.2, 5_000
 _TRAINING_SHARE = 0.75  # Of a time limit. The rest is for judging.
 
 
-@stored("figure")
 @dataclass(frozen=True, kw_only=True)
 class Figure:
     """A figure on held-out rows or episodes, with a two-sided interval, beside a baseline."""
@@ -131,7 +129,6 @@ class Learner(Saved):
                 self.notes += ("Stopped early, with the best model so far.",)
 
 
-@stored("unlabelled.table")
 @dataclass(frozen=True, kw_only=True)
 class Layout:
     """What was made of the training table's columns."""

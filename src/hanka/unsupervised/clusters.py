@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 import scipy
 
-from hanka.archive import stored
 from hanka.arrays import Array, among, distinct
 from hanka.errors import HankaError, check_choice, check_count
 from hanka.features.blocks import Blocks, fit_blocks
@@ -32,7 +31,6 @@ STABLE = 0.8  # Tibshirani and Walther's mark for prediction strength.
 _SAMPLE, _HALVINGS = 4_000, 3
 
 
-@stored("clusters.partition")
 @dataclass(frozen=True)
 class Partition:
     """Cluster i costs a point |(x - centres[i]) shapes[i]|² + offsets[i]. The cheapest has it."""
@@ -71,7 +69,6 @@ class Partition:
         return np.asarray(-scipy.special.logsumexp(-self.costs(X) / 2, axis=1))
 
 
-@stored("clusters")
 @dataclass(kw_only=True, eq=False, repr=False)
 class Clusters(OfTables):
     """Find groups of rows that are alike, and describe each in words.

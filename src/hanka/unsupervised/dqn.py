@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from hanka import worker
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.errors import HankaError, OptionError, check_count, quote
 from hanka.features.inputs import read_inputs
@@ -24,7 +23,6 @@ from hanka.unsupervised.base import Figure, Learner
 _FRESH = 2**31  # Episodes from this seed on played no part in training or in choosing.
 
 
-@stored("dqn")
 @dataclass(kw_only=True, eq=False, repr=False)
 class DQN(Learner):
     """Learn to act from rewards, in vectors, discrete states or pixels.

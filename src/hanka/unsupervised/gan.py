@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from hanka import worker
-from hanka.archive import stored
 from hanka.arrays import Array, among, distinct, forward
 from hanka.errors import HankaWarning, OptionError, check_count, quote
 from hanka.features.codec import Field, own_values
@@ -27,7 +26,6 @@ MOST_CELLS = 200_000_000
 _AT_ONCE = 20_000
 
 
-@stored("gan.generator")
 @dataclass(frozen=True, kw_only=True)
 class Generator:
     """A network from noise to normal scores and blocks of log odds."""
@@ -71,7 +69,6 @@ class Generator:
         return pl.DataFrame(columns)
 
 
-@stored("gan")
 @dataclass(kw_only=True, eq=False, repr=False)
 class GAN(OfTables):
     """Learn to make rows like a table's. They are not private: some may be close to real ones.

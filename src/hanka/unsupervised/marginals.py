@@ -9,7 +9,6 @@ from typing import Self
 import numpy as np
 import scipy
 
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.features.codec import MOST_CODES, Field, flags_of
 from hanka.table.columns import CategoryColumn
@@ -18,7 +17,6 @@ _FEW_VALUES = 20  # A number with no more than these is learned as a category.
 _QUANTILES = 2_000
 
 
-@stored("gan.marginal")
 @dataclass(frozen=True, kw_only=True)
 class Marginal:
     """One column, as a normal score, or a block of flags, or both if it is a number with blanks."""

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from hanka import worker
-from hanka.archive import stored
 from hanka.arrays import Array
 from hanka.errors import ColumnError, HankaError, check_count, some
 from hanka.features.pretrained import is_foreign
@@ -27,7 +26,6 @@ SCRATCH, MASK = "scratch", "[MASK]"
 _MOST_TESTED = 500
 
 
-@stored("masked")
 @dataclass(kw_only=True, eq=False, repr=False)
 class MaskedLM(Learner):
     """Learn to guess the words that are hidden in a text. It then fills masks, and embeds.
