@@ -20,7 +20,7 @@ from sklearn.metrics import average_precision_score
 from sklearn.model_selection import cross_val_predict
 
 import hanka
-from hanka.table.splits import Structure, seal
+from hanka.data.splitters import Structure, seal
 from hanka.theory.thresholds import conformal_rank
 
 FLIPPED = ("credit_data", "hpc_data", "phoneme", "spambase", "vehicle")

@@ -24,12 +24,12 @@ from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 from sklearn.svm import SVC
 
 import hanka
+from hanka.data.training import prepare
 from hanka.features.inputs import read_inputs
-from hanka.learners.regularised import Consistency, Entropy, Regularised
+from hanka.io.source import open_table
+from hanka.learners.semi_supervised_mlp import Consistency, Entropy, SemiSupervisedMLP
 from hanka.runner.threads import running
-from hanka.table.source import open_table
 from hanka.workflows.options import Options
-from hanka.workflows.training import prepare
 
 
 def split(frame, target, labels, seed):
@@ -86,7 +86,7 @@ def methods(_, draws):
         )
         job = prepare(train, options, {})[0]
         new = read_inputs(job.schema.columns, open_table(test, {}))
-        for family in (Regularised(), Consistency(), Entropy()):
+        for family in (SemiSupervisedMLP(), Consistency(), Entropy()):
             start = time.perf_counter()
             with running(None) as runner:
                 z = family.fit(job.data, np.arange(len(job.data)), 1_000, runner).scores(new)

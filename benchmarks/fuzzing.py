@@ -29,8 +29,8 @@ import psutil
 import safetensors.numpy
 
 import hanka
-from hanka.report import learned, terminal
-from hanka.table import source, text
+from hanka.io import decoding, source
+from hanka.report import terminal, unsupervised_text
 
 TESTS = Path(__file__).resolve().parent.parent / "tests"
 sys.path.insert(0, str(TESTS))
@@ -102,7 +102,7 @@ def damaged_table(rng):
 
 
 def read_table(path, rng):
-    text.BLOCK = rng.choice([300, 4_000_000])
+    decoding.BLOCK = rng.choice([300, 4_000_000])
     list(source.open_batches(path, {}, ["spend"]))
     hanka.read(path)
 
@@ -160,7 +160,7 @@ def load_model(path, rng):
         terminal.of_model(model, brief=False)
         model.explain()
     else:
-        learned.of_learner(model)
+        unsupervised_text.of_learner(model)
     if not isinstance(model, hanka.MaskedLM):  # Each use would build a transformer.
         kinds.use(type(model).__name__.lower(), model)
 

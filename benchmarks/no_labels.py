@@ -23,7 +23,7 @@ from sklearn.metrics import roc_auc_score
 
 import hanka
 from hanka import worker
-from hanka.unsupervised.realism import Judge
+from hanka.unsupervised.synthetic_metrics import SyntheticMetrics
 
 # From the RL Baselines3 Zoo.
 TUNED = {
@@ -135,7 +135,7 @@ def gan(data):
         theirs = pl.from_pandas(theirs).with_columns(
             f.write(theirs[f.column.name].to_numpy(float)) for f in fields if not f.labels
         )
-        judge = Judge({column.name: column.role for column in model.layout.columns})
+        judge = SyntheticMetrics({column.name: column.role for column in model.layout.columns})
         for who, made, s in (
             ("hanka", model.sample(len(train)), seconds),
             ("CTGAN", theirs, peer_seconds),

@@ -74,7 +74,7 @@ def main():
         globals()[args.cold](args.only[0], *split(args.data, args.only[0]))
         return
 
-    from hanka.features.words import Vocabulary
+    from hanka.features.tfidf import Vocabulary
 
     print(
         "| Table | | Error | Vectorising, s | Fit and predict, s | Cold, s |\n" + "|---" * 6 + "|"

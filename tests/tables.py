@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from hanka import losses
+from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
-from hanka.learners.dataset import Dataset
 
 
 def shop(n=200, seed=0):

@@ -14,7 +14,7 @@ import safetensors.numpy
 
 import hanka
 from hanka.errors import FileError, ModelFileError
-from hanka.table import text
+from hanka.io import decoding
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -102,7 +102,7 @@ def test_a_date_millions_of_years_away_is_read_as_blank():
 
 @pytest.mark.parametrize("target", fuzzing.TARGETS)
 def test_damaged_files_are_used_or_refused_in_one_line(tmp_path, monkeypatch, target):
-    monkeypatch.setattr(text, "BLOCK", text.BLOCK)  # The fuzzer changes it.
+    monkeypatch.setattr(decoding, "BLOCK", decoding.BLOCK)  # The fuzzer changes it.
     (make, use), used = fuzzing.TARGETS[target], 0
     for number in range(200):
         suffix, data = make(rng := random.Random(number))

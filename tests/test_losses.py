@@ -28,7 +28,7 @@ def test_gradient_equals_finite_differences(name):
 def test_bend_equals_finite_differences(name):
     loss, y, z, v = case(name)
     change = (loss.gradient(y, z + 1e-6 * v) - loss.gradient(y, z - 1e-6 * v)) / 2e-6
-    assert loss.bend(y, z, v) == pytest.approx(change, abs=1e-6)
+    assert loss.hessian_product(y, z, v) == pytest.approx(change, abs=1e-6)
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -5,10 +5,10 @@ import torch
 
 from hanka import losses
 from hanka.arrays import forward
-from hanka.neural import adversarial, consistency, entropy, supervised
+from hanka.neural import consistency, entropy, gan, supervised
+from hanka.neural.autoencoder import cell_losses
 from hanka.neural.networks import Members
-from hanka.neural.q_learning import Values
-from hanka.neural.reconstruction import cell_losses
+from hanka.reinforcement.q_learning import Values
 
 
 def objective(name, k):
@@ -20,7 +20,7 @@ def objective(name, k):
         "consistency": lambda z: consistency.inconsistency(target, z, True),
         "consistency of numbers": lambda z: consistency.inconsistency(target, z, False),
         "entropy": lambda z: entropy.entropy(log_p(z)),
-        "moments": lambda z: adversarial.mismatch(z, target.T @ target),
+        "moments": lambda z: gan.mismatch(z, target.T @ target),
         "imbalance": lambda z: entropy.imbalance(log_p(z), prior),
         "candidates": lambda z: entropy.outside(log_p(z), allowed),
     }[name]

@@ -5,34 +5,34 @@ from typing import TYPE_CHECKING
 from hanka.imports import late
 
 if TYPE_CHECKING:
+    from hanka.classic.best_rule import best_rule
+    from hanka.classic.one_hot import OneHotClassifier
+    from hanka.classic.polyfit import polyfit
+    from hanka.classic.separable import separable
+    from hanka.classic.sweep import sweep
     from hanka.diagnosis.diagnosis import Diagnosis
-    from hanka.diagnosis.truth import Generator
+    from hanka.diagnosis.generator import Generator
     from hanka.errors import HankaError, HankaWarning
+    from hanka.evaluation.assessment import Assessment
+    from hanka.evaluation.bound import Bound
     from hanka.learners.rules import Rules
     from hanka.losses import inverse_softmax, softmax
-    from hanka.model.assessment import Assessment
-    from hanka.model.bound import Bound
     from hanka.model.model import Model
-    from hanka.model.saved import load
+    from hanka.model.persistence import load
+    from hanka.reinforcement.dqn import DQN
     from hanka.report.page import write_report
     from hanka.unsupervised.autoencoder import Autoencoder
     from hanka.unsupervised.clusters import Clusters
-    from hanka.unsupervised.dqn import DQN
     from hanka.unsupervised.gan import GAN
-    from hanka.unsupervised.masked import MaskedLM
-    from hanka.workflows.batches import fit_batches
-    from hanka.workflows.best_rule import best_rule
+    from hanka.unsupervised.masked_lm import MaskedLM
     from hanka.workflows.compare import compare
     from hanka.workflows.diagnose import diagnose
     from hanka.workflows.estimators import Classifier, Regressor
     from hanka.workflows.fit import fit
-    from hanka.workflows.one_hot import OneHotClassifier
+    from hanka.workflows.fit_batches import fit_batches
     from hanka.workflows.plan import plan
-    from hanka.workflows.polyfit import polyfit
     from hanka.workflows.read import read
-    from hanka.workflows.separable import separable
     from hanka.workflows.suggest import suggest
-    from hanka.workflows.sweep import sweep
 
 __version__ = "0.1.0"
 __all__ = [
@@ -44,33 +44,33 @@ __all__ = [
 
 _HOMES = {
     "diagnosis.diagnosis": ["Diagnosis"],
-    "diagnosis.truth": ["Generator"],
+    "diagnosis.generator": ["Generator"],
     "errors": ["HankaError", "HankaWarning"],
     "learners.rules": ["Rules"],
     "losses": ["inverse_softmax", "softmax"],
-    "model.assessment": ["Assessment"],
-    "model.bound": ["Bound"],
+    "evaluation.assessment": ["Assessment"],
+    "evaluation.bound": ["Bound"],
     "model.model": ["Model"],
-    "model.saved": ["load"],
+    "model.persistence": ["load"],
     "unsupervised.autoencoder": ["Autoencoder"],
     "unsupervised.clusters": ["Clusters"],
-    "unsupervised.dqn": ["DQN"],
+    "reinforcement.dqn": ["DQN"],
     "unsupervised.gan": ["GAN"],
-    "unsupervised.masked": ["MaskedLM"],
+    "unsupervised.masked_lm": ["MaskedLM"],
     "report.page": ["write_report"],
-    "workflows.batches": ["fit_batches"],
-    "workflows.best_rule": ["best_rule"],
+    "workflows.fit_batches": ["fit_batches"],
+    "classic.best_rule": ["best_rule"],
     "workflows.compare": ["compare"],
     "workflows.diagnose": ["diagnose"],
     "workflows.estimators": ["Classifier", "Regressor"],
     "workflows.fit": ["fit"],
-    "workflows.one_hot": ["OneHotClassifier"],
+    "classic.one_hot": ["OneHotClassifier"],
     "workflows.plan": ["plan"],
-    "workflows.polyfit": ["polyfit"],
+    "classic.polyfit": ["polyfit"],
     "workflows.read": ["read"],
-    "workflows.separable": ["separable"],
+    "classic.separable": ["separable"],
     "workflows.suggest": ["suggest"],
-    "workflows.sweep": ["sweep"],
+    "classic.sweep": ["sweep"],
 }
 
 

@@ -28,7 +28,7 @@ class Loss(ABC):
         """The derivative of each row's loss by its scores."""
 
     @abstractmethod
-    def bend(self, y: Array, z: Array, v: Array) -> Array:
+    def hessian_product(self, y: Array, z: Array, v: Array) -> Array:
         """Each row's Hessian times its direction in `v`."""
 
     @abstractmethod
@@ -56,7 +56,7 @@ class Squared(Loss):
     def gradient(self, y: Array, z: Array) -> Array:
         return np.asarray(2 * (z - y))
 
-    def bend(self, y: Array, z: Array, v: Array) -> Array:
+    def hessian_product(self, y: Array, z: Array, v: Array) -> Array:
         return 2 * v
 
     def constant(self, y: Array, weights: Array) -> Array:
@@ -65,7 +65,7 @@ class Squared(Loss):
 
 @dataclass(frozen=True)
 class Absolute(Loss):
-    """The sum of |z - y|. Its `bend` is that of the parabola that touches it from above."""
+    """The sum of |z - y|. Its Hessian is that of the parabola that touches it from above."""
 
     name = "absolute error"
 
@@ -73,9 +73,9 @@ class Absolute(Loss):
         return _sum(np.abs(z - y))
 
     def gradient(self, y: Array, z: Array) -> Array:
-        return self.bend(y, z, z - y)
+        return self.hessian_product(y, z, z - y)
 
-    def bend(self, y: Array, z: Array, v: Array) -> Array:
+    def hessian_product(self, y: Array, z: Array, v: Array) -> Array:
         gaps = np.abs(z - y)
         return np.asarray(v / np.maximum(gaps, 1e-3 * gaps.mean() + 1e-30))
 
@@ -96,7 +96,7 @@ class Logistic(Loss):
     def gradient(self, y: Array, z: Array) -> Array:
         return np.asarray(0.5 * np.tanh(0.5 * z) + (0.5 - y))
 
-    def bend(self, y: Array, z: Array, v: Array) -> Array:
+    def hessian_product(self, y: Array, z: Array, v: Array) -> Array:
         odds = np.exp(-np.abs(z))
         return np.asarray(odds / np.square(1 + odds) * v)
 
@@ -132,7 +132,7 @@ class Softmax(Loss):
         odds -= y
         return np.log(total) - _sum(y * z), odds
 
-    def bend(self, y: Array, z: Array, v: Array) -> Array:
+    def hessian_product(self, y: Array, z: Array, v: Array) -> Array:
         p = softmax(z)
         pv = p * v
         return np.asarray(pv - p * _sum(pv)[..., None])
@@ -159,9 +159,9 @@ class SquaredHinge(Loss):
         return _sum(np.square(np.maximum(1 - (2 * y - 1) * z, 0)))
 
     def gradient(self, y: Array, z: Array) -> Array:
-        return self.bend(y, z, z - (2 * y - 1))
+        return self.hessian_product(y, z, z - (2 * y - 1))
 
-    def bend(self, y: Array, z: Array, v: Array) -> Array:
+    def hessian_product(self, y: Array, z: Array, v: Array) -> Array:
         return np.asarray(((2 * y - 1) * z < 1) * (2 * v))
 
     def constant(self, y: Array, weights: Array) -> Array:

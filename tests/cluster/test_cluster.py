@@ -17,13 +17,13 @@ from sklearn.tree import DecisionTreeRegressor
 from tables import dataset, messages, shop_for
 
 import hanka
-from hanka.cluster import connection, summed
-from hanka.learners import FAMILIES, linear
+from hanka.cluster import connection, out_of_core, ridge
+from hanka.data.splitters import Structure, folds
+from hanka.io import parquet
+from hanka.learners import linear
+from hanka.learners.registry import FAMILIES
 from hanka.runner.threads import running
 from hanka.selection import search
-from hanka.table import parquet
-from hanka.table.splits import Structure, folds
-from hanka.workflows import sharded
 
 pytestmark = [
     pytest.mark.xdist_group("cluster"),
@@ -50,8 +50,8 @@ def client(scheduler):
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     """Write a table as Parquet files that count as too large for a worker."""
-    monkeypatch.setattr(sharded, "BYTES_PER_CELL", 1e9)
-    monkeypatch.setattr(sharded, "SAMPLE_ROWS", 300)
+    monkeypatch.setattr(out_of_core, "BYTES_PER_CELL", 1e9)
+    monkeypatch.setattr(out_of_core, "SAMPLE_ROWS", 300)
     monkeypatch.setattr(parquet, "PIECE_CELLS", 10_000)
 
     def write(rows):
@@ -153,7 +153,7 @@ def test_ctrl_c_reaches_the_workers(client):
 
 
 def test_summed_gram_matrices_give_the_least_squares_of_all_the_rows(client, folder, monkeypatch):
-    for module in (linear, summed):
+    for module in (linear, ridge):
         monkeypatch.setattr(module, "PENALTIES", (1e-3,))
     rows = shop_for("spend", 12_000).drop_nulls().drop("city")
     whole = hanka.fit(rows, "spend", learners="ridge")

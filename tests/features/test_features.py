@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from tables import dataset
 
+from hanka.data.duplicates import hash_rows
 from hanka.features.contrasts import Contrasts
-from hanka.features.dense import Scaled, Splines
 from hanka.features.inputs import Inputs, date_parts
-from hanka.features.repeats import hash_rows
+from hanka.features.preprocessing import Scaled, Splines
 
 ENCODERS = {
     "scaled": Scaled.fit,

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from hanka.features import words
-from hanka.features.words import Vocabulary
+from hanka.features import tfidf
+from hanka.features.tfidf import Vocabulary
 
 WORD = r"[ぁ-ゟ]+|[ァ-ヿ]+|[㐀-鿿]+|[a-z0-9é]+|\S"
 
@@ -45,7 +45,7 @@ def test_chunks_and_a_full_vocabulary_change_nothing_that_they_keep(monkeypatch)
     texts = pl.Series([" ".join(f"w{n}" for n in rng.zipf(1.5, 8)) for _ in range(400)])
     vocabulary = Vocabulary.fit(0, texts, 50)
     whole = vocabulary(texts)
-    monkeypatch.setattr(words, "_CHUNK", 300)
+    monkeypatch.setattr(tfidf, "_CHUNK", 300)
     assert whole.shape == (400, 50)
     assert (vocabulary(texts) != whole).nnz == 0
     counts = Counter(word for text in texts for word in set(text.split()))

@@ -7,10 +7,10 @@ import pytest
 from tables import dataset
 
 from hanka import archive
-from hanka.learners import FAMILIES
+from hanka.data.splitters import Structure, folds
 from hanka.learners.family import Budget, Predictor
+from hanka.learners.registry import FAMILIES
 from hanka.losses import decide
-from hanka.table.splits import Structure, folds
 
 KINDS = ["numbers", "vectors", "binary", "classes"]
 CASES = [

@@ -4,9 +4,9 @@ from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge
 from tables import dataset
 
+from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
 from hanka.learners import kernel
-from hanka.learners.dataset import Dataset
 from hanka.learners.family import Budget
 from hanka.losses import Squared
 

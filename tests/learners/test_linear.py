@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from hanka import losses
+from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
-from hanka.learners.dataset import Dataset
-from hanka.learners.descent import Descent
+from hanka.learners.conjugate_gradient import Descent
 from hanka.learners.family import Budget
 from hanka.learners.least_squares import blocks, ridge
 

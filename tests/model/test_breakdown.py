@@ -8,8 +8,8 @@ from sklearn.inspection import permutation_importance
 from tables import messages, reviews, shop_for
 
 import hanka
+from hanka.data.splitters import Structure, seal
 from hanka.report import page
-from hanka.table.splits import Structure, seal
 
 
 def additive(n, seed=0):

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from sklearn import metrics as peer
 
+from hanka.data.splitters import Structure
+from hanka.evaluation.assessment import assess
+from hanka.evaluation.bound import HeldOut, bound
 from hanka.losses import softmax
-from hanka.model.assessment import assess
-from hanka.model.bound import HeldOut, bound
-from hanka.model.metrics import METRICS
-from hanka.table.splits import Structure
+from hanka.tasks.metrics import METRICS
 
 RNG = np.random.default_rng(0)
 WEIGHTS = RNG.uniform(0.1, 3, 200)

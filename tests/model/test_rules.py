@@ -8,8 +8,8 @@ from scipy.stats import beta
 from tables import messages, shop_for
 
 import hanka
+from hanka.data.splitters import Structure, seal
 from hanka.errors import OptionError, TooFewRowsError
-from hanka.table.splits import Structure, seal
 
 QUICK = {"learners": "logistic"}
 pytestmark = pytest.mark.filterwarnings("ignore:These rows look unlike")

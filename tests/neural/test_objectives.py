@@ -9,7 +9,7 @@ from tables import dataset, shop_for
 
 import hanka
 from hanka import losses, worker
-from hanka.learners import FAMILIES
+from hanka.learners.registry import FAMILIES
 from hanka.runner.threads import running
 
 pytestmark = pytest.mark.xdist_group("torch")

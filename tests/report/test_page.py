@@ -9,7 +9,7 @@ import pytest
 from tables import shop_for
 
 import hanka
-from hanka.report import page, words
+from hanka.report import page, translations
 
 BROWSER = (
     shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -23,21 +23,21 @@ def model():
     return hanka.fit(rows, "buys", effort="fast", diagnose=True)
 
 
-@pytest.mark.parametrize("lang", words.LANGUAGES)
+@pytest.mark.parametrize("lang", translations.LANGUAGES)
 def test_the_page_is_offline_small_and_keeps_text_as_text(model, lang):
     html = page.render(model, lang)
     assert len(html.encode()) < 2e6
     assert not re.search(r"<script|<b>\$|<link|<img|src=|url\((?!#)", html)
     assert all(text in unescape(html) for text in ("<script>", "年齢", "<b>$yes$"))
     assert html.count("<svg") == 5
-    assert words.translate("training rows", lang) + "</text>" in html
+    assert translations.translate("training rows", lang) + "</text>" in html
 
 
 def test_every_phrase_of_the_template_has_its_japanese():
     text = "".join(file.read_text("utf-8") for file in Path(page.__file__).parent.glob("*.html"))
     found = re.findall(r'"([^"]+)" \| say|say\("([^"]+)"\)', text)
     assert len(found) > 20
-    assert {a or b for a, b in found} <= set(words.JAPANESE)
+    assert {a or b for a, b in found} <= set(translations.JAPANESE)
 
 
 def test_results_show_in_a_notebook_and_the_diagnosis_is_not_saved(model, tmp_path):

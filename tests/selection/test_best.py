@@ -7,13 +7,13 @@ from tables import messages, shop_for
 
 import hanka
 from hanka import worker
+from hanka.data.splitters import Structure, folds
 from hanka.learners.family import Path
 from hanka.learners.linear import Ridge
 from hanka.losses import Squared
-from hanka.selection import exploring
-from hanka.selection.stack import Entry
-from hanka.selection.weights import fit_cautiously, fit_weights
-from hanka.table.splits import Structure, folds
+from hanka.selection import random_search
+from hanka.selection.blend_weights import fit_cautiously, fit_weights
+from hanka.selection.stacking import Entry
 
 LEARNERS = ["kernel", "boosting"]
 
@@ -49,7 +49,7 @@ def test_many_candidates_find_nothing_in_noise():
 
 
 def test_time_that_runs_out_between_rounds_is_no_warning(monkeypatch):
-    monkeypatch.setattr(exploring, "_FINISHING", 1.0)
+    monkeypatch.setattr(random_search, "_FINISHING", 1.0)
     rows = shop_for("buys")
     model = hanka.fit(rows, "buys", effort="best", learners=LEARNERS, time_limit=1_000)
     assert {member.name for member in model.blend.members} <= set(LEARNERS)
@@ -68,7 +68,7 @@ def test_groups_and_times_keep_their_rules(design):
 def test_scores_of_other_folds_stay_with_their_rows():
     own, usual = (folds(np.zeros(50), Structure(), k, seed=k) for k in (7, 5))
     entry = Entry("a", Ridge(), Path((1,), [test[None, :, None] for _, test in own]))
-    dealt = exploring._on_folds(entry, own, usual).path.scores
+    dealt = random_search._on_folds(entry, own, usual).path.scores
     assert [z.ravel().tolist() for z in dealt] == [test.tolist() for _, test in usual]
 
 

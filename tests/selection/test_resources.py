@@ -14,15 +14,16 @@ from tables import dataset, messages, shop_for
 
 import hanka
 from hanka import worker
-from hanka.learners import FAMILIES, boosting
+from hanka.data import training
+from hanka.data.dataset import LARGE
+from hanka.data.splitters import Structure
+from hanka.learners import boosting
 from hanka.learners.boosting import Boosting
-from hanka.learners.dataset import LARGE
 from hanka.learners.family import OutOfTimeError
 from hanka.learners.kernel import Kernel
+from hanka.learners.registry import FAMILIES
 from hanka.runner import threads
 from hanka.selection import sizing
-from hanka.table.splits import Structure
-from hanka.workflows import training
 
 
 @pytest.mark.parametrize("n", [50_000, 100_000, 300_000, 3_000_000])

@@ -11,7 +11,7 @@ import hanka
 from hanka import learners
 from hanka.learners.linear import Ridge
 from hanka.selection import search
-from hanka.selection.weights import fit_weights
+from hanka.selection.blend_weights import fit_weights
 
 
 @dataclass

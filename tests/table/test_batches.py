@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from tables import messages, shop_for
 
 import hanka
-from hanka.model import sampling
-from hanka.table import frames, parquet, text
-from hanka.table.source import open_batches, open_table
+from hanka.data import sampling
+from hanka.io import decoding, frames, parquet
+from hanka.io.source import open_batches, open_table
 
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(text, "BLOCK", 4_000)
+    monkeypatch.setattr(decoding, "BLOCK", 4_000)
     monkeypatch.setattr(parquet, "PIECE_CELLS", 1)
 
 

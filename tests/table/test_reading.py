@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import hanka
-from hanka.table import limits, quick
+from hanka.io import fast_csv
+from hanka.table import limits
 
 CLEAN = pl.DataFrame(
     {
@@ -179,7 +180,7 @@ def test_the_quick_reader_equals_the_careful_one(read, monkeypatch, surprise, en
     content = f"n,x,code,word\n{half}{surprise}{half}".encode(encoding)
     careful = read(content)
     for name, size in (("FROM_BYTES", 0), ("_HEAD", 500), ("_TAIL", 200)):
-        monkeypatch.setattr(quick, name, size)
+        monkeypatch.setattr(fast_csv, name, size)
     assert_frame_equal(read(content), careful)
 
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hanka.table.splits import Structure, folds, hash_texts, mix, seal
+from hanka.data.splitters import Structure, folds, hash_texts, mix, seal
 
 ties = (
     st.lists(st.integers(0, 25), min_size=4, max_size=120)

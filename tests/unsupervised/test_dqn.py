@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import hanka
 from hanka import worker
-from hanka.learners.replay import Replay
-from hanka.unsupervised.environments import opened, senses_of
+from hanka.reinforcement.environments import observation_encoder, opened
+from hanka.reinforcement.replay import Replay
 
 pytestmark = pytest.mark.xdist_group("dqn")
 
@@ -79,7 +79,7 @@ def test_any_observation_and_a_tiny_budget_give_a_policy_that_numpy_runs(space, 
     hanka.DQN(steps=40, episodes=2).fit(env).save(tmp_path / "m")
     seen = [opened(env)[1].reset(seed=seed)[0] for seed in range(4)]
     assert set(hanka.load(tmp_path / "m").predict(seen)) <= {5, 6}
-    senses = senses_of(opened(env)[1])
+    senses = observation_encoder(opened(env)[1])
     assert senses.kind == kind
     theirs, ours = worker.call("torch_checks:values_and_export", senses, seen)
     assert ours == pytest.approx(theirs, abs=1e-5)

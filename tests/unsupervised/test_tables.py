@@ -15,8 +15,8 @@ from tables import messages, reviews
 
 import hanka
 from hanka import worker
-from hanka.features.codec import Field
-from hanka.table.columns import NumberColumn
+from hanka.features.row_vectorizer import Field
+from hanka.schema.columns import NumberColumn
 from hanka.unsupervised.clusters import Partition
 from hanka.unsupervised.marginals import Marginal
 

@@ -15,7 +15,7 @@ from sklearn.preprocessing import OneHotEncoder
 from tables import reviews, shop_for
 
 import hanka
-from hanka.table import splits
+from hanka.data import splitters
 from hanka.theory.forecast import Trend
 
 LINE = hanka.Generator(lambda n, rng: rng.normal(size=(n, 10)), lambda X: X.sum(axis=1), noise=2)
@@ -74,7 +74,7 @@ def test_a_few_rows_of_noise_support_no_advice():
 def test_sealed_labels_are_never_seen():
     rows = sample(LINE, 2000)
     y = rows["y"].to_numpy().copy()
-    y[splits.seal(2000, splits.Structure(), None)[1]] = 0
+    y[splitters.seal(2000, splitters.Structure(), None)[1]] = 0
     first, second = (hanka.diagnose(t, "y", "ridge") for t in (rows, rows.with_columns(y=y)))
     assert first.curve == second.curve
 

@@ -8,9 +8,10 @@ from tables import messages, reviews, shop_for
 
 import hanka
 from hanka.features.inputs import Inputs
-from hanka.learners import FAMILIES, spreading
+from hanka.learners import label_spreading
+from hanka.learners.class_balance import Unlabelled
 from hanka.learners.pseudo_labels import PseudoLabels
-from hanka.learners.unlabelled import Unlabelled
+from hanka.learners.registry import FAMILIES
 from hanka.report import page
 from hanka.runner.threads import running
 from hanka.workflows import fit as workflow
@@ -112,7 +113,9 @@ def test_held_out_labels_are_never_seen_and_the_path_equals_refitting(method, mo
 
     data = job_of(blanked(blobs(300), "y", 60), monkeypatch)[0].data
     family = (
-        spreading.Spreading() if method == "spreading" else PseudoLabels(FAMILIES["ridge"], 1.0)
+        label_spreading.Spreading()
+        if method == "spreading"
+        else PseudoLabels(FAMILIES["ridge"], 1.0)
     )
     train, test = np.arange(40), np.arange(40, 60)
     y = np.vstack([data.y[:40], np.roll(data.y[40:], 1, axis=1)])
@@ -127,9 +130,9 @@ def test_held_out_labels_are_never_seen_and_the_path_equals_refitting(method, mo
 
 def test_diffusion_approaches_the_closed_form():
     rng = np.random.default_rng(0)
-    graph, seeds = spreading.neighbour_graph(rng.normal(size=(60, 3)))[0], rng.random((60, 2))
+    graph, seeds = label_spreading.neighbour_graph(rng.normal(size=(60, 3)))[0], rng.random((60, 2))
     exact = np.linalg.solve(np.eye(60) - 0.9 * graph.toarray(), seeds)
-    assert spreading.diffuse(graph, seeds, 0.9, 200) == pytest.approx(exact, rel=1e-4)
+    assert label_spreading.diffuse(graph, seeds, 0.9, 200) == pytest.approx(exact, rel=1e-4)
 
 
 def test_balancing_pulls_shares_to_the_prior_and_keeps_to_the_candidates():

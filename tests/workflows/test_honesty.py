@@ -6,7 +6,7 @@ import pytest
 from tables import messages, shop_for
 
 import hanka
-from hanka.table.splits import Structure, seal
+from hanka.data.splitters import Structure, seal
 
 
 def noise(n, d=5, seed=0):

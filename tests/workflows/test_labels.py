@@ -82,7 +82,7 @@ def test_a_table_with_nothing_to_learn_gives_one_line_and_status_2(command, tmp_
 
 
 def test_a_class_seen_only_among_the_sealed_rows_counts_as_an_error():
-    from hanka.table.splits import Structure, seal
+    from hanka.data.splitters import Structure, seal
 
     rows = pl.DataFrame(table(["a", "b"] * 50))
     rows[int(seal(100, Structure(), 0.3)[1][0]), "y"] = "new"

@@ -9,8 +9,8 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import PolynomialFeatures
 
 import hanka
+from hanka.classic.degree_selection import Problem
 from hanka.learners.polynomial import Basis
-from hanka.selection.degree import Problem
 
 
 def sine(n, seed=0):

@@ -11,7 +11,7 @@ from sklearn.svm import SVR
 from tables import shop_for
 
 import hanka
-from hanka.learners import FAMILIES
+from hanka.learners.registry import FAMILIES
 
 
 def value_of(term, rows):

@@ -17,7 +17,7 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import hanka
-from hanka.model import path_losses
+from hanka.classic import path_losses
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(1, [1, 2, 0.5], (150, 3))

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 import hanka
-from hanka.cli import diagnosing, unlabelled, using
+from hanka.cli import diagnosis_commands, model_commands, unsupervised_commands
 from hanka.cli import parameters as p
 from hanka.cli.parameters import option
 from hanka.errors import HankaError, printable
@@ -100,7 +100,7 @@ def fit(
 ) -> None:
     """Learn to predict a column, and bound the error on new rows."""
     from hanka.cli import output
-    from hanka.report import data, readable, terminal
+    from hanka.report import explanation_text, json_output, terminal
     from hanka.workflows.options import as_targets
 
     out = out or Path(f"{file.absolute().stem}.hanka")
@@ -128,8 +128,12 @@ def fit(
     reported = output.report(model, report, lang)
     wrote = output.written(out)
     lines, explanation = terminal.of_model(model, brief=True), model.explain()
-    lines += [*readable.of_explanation(explanation, brief=True), ("Wrote", wrote), *reported]
-    output.result(lines, data.of_model(model, explanation) | {"model": str(out)}, as_json)
+    lines += [
+        *explanation_text.of_explanation(explanation, brief=True),
+        ("Wrote", wrote),
+        *reported,
+    ]
+    output.result(lines, json_output.of_model(model, explanation) | {"model": str(out)}, as_json)
 
 
 def polyfit(
@@ -166,26 +170,26 @@ def polyfit(
 ) -> None:
     """Fit a polynomial, and print its formula."""
     from hanka import charts
+    from hanka.classic.polyfit import read_points
     from hanka.cli import output
-    from hanka.report import data, readable
-    from hanka.workflows.polyfit import read_points
+    from hanka.report import explanation_text, json_output
 
     if plot:
         check_destination(plot, file)
         charts.check_format(plot)
     X, Y, notes = read_points(file, x, y, **p.reading(encoding, sheet, header_row, decimal, dates))
     found = hanka.polyfit(X, Y, degree, penalty, select=select, standardise=standardise)
-    lines = [*(("Note", note) for note in notes), *readable.of_polynomial(found)]
+    lines = [*(("Note", note) for note in notes), *explanation_text.of_polynomial(found)]
     if plot:
         charts.save(found.plot(), plot)
         lines.append(("Wrote", str(plot)))
-    output.result(lines, data.of_polynomial(found) | {"notes": notes}, as_json)
+    output.result(lines, json_output.of_polynomial(found) | {"notes": notes}, as_json)
 
 
 for command in (
-    using.predict, using.evaluate, using.suggest, using.show,
-    diagnosing.diagnose, diagnosing.compare, diagnosing.plan, polyfit,
-    unlabelled.unsupervised, unlabelled.sample, unlabelled.reinforce,
+    model_commands.predict, model_commands.evaluate, model_commands.suggest, model_commands.show,
+    diagnosis_commands.diagnose, diagnosis_commands.compare, diagnosis_commands.plan, polyfit,
+    unsupervised_commands.unsupervised, unsupervised_commands.sample, unsupervised_commands.reinforce,
 ):  # fmt: skip
     app.command()(command)
 

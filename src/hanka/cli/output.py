@@ -18,22 +18,22 @@ from rich.console import Console
 from hanka.cli.parameters import STARTED
 from hanka.errors import FileError, HankaWarning, check_choice, count, printable
 from hanka.files import check_destination
-from hanka.report import data, terminal
-from hanka.report.figures import Line
-from hanka.table.writing import check_suffix, write_lines, write_table
+from hanka.io.writing import check_suffix, write_lines, write_table
+from hanka.report import json_output, terminal
+from hanka.report.formatting import Line
 
 
 def result(lines: list[Line], value: dict[str, Any], as_json: bool) -> None:
     """Print a result for people or for programs."""
     if as_json:
-        print(data.to_json(value))
+        print(json_output.to_json(value))
     else:
         terminal.show(lines, Console(width=None if sys.stdout.isatty() else 100))
 
 
 def check_report(path: Path | None, lang: str, *others: Path) -> None:
     """Refuse, before any work, a report that cannot be written or would replace another file."""
-    from hanka.report.words import LANGUAGES
+    from hanka.report.translations import LANGUAGES
 
     check_choice("language", lang, LANGUAGES)
     if path:

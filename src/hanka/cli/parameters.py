@@ -146,7 +146,7 @@ def columns(given: list[str] | None, file: Path | None, reading: Any, expected: 
     """Split names at commas, apart from those of a file's columns that have commas in them."""
     if not any("," in text for text in given or []):
         return split(given)
-    from hanka.table.source import open_batches
+    from hanka.io.source import open_batches
 
     return split(given, next(open_batches(file, reading, expected or ())).frame.columns)
 
@@ -175,8 +175,8 @@ def pairs(
 def costs(given: list[str] | None) -> Any:
     """Read `CLASS=COST,...`, or the file of a matrix."""
     if given and len(given) == 1 and os.path.isfile(given[0]):
-        from hanka.table.source import open_table
-        from hanka.workflows.claims import read_costs
+        from hanka.io.source import open_table
+        from hanka.tasks.decision_options import read_costs
 
         return read_costs(open_table(given[0], {}))
     return pairs(given, "costs as CLASS=COST, such as bad=5,good=1, or as a file") or None

@@ -17,13 +17,13 @@ import dask.array
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
-from hanka.cluster.brake import Brake
 from hanka.cluster.connection import connect
-from hanka.cluster.shards import SEALED, TRAINS, WITHHELD, Recipe, Shard, Shards
+from hanka.cluster.shards import SEALED, TRAINS, WITHHELD, Shard, ShardReader, Shards
+from hanka.cluster.stop_callback import StopCallback
+from hanka.data.dataset import LARGE, Dataset
 from hanka.errors import ClusterError
 from hanka.imports import late
-from hanka.learners.boosting import Boosted, Boosting, labels_of
-from hanka.learners.dataset import LARGE, Dataset
+from hanka.learners.boosting import Boosting, BoostingPredictor, labels_of
 from hanka.learners.family import Budget, Family, OutOfTimeError, Path, Predictor
 
 _ATTEMPTS = 3
@@ -35,7 +35,7 @@ class _WorkerLostError(Exception):
 
 
 @dataclass(frozen=True)
-class SharedBoosting(Family):
+class DistributedBoosting(Family):
     """Boosting on as many rows as the workers can hold. It takes one split, of the sample."""
 
     name = "boosting"
@@ -66,12 +66,12 @@ class SharedBoosting(Family):
             for a, z in pairwise([0, *rounds])
         ]
         scores = np.cumsum(added, axis=0)
-        return Path(tuple(rounds), [scores], lambda r: [Boosted.of(boosters, int(r), k)])
+        return Path(tuple(rounds), [scores], lambda r: [BoostingPredictor.of(boosters, int(r), k)])
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
         least = WITHHELD if len(rows) == len(data) else TRAINS
         boosters = self._grow(data, least, int(setting), budget)
-        return Boosted.of(boosters, int(setting), data.y.shape[1])
+        return BoostingPredictor.of(boosters, int(setting), data.y.shape[1])
 
     def _sized(self, data: Dataset) -> Dataset:
         return replace(data, table_rows=max(self.shards.count(TRAINS), LARGE))
@@ -99,7 +99,7 @@ class SharedBoosting(Family):
         """Use a client whose closing drops every job, even those that wait for a lost worker."""
         parts = self._load(client, data, least)
         parameters = self.usual.parameters(self._sized(data)) | {"seed": data.seed % 2**31}
-        brake, pool = Brake(uuid.uuid4().hex), ThreadPoolExecutor(1)
+        brake, pool = StopCallback(uuid.uuid4().hex), ThreadPoolExecutor(1)
 
         def joined(*at: int, shape: tuple[float, ...] = (np.nan,)) -> Any:
             taken = (client.submit(_item, part, at, workers=[name]) for name, part in parts.items())
@@ -131,9 +131,9 @@ class SharedBoosting(Family):
         share = rows * len(names) / self.shards.count(least)
         shards = [_thinned(shard, share) for shard in shards]
         self.trained.append(sum(int((shard.parts >= least).sum()) for shard in shards))
-        recipe, step = self.shards.recipe, len(names)
+        reader, step = self.shards.reader, len(names)
         return {
-            name: client.submit(_read, recipe, shards[i::step], least, workers=[name])
+            name: client.submit(_read, reader, shards[i::step], least, workers=[name])
             for i, name in enumerate(names)
         }
 
@@ -174,11 +174,11 @@ def _thinned(shard: Shard, share: float) -> Shard:
     return replace(shard, parts=np.where(lots < share, shard.parts, SEALED))
 
 
-def _read(recipe: Recipe, shards: Sequence[Shard], least: int) -> tuple[Array, Array, Array]:
+def _read(reader: ShardReader, shards: Sequence[Shard], least: int) -> tuple[Array, Array, Array]:
     """Read the values, each booster's labels, and the weights."""
     read = (
         [a.astype(np.float32) for a in (data.inputs.values, labels_of(data), data.weights)]
-        for data in recipe.datasets(shards, least)
+        for data in reader.datasets(shards, least)
     )
     values, labels, weights = map(np.concatenate, zip(*read, strict=True))
     return values, labels.T, weights

@@ -8,13 +8,13 @@ import numpy as np
 
 from hanka.arrays import Array, among, distinct
 from hanka.cluster.connection import Cluster
+from hanka.data.dataset import Dataset
+from hanka.data.duplicates import hash_inputs
 from hanka.features.inputs import Inputs, read_inputs
-from hanka.features.repeats import hash_inputs
-from hanka.learners.dataset import Dataset
+from hanka.io.parquet import Parquet, Piece
 from hanka.learners.family import Budget
-from hanka.model.schema import Schema
-from hanka.selection.conditioning import Conditioning
-from hanka.table.parquet import Parquet, Piece
+from hanka.schema.schema import Schema
+from hanka.selection.preprocessor import Preprocessor
 from hanka.table.raw import RawTable, Reading
 
 R = TypeVar("R")
@@ -34,14 +34,14 @@ class Shard:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class ShardReader:
     """All that a worker needs, to see a shard as the families see the sample."""
 
     table: Parquet
     reading: Reading
     schema: Schema
     targets: Callable[[Array], Array]
-    conditioning: Conditioning
+    preprocessor: Preprocessor
     tested: Array
     """Hashes of the tested inputs, whose copies would reward memorising."""
 
@@ -58,22 +58,22 @@ class Recipe:
             weights = np.ones(len(table))
             weights = weights if shard.weights is None else shard.weights[shard.parts >= least]
             y = self.targets(self.schema.target.parse(table))
-            data = Dataset(replace(inputs, cells=()), y, weights, self.conditioning.loss)
+            data = Dataset(replace(inputs, cells=()), y, weights, self.preprocessor.loss)
             if least == TRAINS:
                 copies = among(hash_inputs(inputs, self.schema.columns), self.tested)
                 data = data.take(np.flatnonzero(~copies))
             if len(data):
-                yield self.conditioning(data)
+                yield self.preprocessor(data)
 
 
-Pass: TypeAlias = Callable[[Recipe, Sequence[Shard]], R]
+Pass: TypeAlias = Callable[[ShardReader, Sequence[Shard]], R]
 
 
 class Shards:
     """The training rows of a table that no one worker can hold."""
 
-    def __init__(self, cluster: Cluster, recipe: Recipe, shards: list[Shard]) -> None:
-        self.cluster, self.recipe, self.shards = cluster, recipe, shards
+    def __init__(self, cluster: Cluster, reader: ShardReader, shards: list[Shard]) -> None:
+        self.cluster, self.reader, self.shards = cluster, reader, shards
         self.hashes: Array | None = None
         """Of every training row's inputs, once a family has gone beyond the sample."""
 
@@ -88,8 +88,8 @@ class Shards:
 
     def each(self, job: Pass[R], budget: Budget) -> list[R]:
         """Run a job on bundles of shards. It is dropped if time runs out."""
-        recipe, step = self.cluster.send(self.recipe), min(len(self.shards), _BUNDLES)
-        futures = [self.cluster.submit(job, recipe, self.shards[i::step]) for i in range(step)]
+        reader, step = self.cluster.send(self.reader), min(len(self.shards), _BUNDLES)
+        futures = [self.cluster.submit(job, reader, self.shards[i::step]) for i in range(step)]
         try:
             found: list[Any] = self.cluster.gather(futures, budget.check)
         finally:
@@ -98,6 +98,6 @@ class Shards:
         return found
 
 
-def _hashes(recipe: Recipe, shards: Sequence[Shard]) -> Array:
-    read = (recipe.rows(shard, WITHHELD)[1] for shard in shards)
-    return np.concatenate([hash_inputs(inputs, recipe.schema.columns) for inputs in read])
+def _hashes(reader: ShardReader, shards: Sequence[Shard]) -> Array:
+    read = (reader.rows(shard, WITHHELD)[1] for shard in shards)
+    return np.concatenate([hash_inputs(inputs, reader.schema.columns) for inputs in read])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from hanka.diagnosis.curves import Curve
+from hanka.diagnosis.learning_curve import Curve
 
 Kind = Literal[
     "more_labels", "richer_model", "steadier_model", "better_columns", "nothing", "cannot_tell"

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from hanka.diagnosis.advice import Advice, advise
-from hanka.diagnosis.curves import Curve, Point
+from hanka.diagnosis.learning_curve import Curve, Point
 from hanka.errors import OptionError
-from hanka.model.assessment import Assessment
-from hanka.model.bound import Bound
-from hanka.model.schema import Schema
+from hanka.evaluation.assessment import Assessment
+from hanka.evaluation.bound import Bound
+from hanka.schema.schema import Schema
 from hanka.theory.forecast import Forecast
 
 

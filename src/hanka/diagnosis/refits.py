@@ -9,16 +9,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
+from hanka.data.dataset import Dataset
 from hanka.errors import HankaError, OptionError
 from hanka.imports import late
-from hanka.learners.dataset import Dataset
 from hanka.learners.family import Family, Setting
 from hanka.losses import decide, one_hot
 from hanka.runner.threads import Runner
-from hanka.selection.conditioning import Conditioning
 from hanka.selection.portfolio import Plan
+from hanka.selection.preprocessor import Preprocessor
 from hanka.selection.sizing import affordable
-from hanka.selection.stack import Entry, Stack
+from hanka.selection.stacking import Entry, Stack
 
 Trial: TypeAlias = tuple[list[Rows], Rows]
 """Training sets of one size, and the rows on which all are tested."""
@@ -64,8 +64,8 @@ class Families(Learner):
 
     def __init__(self, name: str, data: Dataset, plan: Plan, setting: Setting = None) -> None:
         self.name, self.plan, self.settings = name, plan, () if setting is None else (setting,)
-        self.conditioning = Conditioning.fit(data, plan)
-        self.data = self.conditioning(data)
+        self.preprocessor = Preprocessor.fit(data, plan)
+        self.data = self.preprocessor(data)
 
     def run(
         self, trials: Sequence[Trial], runner: Runner
@@ -85,7 +85,7 @@ class Families(Learner):
             entry, self.plan.families.values(), lambda f: f.takes_every_core(self.data)
         )
         stack = Stack(self.data, folds, entries, self.plan.textbook)
-        predicted = self.conditioning.predict(stack.cross_fitted())
+        predicted = self.preprocessor.predict(stack.cross_fitted())
         parts = np.split(predicted, np.cumsum([len(test) for _, test in folds])[:-1])
         by_set = [p.reshape(len(t[0]), len(t[1]), -1) for p, t in zip(parts, trials, strict=True)]
         return by_set, lambda: self._on_itself(stack, splits[0][0], runner)
@@ -102,7 +102,7 @@ class Families(Learner):
             return np.asarray(stack.weights[i] * predictor.scores(sample))
 
         parts = runner.together(part, range(len(stack.entries)))
-        return self.conditioning.predict(sum(parts, np.tile(stack.offset, (len(sample), 1))))
+        return self.preprocessor.predict(sum(parts, np.tile(stack.offset, (len(sample), 1))))
 
     def complexity(self, split: Split, runner: Runner) -> Complexity | None:
         # The kernel's and the forest's few settings show little, so any other member is preferred.
@@ -119,7 +119,7 @@ class Families(Learner):
         if data.loss.for_classes:
             predicted = one_hot(decide(z).ravel(), data.columns.shape[1]).reshape(*z.shape[:2], -1)
         else:
-            predicted = self.conditioning.predict(z)
+            predicted = self.preprocessor.predict(z)
         on_trained, on_tested = np.split(predicted, [len(both) - len(test)], axis=1)
         return Complexity(
             name, family.setting, list(values), train[:SAMPLE], on_trained, test, on_tested

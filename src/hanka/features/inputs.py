@@ -10,7 +10,7 @@ import polars as pl
 import scipy
 
 from hanka.arrays import Array, Rows
-from hanka.table.columns import (
+from hanka.schema.columns import (
     CategoryColumn,
     Column,
     DateColumn,
@@ -86,7 +86,7 @@ def feature_names(columns: Sequence[Column]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Place:
+class ColumnSlot:
     """Where one of the user's columns lies in `Inputs`."""
 
     column: Column
@@ -102,13 +102,13 @@ class Place:
         return Inputs(values, inputs.levels, cells=tuple(cells))
 
 
-def places(columns: Sequence[Column]) -> list[Place]:
+def slots(columns: Sequence[Column]) -> list[ColumnSlot]:
     """Find each column in what `read_inputs` makes."""
     found, start, cells = [], 0, counter()
     for column in columns:
         end = start + len(feature_names([column]))
         found.append(
-            Place(column, slice(start, end), next(cells) if cell_roles([column]) else None)
+            ColumnSlot(column, slice(start, end), next(cells) if cell_roles([column]) else None)
         )
         start = end
     return found

@@ -21,8 +21,8 @@ from hanka import worker
 from hanka.arrays import Array
 from hanka.errors import HankaError
 from hanka.features.inputs import Inputs
-from hanka.table.columns import Column
-from hanka.table.photos import digest
+from hanka.io.photos import digest
+from hanka.schema.columns import Column
 from hanka.table.raw import RawTable
 
 ENGLISH = "sentence-transformers/all-mpnet-base-v2"

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
+from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
 from hanka.learners import least_squares
-from hanka.learners.dataset import Dataset
 from hanka.learners.family import Budget, Family, Path, Predictor
 from hanka.learners.linear import Linear
 

@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
+from hanka.data.dataset import LARGE, Dataset
 from hanka.features.inputs import Inputs
 from hanka.imports import late
-from hanka.learners.dataset import LARGE, Dataset
 from hanka.learners.family import Budget, Family, Path, Predictor, has_levelled_off, pooled_risk
 from hanka.learners.trees import Trees
 from hanka.losses import Absolute, Logistic, Softmax, Squared
@@ -24,7 +24,7 @@ _FEW_OUTPUTS = 4  # Each output needs its own trees, so more than these get fewe
 
 
 @dataclass(frozen=True)
-class Boosted(Predictor):
+class BoostingPredictor(Predictor):
     """The sum of many small trees."""
 
     trees: Trees
@@ -172,7 +172,7 @@ class _Run:
 
     def predictor(self, rounds: int) -> Predictor:
         """Export the first `rounds` of trees."""
-        return Boosted.of(self.boosters, rounds, self.scores.shape[1])
+        return BoostingPredictor.of(self.boosters, rounds, self.scores.shape[1])
 
 
 def labels_of(data: Dataset) -> Array:

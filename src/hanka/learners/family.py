@@ -8,10 +8,10 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
+from hanka.data.dataset import Dataset
+from hanka.features.feature_names import FeatureNames
 from hanka.features.inputs import Inputs
-from hanka.features.legend import Legend
-from hanka.learners.account import Account
-from hanka.learners.dataset import Dataset
+from hanka.learners.summary import ModelSummary
 from hanka.losses import ClassLoss, Loss
 
 T = TypeVar("T")
@@ -59,7 +59,7 @@ class Predictor(ABC):
     def scores(self, inputs: Inputs) -> Array:
         """Score the rows, in shape (n, k)."""
 
-    def account(self, legend: Legend) -> Account | None:
+    def summary(self, features: FeatureNames) -> ModelSummary | None:
         """Write the model out for people, if it is of a kind that they can read."""
         return None
 

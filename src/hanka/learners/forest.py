@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
-from hanka.features.dense import Scaled
+from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
+from hanka.features.preprocessing import Scaled
 from hanka.imports import late
-from hanka.learners.dataset import Dataset
 from hanka.learners.family import Budget, Cost, Family, Path, Predictor, scores_of_means
 from hanka.learners.trees import Trees
 from hanka.losses import Loss
@@ -19,7 +19,7 @@ _FEW_LEVELS = 5  # A category with more is cut by its code: as good as its flags
 
 
 @dataclass(frozen=True)
-class Averaged(Predictor):
+class ForestPredictor(Predictor):
     """The mean of deep trees."""
 
     encoding: Scaled
@@ -73,13 +73,15 @@ class Forest(Family):
 
         def fitted(setting: float) -> list[Predictor]:
             at = settings.index(setting)
-            return [Averaged(encoding, forests[at], data.loss) for forests, _ in runs]
+            return [ForestPredictor(encoding, forests[at], data.loss) for forests, _ in runs]
 
         return Path(settings, [scores for _, scores in runs], fitted)
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
         encoding, X = _encoded(data)
-        return Averaged(encoding, self._grow(X, data, rows, [setting], Budget())[0], data.loss)
+        return ForestPredictor(
+            encoding, self._grow(X, data, rows, [setting], Budget())[0], data.loss
+        )
 
     def _grow(
         self, X: Array, data: Dataset, rows: Rows, settings: Sequence[float], budget: Budget

@@ -11,12 +11,12 @@ from itertools import pairwise
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
+from hanka.data.dataset import Dataset
+from hanka.features.feature_names import FeatureNames
 from hanka.features.inputs import Inputs
-from hanka.features.legend import Legend
 from hanka.imports import late
-from hanka.learners.account import Account
-from hanka.learners.dataset import Dataset
 from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor
+from hanka.learners.summary import ModelSummary
 from hanka.losses import ClassLoss
 
 _FAN = 2**12  # More than the branches of any node.
@@ -61,7 +61,7 @@ class Tree(Predictor):
             keys, *(a[kept] for a in (self.columns, self.thresholds, self.values, self.shares))
         )
 
-    def account(self, legend: Legend) -> Account:
+    def summary(self, features: FeatureNames) -> ModelSummary:
         parents, branches = np.divmod(self.keys, _FAN)
         paths: list[dict[int, tuple[float, float] | float]] = [{}]  # A range or a level, by column.
         for parent, branch in zip(parents[1:], branches[1:], strict=True):
@@ -72,13 +72,15 @@ class Tree(Predictor):
             paths.append(paths[parent] | {j: test})
 
         def written(j: int, test: tuple[float, float] | float) -> str:
-            return legend.between(j, *test) if isinstance(test, tuple) else legend.equals(j, test)
+            return (
+                features.between(j, *test) if isinstance(test, tuple) else features.equals(j, test)
+            )
 
         leaves = np.setdiff1d(np.arange(len(paths)), parents)
         lines = [" and ".join(written(*item) for item in paths[i].items()) for i in leaves]
         remark = "A row that meets no rule gets the mean of the rules that it follows furthest."
         lines = [line or "always" for line in lines]
-        return Account("rules", lines, self.values[leaves], self.shares[leaves], remark)
+        return ModelSummary("rules", lines, self.values[leaves], self.shares[leaves], remark)
 
 
 @dataclass(frozen=True)
@@ -154,7 +156,7 @@ def _grow(
     data: Dataset, orders: Array, weights: Array, depth: int, budget: Budget
 ) -> tuple[Tree, list[int]]:
     """Grow one level at a time, and count each level's nodes."""
-    best_splits = late("hanka.learners.loops").best_splits
+    best_splits = late("hanka.learners.compiled_loops").best_splits
     values = data.inputs.values.T
     sums = np.column_stack([data.columns * weights[:, None], weights])
     node_of, keys, first = np.where(weights > 0, 0, -1), np.array([-1]), 0

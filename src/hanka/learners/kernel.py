@@ -13,9 +13,9 @@ import numpy as np
 import scipy
 
 from hanka.arrays import Array, Rows, Split
-from hanka.features.dense import Components, Embedded, Encoding
+from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
-from hanka.learners.dataset import Dataset
+from hanka.features.preprocessing import Components, Embedded, Encoding
 from hanka.learners.family import Budget, Cost, Family, Path, Predictor
 
 _COMPONENTS = 50
@@ -40,7 +40,7 @@ class Expert:
 
 
 @dataclass(frozen=True)
-class Neighbourhoods(Predictor):
+class KernelPredictor(Predictor):
     """A weighted sum of exp(-distance) to training points, by the expert of the nearest centre."""
 
     encoding: Encoding
@@ -56,7 +56,7 @@ class Neighbourhoods(Predictor):
     def scores(self, inputs: Inputs) -> Array:
         return self.at(self.encoding(inputs).astype(np.float64) @ self.stretch)
 
-    def outputs(self, first: int, count: int) -> "Neighbourhoods":
+    def outputs(self, first: int, count: int) -> "KernelPredictor":
         """Keep some of the outputs."""
         kept = slice(first, first + count)
         experts = tuple(Expert(e.members, e.weights[:, kept].copy()) for e in self.experts)
@@ -114,7 +114,7 @@ class Kernel(Family):
             encoded[1],
         )
 
-        def run(split: Split) -> tuple[Neighbourhoods, Array]:
+        def run(split: Split) -> tuple[KernelPredictor, Array]:
             model = self.solve(data, encoded, split[0], penalties, budget)
             side_by_side = model.at(X[split[1]] @ model.stretch)
             return model, side_by_side.reshape(-1, len(penalties), k).swapaxes(0, 1)
@@ -147,7 +147,7 @@ class Kernel(Family):
         rows: Rows,
         penalties: Sequence[float],
         budget: Budget,
-    ) -> Neighbourhoods:
+    ) -> KernelPredictor:
         """Fit one model whose outputs are those of each penalty in turn."""
         encoding, X = encoded
         rows = np.random.default_rng(data.seed).permutation(rows)
@@ -173,7 +173,7 @@ class Kernel(Family):
 
         experts = tuple(budget.map(expert, neighbourhoods))
         offset = np.tile(mean, len(penalties))
-        return Neighbourhoods(encoding, stretch, Z, centres, experts, offset, power)
+        return KernelPredictor(encoding, stretch, Z, centres, experts, offset, power)
 
 
 def distances(A: Array, B: Array) -> Array:

@@ -7,23 +7,23 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hanka.arrays import Array, Rows, Split
-from hanka.features.dense import Encoding
+from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
+from hanka.features.preprocessing import Encoding
 from hanka.imports import late
-from hanka.learners.dataset import Dataset
 from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, scores_of_means
-from hanka.learners.points import Points
+from hanka.learners.stored_matrix import StoredMatrix
 from hanka.losses import Loss
 
 _PAIRS = 50_000_000  # Of rows that are compared between two looks at the clock.
 
 
 @dataclass(frozen=True)
-class Remembered(Predictor):
+class KNNPredictor(Predictor):
     """The training rows themselves."""
 
     encoding: Encoding
-    points: Points
+    points: StoredMatrix
     y: Array
     weights: Array
     k: int
@@ -65,8 +65,8 @@ class Neighbours(Family):
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
         encoding, X = data.standard
-        points = Points.of(X[rows])
-        return Remembered(
+        points = StoredMatrix.of(X[rows])
+        return KNNPredictor(
             encoding, points, data.y[rows], data.weights[rows], int(setting), data.loss
         )
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from hanka.arrays import Array, Rows
-from hanka.learners.dataset import Dataset
+from hanka.data.dataset import Dataset
 from hanka.learners.family import Budget
-from hanka.learners.shifted import solve_shifted
+from hanka.learners.multishift_cg import solve_shifted
 
 _CHUNK = 512  # Rows gathered at a time, so that the copy stays in the cache.
 _WIDEST = 4_000  # Columns past which their Gram matrices are too large to keep for every fold.

@@ -7,14 +7,14 @@ from typing import ClassVar
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
-from hanka.features.dense import Encoding, Splines
+from hanka.data.dataset import Dataset
+from hanka.features.feature_names import FeatureNames
 from hanka.features.inputs import Inputs
-from hanka.features.legend import Legend
+from hanka.features.preprocessing import Encoding, Splines
 from hanka.learners import least_squares
-from hanka.learners.account import CONSTANT, Account
-from hanka.learners.dataset import Dataset
-from hanka.learners.descent import Descent
+from hanka.learners.conjugate_gradient import Descent
 from hanka.learners.family import Budget, Cost, Family, OnDemand, Path, Predictor, pooled_risk
+from hanka.learners.summary import CONSTANT, ModelSummary
 from hanka.losses import Loss
 
 PENALTIES = tuple(np.geomspace(1e5, 1e-3, 17).tolist())
@@ -35,14 +35,14 @@ class Linear(Predictor):
     def scores(self, inputs: Inputs) -> Array:
         return np.asarray(self.encoding(inputs) @ self.weights[:-1] + self.weights[-1])
 
-    def account(self, legend: Legend) -> Account | None:
-        if (terms := self.encoding.terms(legend)) is None:
+    def summary(self, features: FeatureNames) -> ModelSummary | None:
+        if (terms := self.encoding.terms(features)) is None:
             return None
         names, slopes, origins = terms
         W = self.weights[:-1] * slopes[:, None]
         sizes = np.append(np.inf, abs(self.weights[:-1]).max(axis=1))
         scores = np.vstack([self.weights[-1] - origins @ W, W])
-        return Account("weights", [CONSTANT, *names], scores, sizes, self.remark)
+        return ModelSummary("weights", [CONSTANT, *names], scores, sizes, self.remark)
 
 
 class Penalised(Family):

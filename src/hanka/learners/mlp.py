@@ -8,9 +8,9 @@ import numpy as np
 
 from hanka import worker
 from hanka.arrays import Array, Rows, Split, forward
-from hanka.features.dense import Encoding, Joined, Splines
+from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
-from hanka.learners.dataset import Dataset
+from hanka.features.preprocessing import Encoding, Joined, Splines
 from hanka.learners.family import (
     Budget,
     Cost,
@@ -38,7 +38,7 @@ class Network(Predictor):
 
 
 @dataclass(frozen=True)
-class Stop:
+class Checkpoint:
     """Each split's test scores and layers, after some number of steps."""
 
     scores: list[Array]
@@ -46,7 +46,7 @@ class Stop:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lesson:
+class TrainingJob:
     """All that the other process needs, to train a network for each split."""
 
     X: Array
@@ -62,7 +62,7 @@ class Lesson:
     patient: bool = False
     """Go on to the last stop, whatever the held-out loss does."""
 
-    def is_over(self, stops: Sequence[Stop]) -> bool:
+    def is_over(self, stops: Sequence[Checkpoint]) -> bool:
         """Say whether the held-out loss has stopped falling."""
         if self.patient:
             return False
@@ -100,10 +100,10 @@ class MultilayerPerceptron(Family):
         self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
     ) -> Path:
         budget.check()
-        encoding, lesson = self._lesson(data, splits)
+        encoding, job = self._job(data, splits)
         if settings:
-            lesson = replace(lesson, stops=sorted({int(s) for s in settings}), patient=True)
-        stops = dict(zip(lesson.stops, self._train(lesson, data, encoding, budget), strict=False))
+            job = replace(job, stops=sorted({int(s) for s in settings}), patient=True)
+        stops = dict(zip(job.stops, self._train(job, data, encoding, budget), strict=False))
         done = tuple(int(s) for s in settings if int(s) in stops) or tuple(stops)
         return Path(
             done,
@@ -116,7 +116,7 @@ class MultilayerPerceptron(Family):
         assert fitted
         return fitted(setting)[0]
 
-    def _lesson(self, data: Dataset, splits: Sequence[Split]) -> tuple[Encoding, Lesson]:
+    def _job(self, data: Dataset, splits: Sequence[Split]) -> tuple[Encoding, TrainingJob]:
         n, numbers = data.size, max(int((data.inputs.levels == 0).sum()), 1)
         encoding, X = data.scaled
         if (pieces := min(_PIECES, _WIDEST // numbers, n // 50)) > 3:
@@ -125,7 +125,7 @@ class MultilayerPerceptron(Family):
         batch = int(np.clip(n // 16, 32, 256))
         most = np.clip(50 * n / batch, 800, 30_000)
         stops = ever_longer(most)
-        return encoding, Lesson(
+        return encoding, TrainingJob(
             X=X, y=data.y, weights=data.weights, loss=data.loss, splits=splits, seed=data.seed,
             stops=[steps for steps in stops if steps * batch >= n] or stops[-1:], batch=batch,
             width=self.breadth * (256 if n * data.y.shape[1] >= 100_000 else 128),
@@ -133,9 +133,9 @@ class MultilayerPerceptron(Family):
         )  # fmt: skip
 
     def _train(
-        self, lesson: Lesson, data: Dataset, encoding: Encoding, budget: Budget
-    ) -> list[Stop]:
-        return list(in_worker("hanka.neural.supervised:learn", budget, lesson))
+        self, job: TrainingJob, data: Dataset, encoding: Encoding, budget: Budget
+    ) -> list[Checkpoint]:
+        return list(in_worker("hanka.neural.supervised:learn", budget, job))
 
 
 def ever_longer(most: float) -> list[int]:

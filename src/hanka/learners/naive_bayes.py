@@ -11,10 +11,10 @@ import numpy as np
 import scipy
 
 from hanka.arrays import Array, Rows, Split
+from hanka.data.dataset import Dataset
 from hanka.errors import check_choice
 from hanka.features.inputs import Inputs
 from hanka.imports import late
-from hanka.learners.dataset import Dataset
 from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, two_as_one
 
 Kind = Literal["gaussian", "counts", "categories"]
@@ -61,8 +61,8 @@ class Evidence:
         )
         codes = np.minimum(codes, width - 1)
         known = np.take_along_axis(self.levels, codes, axis=1) == cells
-        places = (codes.T + width * np.arange(columns)).ravel()
-        parts = (known.T.ravel().astype(float), places, columns * np.arange(n + 1))
+        slots = (codes.T + width * np.arange(columns)).ravel()
+        parts = (known.T.ravel().astype(float), slots, columns * np.arange(n + 1))
         flags = scipy.sparse.csr_array(parts, (n, self.levels.size))
 
         counts = np.maximum(np.nan_to_num(inputs.values[:, self.counts]), 0)
@@ -157,7 +157,10 @@ class _Counts:
 
 def _totals(data: Dataset, terms: list[Array], sets: list[Rows], budget: Budget) -> list[list[Any]]:
     """For each set, each class's weight, and each matrix's sums as sparse (terms, classes)."""
-    sum_by_class, labels = late("hanka.learners.loops").sum_by_class, data.columns.argmax(axis=1)
+    sum_by_class, labels = (
+        late("hanka.learners.compiled_loops").sum_by_class,
+        data.columns.argmax(axis=1),
+    )
     matrices = [scipy.sparse.csc_array(X, dtype=float) for X in (np.ones((len(data), 1)), *terms)]
 
     def total(rows: Rows) -> list[Any]:
@@ -213,7 +216,7 @@ def _counts(X: Any, sums: Any, alphas: Array, _: Evidence) -> Array:
     floors = np.log(alphas[:, None] / (sums.totals + max(words, 1) * alphas[:, None]))
     z = np.ascontiguousarray(X.sum(axis=1)[:, None, None] * floors.T)
     gains = np.log1p(sums.distinct[:, None] / alphas)
-    add = late("hanka.learners.loops").add_word_gains
+    add = late("hanka.learners.compiled_loops").add_word_gains
     add(X.indptr, X.indices, X.data, sums.indptr, sums.indices, sums.which, gains, z)
     return two_as_one(z.swapaxes(1, 2))
 

@@ -7,9 +7,9 @@ import numpy as np
 import scipy
 
 from hanka.arrays import Rows, Split
+from hanka.data.dataset import Dataset
 from hanka.errors import count
 from hanka.imports import late
-from hanka.learners.dataset import Dataset
 from hanka.learners.family import Budget, Family, Path, Predictor
 from hanka.learners.linear import Linear, linear_scores
 
@@ -43,7 +43,7 @@ class Perceptron(Family):
     def _train(
         self, data: Dataset, sets: list[Rows], settings: Sequence[float], budget: Budget
     ) -> list[list[Linear]]:
-        one_pass = late("hanka.learners.loops").perceptron_pass
+        one_pass = late("hanka.learners.compiled_loops").perceptron_pass
         encoding, X = data.standard[0], scipy.sparse.csr_array(data.standard[1], dtype=np.float64)
         labels, weights = data.columns.argmax(axis=1), data.weights
 

@@ -15,14 +15,14 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from hanka.arrays import Array, Rows, Split
+from hanka.data.dataset import Dataset
 from hanka.errors import OptionError
-from hanka.features.dense import Encoding
+from hanka.features.feature_names import FeatureNames
 from hanka.features.inputs import Inputs
-from hanka.features.legend import Legend
-from hanka.learners.account import CONSTANT, Account
-from hanka.learners.dataset import Dataset
+from hanka.features.preprocessing import Encoding
 from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, Setting
 from hanka.learners.least_squares import blocks
+from hanka.learners.summary import CONSTANT, ModelSummary
 
 MOST_DEGREE = 30
 MOST_TERMS = 2_000
@@ -144,13 +144,13 @@ class Curve(Predictor):
         chunks = np.array_split(self.encoding(inputs), len(inputs) // 4096 + 1)
         return np.concatenate([self.basis(rows) @ self.weights for rows in chunks])
 
-    def account(self, legend: Legend) -> Account | None:
-        if (terms := self.encoding.terms(legend)) is None:
+    def summary(self, features: FeatureNames) -> ModelSummary | None:
+        if (terms := self.encoding.terms(features)) is None:
             return None
         names, slopes, origins = terms
         coefficients = (self.basis.in_powers(slopes, origins) @ self.weights).astype(float)
         sizes = np.append(np.inf, abs(self.weights[1:]).max(axis=1))
-        return Account("weights", self.basis.names(names), coefficients, sizes)
+        return ModelSummary("weights", self.basis.names(names), coefficients, sizes)
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
-from hanka.learners.dataset import Dataset
+from hanka.data.dataset import Dataset
+from hanka.learners.class_balance import Unlabelled, class_prior
 from hanka.learners.family import Budget, Cost, Family, Path, Predictor, Setting
-from hanka.learners.unlabelled import Unlabelled, class_prior
 from hanka.losses import decide, for_classes, softmax
 
 _SHARES = (0.3, 0.6, 0.85)  # Of each class's unlabelled rows, taken in each round.
@@ -38,8 +38,8 @@ class PseudoLabels(Family):
         self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
     ) -> Path:
         rounds = tuple(map(int, settings)) or ((2, 3) if data.loss.for_classes else (1,))
-        lessons = _Lessons(self, data, budget)
-        runs = budget.map(lambda split: lessons.run(split[0], max(rounds)), splits)
+        training = _SelfTraining(self, data, budget)
+        runs = budget.map(lambda split: training.run(split[0], max(rounds)), splits)
         scores = [
             np.array([run[count].scores(data.inputs.take(test)) for count in rounds])
             for run, (_, test) in zip(runs, splits, strict=True)
@@ -47,13 +47,13 @@ class PseudoLabels(Family):
         return Path(rounds, scores)
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
-        return _Lessons(self, data, budget).run(rows, int(setting))[-1]
+        return _SelfTraining(self, data, budget).run(rows, int(setting))[-1]
 
     def describe(self, setting: float) -> str:
         return f"{self.student.name}, {self.student.describe(self.at)}, {super().describe(setting)}"
 
 
-class _Lessons:
+class _SelfTraining:
     """Labelled and unlabelled rows as one table, encoded once for every round and split."""
 
     def __init__(self, family: PseudoLabels, data: Dataset, budget: Budget) -> None:
@@ -77,9 +77,9 @@ class _Lessons:
             if data.loss.for_classes:
                 share = _SHARES[min(i, len(_SHARES) - 1)]
                 y, chosen = self._label(y - student.neutral(data), class_prior(data, train), share)
-            lesson = self.all.relabelled(np.vstack([data.y, y]))
+            taught = self.all.relabelled(np.vstack([data.y, y]))
             rows = np.append(train, n + chosen)
-            found.append(student.fit(lesson, rows, self.family.at, self.budget))
+            found.append(student.fit(taught, rows, self.family.at, self.budget))
         return found
 
     def _label(self, z: Array, prior: Array, share: float) -> tuple[Array, Rows]:

@@ -12,14 +12,14 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
+from hanka.data.dataset import Dataset
 from hanka.errors import OptionError, check_choice
+from hanka.features.feature_names import FeatureNames
 from hanka.features.inputs import Inputs
-from hanka.features.legend import Legend
-from hanka.learners.account import Account
-from hanka.learners.dataset import Dataset
 from hanka.learners.family import Budget, Family, Path, Predictor
+from hanka.learners.summary import ModelSummary
 from hanka.losses import ClassLoss
-from hanka.table.columns import CategoryColumn
+from hanka.schema.columns import CategoryColumn
 
 _POSITIVE = [float(f"{digits}e{power}") for power in range(-7, 11) for digits in range(10, 100)]
 ROUND_NUMBERS = np.array([*(-x for x in reversed(_POSITIVE)), 0, *_POSITIVE])
@@ -28,7 +28,7 @@ _MOST_RULES = 2e8  # That differ on the rows, times the classes. The search trie
 
 
 @dataclass(frozen=True)
-class Rule(Predictor):
+class Conjunction(Predictor):
     """Conditions, each a column, a comparison and a value; a blank number meets none."""
 
     columns: Array
@@ -43,11 +43,11 @@ class Rule(Predictor):
         holds = _meets(inputs.values[:, self.columns], self.comparisons, self.values).all(axis=1)
         return np.asarray(self.outcomes[holds.astype(np.intp)])
 
-    def account(self, legend: Legend) -> Account:
+    def summary(self, features: FeatureNames) -> ModelSummary:
         def written(j: int, comparison: int, value: float) -> str:
             if comparison in (IS, IS_NOT):
-                return legend.equals(j, value, negated=bool(comparison == IS_NOT))
-            return legend.between(
+                return features.equals(j, value, negated=bool(comparison == IS_NOT))
+            return features.between(
                 j, *((-np.inf, value) if comparison == AT_MOST else (value, np.inf))
             )
 
@@ -56,7 +56,9 @@ class Rule(Predictor):
         )
         lines, shares = [conditions or "always", "otherwise"], [self.share, 1 - self.share]
         shown = slice(2 if conditions else 1)
-        return Account("rules", lines[shown], self.outcomes[::-1][shown], np.array(shares)[shown])
+        return ModelSummary(
+            "rules", lines[shown], self.outcomes[::-1][shown], np.array(shares)[shown]
+        )
 
 
 @dataclass(frozen=True)
@@ -166,7 +168,7 @@ def _work(data: Dataset, bins: list[_Bins], length: int) -> float:
     return float(rules * data.columns.shape[1] + math.comb(len(bins), length) * (len(data) + 5_000))
 
 
-def _best(data: Dataset, bins: list[_Bins], rows: Rows, length: int, budget: Budget) -> Rule:
+def _best(data: Dataset, bins: list[_Bins], rows: Rows, length: int, budget: Budget) -> Conjunction:
     """Count each class under every conjunction, from one histogram for each choice of columns."""
     if length > 1 and _work(data, bins, length) > _MOST_RULES:
         raise OptionError(f"There are too many rules of {length} conditions to try. Give a grid.")
@@ -192,6 +194,6 @@ def _best(data: Dataset, bins: list[_Bins], rows: Rows, length: int, budget: Bud
     assert isinstance(data.loss, ClassLoss)
     columns, comparisons, values = np.array(conditions).reshape(-1, 3).T
     share = float(inside.sum() / totals.sum())
-    return Rule(
+    return Conjunction(
         columns.astype(np.intp), comparisons.astype(np.intp), values, data.loss.scores(means), share
     )

@@ -6,8 +6,8 @@ import numpy as np
 import scipy
 
 from hanka.arrays import Array, Rows, Split
+from hanka.data.dataset import Dataset
 from hanka.imports import late
-from hanka.learners.dataset import Dataset
 from hanka.learners.family import Budget, Path, Predictor
 from hanka.learners.linear import Linear, Penalised
 from hanka.losses import Loss, SquaredHinge
@@ -52,7 +52,7 @@ def _dual(
     data: Dataset, rows: Rows, penalties: Sequence[float], budget: Budget
 ) -> Iterator[tuple[float, Array]]:
     """Yield each penalty, from the largest, with weights that the next one will overwrite."""
-    one_pass = late("hanka.learners.loops").hinge_pass
+    one_pass = late("hanka.learners.compiled_loops").hinge_pass
     X = scipy.sparse.csr_array(data.standard[1])
     weights, rng = data.weights_in([rows])[0], np.random.default_rng(data.seed)
     rows, signs = np.flatnonzero(weights), (2 * data.y - 1).astype(X.dtype)

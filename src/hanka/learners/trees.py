@@ -59,7 +59,7 @@ class Trees:
 
     def __call__(self, values: Array) -> Array:
         """Sum the leaves that the rows of `values` reach."""
-        add_leaves = late("hanka.learners.walk").add_leaves
+        add_leaves = late("hanka.learners.tree_traversal").add_leaves
 
         if values.shape[1] < vars(self)["_columns"]:
             raise ValueError("the trees ask for a column that the rows lack")

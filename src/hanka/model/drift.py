@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from hanka.errors import count, quote, some
-from hanka.features.inputs import Inputs, places
-from hanka.model.profile import Profile, sample_size
-from hanka.model.schema import Schema
-from hanka.model.slices import as_typed
+from hanka.evaluation.slices import as_typed
+from hanka.features.inputs import Inputs, slots
+from hanka.model.input_profile import Profile, sample_size
+from hanka.schema.schema import Schema
 from hanka.table.raw import RawTable
 
 _FAR = 5  # Widths of the training range, from its middle.
@@ -20,9 +20,9 @@ class Drift:
     def __init__(self, schema: Schema, profile: Profile | None) -> None:
         time = schema.design.time
         self._places = [
-            place
-            for place in places(schema.columns)
-            if place.column.role != "photo" and not (time and place.column.name == time.name)
+            slot
+            for slot in slots(schema.columns)
+            if slot.column.role != "photo" and not (time and slot.column.name == time.name)
         ]
         d = profile.ranges.shape[1] if profile else 0
         self._profile, self._rng, self._rows = profile, np.random.default_rng(0), 0
@@ -37,9 +37,9 @@ class Drift:
         low, high = self._profile.ranges
         far = abs(inputs.values - (low + high) / 2) > _FAR * (high - low)
         self._far, self._rows = self._far + far.sum(axis=0), self._rows + len(inputs)
-        for place in self._places if far.any() else ():
-            if len(rows := np.flatnonzero(far[:, place.features.start])):
-                cell = quote(as_typed(table.column(name := place.column.name)[int(rows[0])]))
+        for slot in self._places if far.any() else ():
+            if len(rows := np.flatnonzero(far[:, slot.features.start])):
+                cell = quote(as_typed(table.column(name := slot.column.name)[int(rows[0])]))
                 self._examples.setdefault(name, f"{cell} in {table.where(rows[0])}")
         lots = np.append(self._lots, self._rng.random(len(inputs)))
         kept = np.argsort(lots)[: sample_size(len(low))]
@@ -54,9 +54,9 @@ class Drift:
         gaps = self._profile.gaps(self._sample)
         far = self._far > self._rows / self._profile.rows  # A long tail gives many rows a few.
         moved, remote = {}, []
-        for place in self._places if gaps.any() or far.any() else ():
-            name, role, first = place.column.name, place.column.role, place.features.start
-            if gap := gaps[first] if role == "date" else gaps[place.features].max():
+        for slot in self._places if gaps.any() or far.any() else ():
+            name, role, first = slot.column.name, slot.column.role, slot.features.start
+            if gap := gaps[first] if role == "date" else gaps[slot.features].max():
                 moved[name] = gap
             elif role in ("number", "date") and far[first]:
                 remote.append(

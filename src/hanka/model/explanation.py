@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from hanka.features.feature_names import FeatureNames
 from hanka.features.inputs import blank_inputs, cell_roles
-from hanka.features.legend import Legend
+from hanka.schema.columns import Column
 from hanka.selection.blend import Blend
-from hanka.table.columns import Column
 from hanka.table.raw import distinct_names
 
 
@@ -38,16 +38,16 @@ class Explanation:
         return f"{self.kind} of {self.learner}. {self.remark}\n{self.table}"
 
 
-def explain(blend: Blend, legend: Legend, outputs: Sequence[Any]) -> Explanation | None:
+def explain(blend: Blend, features: FeatureNames, outputs: Sequence[Any]) -> Explanation | None:
     """Explain the largest member that can be read. `outputs` are the classes, or the targets."""
     alone = len(blend.members) == 1
     for member in blend.members:
-        account = member.predictors[0].account(legend) if len(member.predictors) == 1 else None
-        if account is None or (account.kind == "rules" and not alone):
+        summary = member.predictors[0].summary(features) if len(member.predictors) == 1 else None
+        if summary is None or (summary.kind == "rules" and not alone):
             continue
-        scores, names = member.weight * account.scores, [str(name) for name in outputs]
-        columns: list[Any] = [account.lines, account.sizes]
-        if account.kind == "weights":
+        scores, names = member.weight * summary.scores, [str(name) for name in outputs]
+        columns: list[Any] = [summary.lines, summary.sizes]
+        if summary.kind == "weights":
             scores[0] += blend.offset * alone
             names, columns = ["term", "size", *names[-scores.shape[1] :]], [*columns, *scores.T]
         elif blend.loss.for_classes:
@@ -58,8 +58,8 @@ def explain(blend: Blend, legend: Legend, outputs: Sequence[Any]) -> Explanation
             names, columns = ["if", "share", *names], [*columns, *(scores + blend.offset).T]
         table = pl.DataFrame(dict(zip(distinct_names(names), columns, strict=True)))
         part = "" if alone else f"This learner is {member.share:.0%} of the blend. "
-        order = np.lexsort((-account.sizes, np.array(account.lines) == "otherwise"))
-        return Explanation(account.kind, table[order], member.name, (part + account.remark).strip())
+        order = np.lexsort((-summary.sizes, np.array(summary.lines) == "otherwise"))
+        return Explanation(summary.kind, table[order], member.name, (part + summary.remark).strip())
     return None
 
 

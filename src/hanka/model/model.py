@@ -10,30 +10,30 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array
+from hanka.data.sampling import fair_sample
 from hanka.errors import HankaError, HankaWarning, OptionError, as_names, check_count, quote, some
+from hanka.evaluation.assessment import MOST_PROBABLE, Assessment
+from hanka.evaluation.bound import Bound
+from hanka.evaluation.conformal import Conformal, Coverage
+from hanka.features.feature_names import FeatureNames
 from hanka.features.inputs import Inputs, blank_inputs
-from hanka.features.intake import Intake
-from hanka.features.legend import Legend
-from hanka.model import answers
-from hanka.model.assessment import MOST_PROBABLE, Assessment
-from hanka.model.bound import Bound
-from hanka.model.conformal import Conformal, Coverage
+from hanka.features.table_encoder import Intake
+from hanka.io import frames
+from hanka.io.source import Source, open_batches, open_table
+from hanka.model import prediction_table
+from hanka.model.attribution import effects
 from hanka.model.drift import Drift
-from hanka.model.exam import Exam
+from hanka.model.evaluate import Exam
 from hanka.model.explanation import Explanation, explain, explain_words
-from hanka.model.metrics import METRICS, Metric
-from hanka.model.reasons import effects
-from hanka.model.rule import ABSTAIN, Cautious, Rule
-from hanka.model.sampling import fair_sample
-from hanka.model.saved import TRIAL_ROWS, Saved
-from hanka.model.schema import Schema
+from hanka.model.persistence import TRIAL_ROWS, Saved
 from hanka.model.training import Training
 from hanka.runner.threads import running
+from hanka.schema.schema import Schema
+from hanka.schema.target import ClassTarget
 from hanka.selection.blend import Blend
-from hanka.table import frames
 from hanka.table.raw import RawTable, Reading
-from hanka.table.source import Source, open_batches, open_table
-from hanka.table.target import Classes
+from hanka.tasks.decision_rules import ABSTAIN, RejectRule, Rule
+from hanka.tasks.metrics import METRICS, Metric
 
 _TOO_OLD = "This model's file has nothing to base {} on. Fit it again with this release."
 
@@ -84,7 +84,7 @@ class Model(Saved):
     @property
     def classes_(self) -> Array:
         """The labels, in the order of the columns of `predict_proba`."""
-        if not isinstance(self.schema.target, Classes):
+        if not isinstance(self.schema.target, ClassTarget):
             raise AttributeError("A regression model has no classes.")
         labels = self.schema.target.labels
         return np.array(labels, dtype=object if isinstance(labels[0], str) else None)
@@ -99,7 +99,7 @@ class Model(Saved):
         if self.task == "regression":
             return predicted[:, 0] if predicted.shape[1] == 1 else predicted
         decided = self.rule.decide(predicted)
-        if isinstance(self.rule, Cautious):
+        if isinstance(self.rule, RejectRule):
             return np.where(decided == ABSTAIN, np.array(None), self.classes_[decided])
         return np.asarray(self.classes_[decided])
 
@@ -173,12 +173,14 @@ class Model(Saved):
         for table, inputs in self.read(data, reading):
             kept = {cells.name: cells for cells in map(table.column, as_names(keep) + photos)}
             predicted = self.blend.predict(inputs, n_jobs=None)
-            columns = answers.predictions(self.schema, self.rule, predicted)
+            columns = prediction_table.predictions(self.schema, self.rule, predicted)
             if coverage is not None:
-                columns += answers.covering(self.schema, self._cover(inputs, predicted, coverage))
+                columns += prediction_table.covering(
+                    self.schema, self._cover(inputs, predicted, coverage)
+                )
             if reasons:
                 columns += self._reasons(inputs, predicted, reasons)
-            yield answers.beside(list(kept.values()), columns)
+            yield prediction_table.beside(list(kept.values()), columns)
 
     def evaluate(
         self,
@@ -211,7 +213,7 @@ class Model(Saved):
         """Write out a linear model's weights, a tree's rules, or the words that weigh most."""
         if self.blend.blocks.vocabularies or self.blend.blocks.encoders:
             return explain_words(self.blend, self.schema.columns, self.schema.outputs)
-        return explain(self.blend, Legend.of(self.schema.columns), self.schema.outputs)
+        return explain(self.blend, FeatureNames.of(self.schema.columns), self.schema.outputs)
 
     def check(self) -> None:
         schema, conformal, profile = self.schema, self.conformal, self.training.profile
@@ -284,4 +286,4 @@ class Model(Saved):
             outputs = np.where(decided == ABSTAIN, predicted.argmax(axis=1), decided)
         with running(None, interruptible=False) as runner:
             found = effects(self.blend.predict, self.schema, profile, inputs, outputs, runner)
-        return answers.reasons(self.schema, found, most, in_favour=for_classes)
+        return prediction_table.reasons(self.schema, found, most, in_favour=for_classes)

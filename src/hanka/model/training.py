@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hanka.arrays import Array
-from hanka.model.profile import Profile
-from hanka.selection.gate import Attempt
+from hanka.model.input_profile import Profile
+from hanka.selection.semi_supervised import Attempt
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,8 +15,8 @@ from huggingface_hub import hf_hub_download
 from PIL import Image, ImageOps
 
 from hanka.errors import FileError, HankaError, quote
-from hanka.neural.loop import device
 from hanka.neural.networks import to_array
+from hanka.neural.training_loop import device
 
 _BATCH = {"text": 64, "photo": 16}
 _MOST_TOKENS = 256

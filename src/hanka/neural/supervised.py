@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from hanka.arrays import Array
-from hanka.learners.mlp import Lesson, Stop
+from hanka.learners.mlp import Checkpoint, TrainingJob
 from hanka.losses import Absolute, Loss
-from hanka.neural.loop import Objective, Schedule, batches, begin, train
 from hanka.neural.networks import Members, to_array
+from hanka.neural.training_loop import Objective, Schedule, batches, begin, train
 from hanka.worker import Watch
 
 Extra = Callable[[Members, Callable[[Array], Tensor]], Objective]
@@ -31,36 +31,36 @@ def labelled_loss(loss: Loss, y: Tensor, z: Tensor) -> Tensor:
     return -(y * z.log_softmax(-1)).sum(-1)
 
 
-def learn(lesson: Lesson, watch: Watch, extra: Extra | None = None) -> list[Stop]:
+def learn(job: TrainingJob, watch: Watch, extra: Extra | None = None) -> list[Checkpoint]:
     """Train until the held-out loss levels off, and return the networks at each stop."""
-    device = begin(lesson.seed, watch)
+    device = begin(job.seed, watch)
 
     def put(values: Array) -> Tensor:
         return torch.tensor(values, dtype=torch.float32 if values.dtype.kind == "f" else None).to(
             device
         )
 
-    X, y, weights = put(lesson.X), put(lesson.y), put(lesson.weights)
-    trains, tests = zip(*lesson.splits, strict=True)
-    seeds = [lesson.seed * 7919 + int(rows.sum()) for rows in trains]
-    network = Members(
-        [X.shape[1], lesson.width, lesson.width, y.shape[1]], seeds, lesson.dropout
-    ).to(device)
-    dealt, more = batches(trains, seeds, lesson.batch), extra and extra(network, put)
+    X, y, weights = put(job.X), put(job.y), put(job.weights)
+    trains, tests = zip(*job.splits, strict=True)
+    seeds = [job.seed * 7919 + int(rows.sum()) for rows in trains]
+    network = Members([X.shape[1], job.width, job.width, y.shape[1]], seeds, job.dropout).to(device)
+    dealt, more = batches(trains, seeds, job.batch), extra and extra(network, put)
 
     def objective(step: int) -> Tensor:
         rows = put(next(dealt))
-        found = labelled_loss(lesson.loss, y[rows], network(X[rows])) * weights[rows]
+        found = labelled_loss(job.loss, y[rows], network(X[rows])) * weights[rows]
         return found.mean(1).sum() + (more(step) if more else 0)
 
     padded = put(np.array([np.resize(rows, max(map(len, tests))) for rows in tests]))
-    schedule = Schedule(stops=lesson.stops, rate=5e-3, decay=0.1)
-    stops: list[Stop] = []
+    schedule = Schedule(stops=job.stops, rate=5e-3, decay=0.1)
+    stops: list[Checkpoint] = []
     for averaged in train(network, objective, schedule, watch):
         z = to_array(
             torch.cat([averaged(X[rows]) for rows in torch.split(padded, 2048, dim=1)], dim=1)
         )
-        stops.append(Stop([z[i, : len(rows)] for i, rows in enumerate(tests)], averaged.export()))
-        if lesson.is_over(stops):
+        stops.append(
+            Checkpoint([z[i, : len(rows)] for i, rows in enumerate(tests)], averaged.export())
+        )
+        if job.is_over(stops):
             break
     return stops

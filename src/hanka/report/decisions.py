@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from hanka.errors import TooFewRowsError, quote
-from hanka.model.assessment import Assessment
-from hanka.model.bound import Bound
-from hanka.model.conformal import Coverage
-from hanka.model.importance import Influence
-from hanka.model.metrics import LABELS
+from hanka.evaluation.assessment import Assessment
+from hanka.evaluation.bound import Bound
+from hanka.evaluation.conformal import Coverage
+from hanka.evaluation.importance import FeatureImportance
+from hanka.evaluation.slices import Slice
 from hanka.model.model import Model
-from hanka.model.rule import Alarm, Cautious, Cheapest
-from hanka.model.slices import Slice
-from hanka.report.figures import Line, figure, percent
+from hanka.report.formatting import Line, figure, percent
+from hanka.tasks.decision_rules import MinCostRule, NeymanPearsonRule, RejectRule
+from hanka.tasks.metrics import LABELS
 
 USUAL_COVERAGE = 0.9
 _MOST_COSTS = 6
@@ -27,10 +27,10 @@ def rule_data(model: Model) -> dict[str, Any] | None:
     if model.task == "regression":
         return None
     found: dict[str, Any] = {"positive": None if rule.positive is None else labels[rule.positive]}
-    if isinstance(rule, Cheapest):
+    if isinstance(rule, MinCostRule):
         return found | {"kind": "cost", "costs": rule.costs.tolist()}
-    if isinstance(rule, Alarm | Cautious):
-        kind = "max_fpr" if isinstance(rule, Alarm) else "max_error"
+    if isinstance(rule, NeymanPearsonRule | RejectRule):
+        kind = "max_fpr" if isinstance(rule, NeymanPearsonRule) else "max_error"
         return found | {"kind": kind, "limit": rule.limit, "threshold": rule.threshold}
     return found | {"kind": "most_probable"}
 
@@ -38,12 +38,12 @@ def rule_data(model: Model) -> dict[str, Any] | None:
 def rule_sentence(model: Model) -> tuple[str, Sequence[str]] | None:
     """Give a sentence about any rule but the usual one, and the words that go in its gaps."""
     rule, labels = model.rule, [quote(label) for label in model.schema.outputs]
-    if isinstance(rule, Cautious):
+    if isinstance(rule, RejectRule):
         return "Answer if a class's probability is above {}, and else abstain", [_p(rule.threshold)]
     above = "Say {} if its probability is above {}"
-    if isinstance(rule, Alarm):
+    if isinstance(rule, NeymanPearsonRule):
         return above, [labels[rule.positive or 0], _p(rule.threshold)]
-    if not isinstance(rule, Cheapest):
+    if not isinstance(rule, MinCostRule):
         return None
     regrets = rule.costs - rule.costs.diagonal()[:, None]
     if len(labels) == 2 and min(regrets[0, 1], regrets[1, 0]) > 0:
@@ -69,7 +69,7 @@ def of_model(model: Model) -> list[Line]:
     lines = []
     if said := rule_sentence(model):
         lines.append(("Rule", said[0].format(*said[1])))
-    if isinstance(model.rule, Cheapest):
+    if isinstance(model.rule, MinCostRule):
         labels, costs = model.schema.outputs, model.rule.costs
         stated = np.argwhere(costs != 1 - np.eye(len(costs)))
         cells = [f"{quote(labels[i])} called {quote(labels[j])} {costs[i, j]:g}" for i, j in stated]
@@ -142,7 +142,7 @@ def _rate(bound: Bound) -> str:
     return f"False alarms {measured} {rows}; at most {most} ({bound.kind})"
 
 
-def _influence(found: Influence) -> str:
+def _influence(found: FeatureImportance) -> str:
     text = f"{figure(found.metric, found.rise):>9}" + "  (may be chance)" * (found.lower <= 0)
     if found.effect and found.lower > 0:
         low, high = (int(pick(found.effect)) for pick in (np.argmin, np.argmax))

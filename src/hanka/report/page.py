@@ -12,17 +12,17 @@ import hanka
 from hanka.diagnosis.advice import EVIDENCE
 from hanka.diagnosis.diagnosis import Diagnosis
 from hanka.errors import check_choice, printable
+from hanka.evaluation.assessment import Assessment
+from hanka.evaluation.bound import HeldOut
 from hanka.files import FilePath, replacing
-from hanka.model.assessment import Assessment
-from hanka.model.bound import HeldOut
-from hanka.model.metrics import LABELS
 from hanka.model.model import Model
-from hanka.model.rule import Rule
-from hanka.model.schema import Schema
-from hanka.report import decisions, pictures, terminal
-from hanka.report.figures import figure, percent
-from hanka.report.words import LANGUAGES, translate, translate_claim
-from hanka.table.target import Classes
+from hanka.report import decisions, plots, terminal
+from hanka.report.formatting import figure, percent
+from hanka.report.translations import LANGUAGES, translate, translate_claim
+from hanka.schema.schema import Schema
+from hanka.schema.target import ClassTarget
+from hanka.tasks.decision_rules import Rule
+from hanka.tasks.metrics import LABELS
 from hanka.theory.forecast import TIMES
 
 Result: TypeAlias = Model | Assessment | Diagnosis
@@ -88,7 +88,7 @@ def render(
     pages.filters |= {"say": say, "plain": lambda value: printable(str(value))[:300]}
     return pages.get_template("page.html").render(
         lang=lang, say=say, figure=figure, percent=percent, labels=LABELS, decisions=decisions,
-        pictures=pictures,
+        plots=plots,
         warnings=terminal.WARNINGS, evidence=EVIDENCE, command=command, schema=schema, model=model,
         assessment=assessment, diagnosis=diagnosis, rows=rows, for_classes=for_classes,
         origin=model.training.origin if model else diagnosis.origin if diagnosis else "",
@@ -103,7 +103,7 @@ def _confusion(rows: HeldOut, schema: Schema | None, rule: Rule) -> dict[str, An
     cells = (rows.truth * k + decided)[(rows.truth >= 0) & (decided >= 0)]
     counts = np.bincount(cells, minlength=k * k).reshape(k, k)
     shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CLASSES])
-    names = schema.target.labels if schema and isinstance(schema.target, Classes) else range(k)
+    names = schema.target.labels if schema and isinstance(schema.target, ClassTarget) else range(k)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     return {
         "names": [names[i] for i in shown],

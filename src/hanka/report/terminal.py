@@ -8,14 +8,14 @@ from rich.table import Table
 from rich.text import Text
 
 from hanka.errors import count, printable, quote, some
-from hanka.model.assessment import Assessment
-from hanka.model.bound import Bound
-from hanka.model.metrics import LABELS
+from hanka.evaluation.assessment import Assessment
+from hanka.evaluation.bound import Bound
 from hanka.model.model import Model
-from hanka.model.rule import Limited
 from hanka.report import decisions
-from hanka.report.figures import Line, figure, percent
-from hanka.table.target import Classes
+from hanka.report.formatting import Line, figure, percent
+from hanka.schema.target import ClassTarget
+from hanka.tasks.decision_rules import ThresholdRule
+from hanka.tasks.metrics import LABELS
 
 _STYLES = {"Warning": "bold yellow", "Result": "bold", "Advice": "bold", "Bound": "bold green"}
 WARNINGS = ("leak", "group", "chance", "time", "learner", "drift")
@@ -50,7 +50,7 @@ def of_model(model: Model, brief: bool) -> list[Line]:
     split = f"{training.rows:,} to learn from and {training.sealed:,} sealed for the bound"
     rows = count(training.rows + training.sealed, "labelled row")
     goal = some(target.names)
-    if isinstance(target, Classes):
+    if isinstance(target, ClassTarget):
         goal += f" as one of {some(target.labels, 6 if brief else 1000)}"
     lines = [
         ("Read", f"{training.origin}: {rows}, {split if training.sealed else 'none sealed'}"),
@@ -61,7 +61,9 @@ def of_model(model: Model, brief: bool) -> list[Line]:
     ]
     if model.bound.source != "cross-validated":
         name, value = model.cross_validation.bound.metric, model.cross_validation.bound.estimate
-        if isinstance(model.rule, Limited):  # Its own figure is held to the limit in every run.
+        if isinstance(
+            model.rule, ThresholdRule
+        ):  # Its own figure is held to the limit in every run.
             name, value = "log_loss", model.cross_validation.metrics["log_loss"]
         compared = f"cross-validated {LABELS[name]} {figure(name, value)}, to compare runs by"
         lines.append(("Metrics", compared))

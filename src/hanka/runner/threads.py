@@ -16,7 +16,7 @@ from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from hanka.arrays import Rows, Split
-from hanka.learners.dataset import Dataset
+from hanka.data.dataset import Dataset
 from hanka.learners.family import Budget, Family, OutOfTimeError, Path, Predictor, Setting
 
 S = TypeVar("S")

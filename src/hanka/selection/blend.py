@@ -7,9 +7,9 @@ from itertools import islice
 import numpy as np
 
 from hanka.arrays import Array
-from hanka.features.blocks import Blocks
 from hanka.features.contrasts import Contrasts
 from hanka.features.inputs import Inputs
+from hanka.features.text_and_photos import Blocks
 from hanka.learners.family import Predictor
 from hanka.losses import Loss
 from hanka.runner.threads import running

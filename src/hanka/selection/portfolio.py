@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from hanka.arrays import Split
-from hanka.features.geometry import WIDE, share_a_unit
-from hanka.learners import FAMILIES
+from hanka.data.dataset import Dataset
+from hanka.features.projections import WIDE, share_a_unit
 from hanka.learners.boosting import VAST, Boosting
-from hanka.learners.dataset import Dataset
 from hanka.learners.family import Family
 from hanka.learners.kernel import Kernel
+from hanka.learners.registry import FAMILIES
 
 EFFORTS = ("fast", "standard", "best")
 _SECONDS = {"fast": 3, "standard": 8, "best": 30, "named": 120}

@@ -5,17 +5,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from hanka.arrays import Array, Rows, Split
+from hanka.data.dataset import Dataset
 from hanka.errors import HankaError
-from hanka.learners.dataset import Dataset
 from hanka.learners.family import Family, Predictor
 from hanka.runner.threads import Runner
 from hanka.selection.blend import Blend, Member
-from hanka.selection.conditioning import Conditioning
-from hanka.selection.exploring import explore
-from hanka.selection.gate import Attempt, challenge, challengers
 from hanka.selection.portfolio import Plan
-from hanka.selection.stack import Stack
-from hanka.selection.stacking import fit_correction
+from hanka.selection.preprocessor import Preprocessor
+from hanka.selection.random_search import explore
+from hanka.selection.second_layer import fit_correction
+from hanka.selection.semi_supervised import Attempt, challenge, challengers
+from hanka.selection.stacking import Stack
 from hanka.selection.trials import Progress, Trials
 
 TRIAL_FROM = 1_500
@@ -51,8 +51,8 @@ def search(
     refit: bool = False,
 ) -> Selection:
     """Find the best blend. With `refit`, no model of one fold stands in for one of all the rows."""
-    conditioning = Conditioning.fit(data, plan)
-    data, steps = conditioning(data), 2 * len(plan.families) + len(plan.semi) + 1
+    preprocessor = Preprocessor.fit(data, plan)
+    data, steps = preprocessor(data), 2 * len(plan.families) + len(plan.semi) + 1
     trials = Trials(data, runner, plan.seconds, progress or (lambda _: None), steps)
     if not plan.textbook and _deserves_trial(data, len(folds[-1][1])):
         stack = trials.after_trial(plan.families, folds)
@@ -65,24 +65,24 @@ def search(
         trials.steps += 4 * plan.rounds
         deal = plan.deal or (lambda _: folds)
         stack = explore(trials, stack, plan.varied, deal, plan.rounds, refit)
-    stack, scores, attempts = _challenged(trials, stack, plan, conditioning.scale)
+    stack, scores, attempts = _challenged(trials, stack, plan, preprocessor.scale)
     stack = trials.without_slight(stack)
     members, stack, correction = len(stack.entries), trials.finished(stack, refit), None
     if len(stack.entries) < members:
         scores = stack.cross_fitted()
     if explores and not refit:  # In time order, a second layer would learn from the future.
-        correction, scores = fit_correction(stack, scores, conditioning, runner)
+        correction, scores = fit_correction(stack, scores, preprocessor, runner)
 
     kept = {entry.name: entry.family for entry in stack.entries}
     chosen = list(zip(stack.entries, stack.settings, strict=True))
-    blend = _blend(stack, conditioning, [entry.predictors for entry in stack.entries])
+    blend = _blend(stack, preprocessor, [entry.predictors for entry in stack.entries])
     return Selection(
         blend=replace(blend, correction=correction),
         without_last_fold=lambda runner: _blend(
-            stack, conditioning, [e.of_last_fold(data, folds, s, runner) for e, s in chosen]
+            stack, preprocessor, [e.of_last_fold(data, folds, s, runner) for e, s in chosen]
         ),
         tested=stack.rows,
-        predicted=conditioning.predict(scores),
+        predicted=preprocessor.predict(scores),
         families=kept,
         attempts=[replace(attempt, used=attempt.method in kept) for attempt in attempts],
         unused=trials.unused,
@@ -108,14 +108,14 @@ def _challenged(
     return stack, stack.cross_fitted(), []
 
 
-def _blend(stack: Stack, conditioning: Conditioning, predictors: list[list[Predictor]]) -> Blend:
+def _blend(stack: Stack, preprocessor: Preprocessor, predictors: list[list[Predictor]]) -> Blend:
     members = (
         Member(
             name=entry.name,
             setting=entry.family.describe(stack.settings[i])
             + f", on {entry.most_rows:,} of the rows" * (entry.most_rows < math.inf),
             share=float(stack.shares[i]),
-            weight=float(stack.weights[i]) * conditioning.scale,
+            weight=float(stack.weights[i]) * preprocessor.scale,
             predictors=tuple(predictors[i]),
             reads_words=entry.family.takes_sparse and entry.family.textbook,
         )
@@ -123,7 +123,7 @@ def _blend(stack: Stack, conditioning: Conditioning, predictors: list[list[Predi
     )
     return Blend(
         loss=stack.data.loss,
-        contrasts=conditioning.contrasts,
-        offset=stack.offset * conditioning.scale + conditioning.centre,
+        contrasts=preprocessor.contrasts,
+        offset=stack.offset * preprocessor.scale + preprocessor.centre,
         members=tuple(sorted(members, key=lambda member: -member.share)),
     )

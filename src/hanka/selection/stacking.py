@@ -1,49 +1,226 @@
-"""A second layer: boosting that learns, from the members' scores, where their blend goes wrong."""
+"""Choose each family's setting and weight from its held-out scores."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
-from hanka.arrays import Array
-from hanka.learners.boosting import Boosting
-from hanka.learners.dataset import Dataset
-from hanka.learners.family import OutOfTimeError
-from hanka.losses import Squared
+from hanka.arrays import Array, Rows, Split
+from hanka.data.dataset import Dataset
+from hanka.learners.family import Family, Path, Predictor, Setting
+from hanka.losses import Squared, SquaredHinge, decide
 from hanka.runner.threads import Runner
-from hanka.selection.blend import Correction
-from hanka.selection.conditioning import Conditioning
-from hanka.selection.stack import Stack
-from hanka.selection.weights import fit_weights
-from hanka.theory import bounds
+from hanka.selection.blend_weights import fit_cautiously, fit_temperature, fit_weights
 
-_LEAST_GAIN = 0.005
-_LEVEL = 0.01  # Held-out scores leak a little from fold to fold, so the test is a strict one.
+_CELLS = 200_000  # Scores of one member that are ample for fitting a handful of weights.
 
 
-def fit_correction(
-    stack: Stack, z: Array, conditioning: Conditioning, runner: Runner
-) -> tuple[Correction | None, Array]:
-    """Learn from the blend's held-out scores `z`. If that helps, return it, and better scores."""
-    data = stack.data.take(stack.rows)
-    if len(stack.folds) < 2 or not stack.entries or runner.expired:
-        return None, z
-    leading = (stack.held_out(i) for i in np.argsort(-stack.shares, kind="stable"))
-    inputs = Correction.inputs(data.inputs, z * conditioning.scale + conditioning.centre, leading)
-    errors = Dataset(inputs, -data.loss.gradient(data.y, z), data.weights, Squared(), data.seed)
-    folds = [
-        (np.flatnonzero(stack.fold != f), np.flatnonzero(stack.fold == f))
-        for f in range(len(stack.folds))
-    ]
-    try:
-        path = runner.path(Boosting(), errors, folds)
-    except OutOfTimeError:
-        return None, z
-    scores = np.hstack(path.scores)
-    best = int(errors.risk(np.arange(len(errors)), scores).argmin())
-    [weight] = fit_weights(scores[best][None], data.y, data.weights, data.loss, z)
-    corrected = z + weight * scores[best]
-    before = data.loss.value(data.y, z)
-    changes = data.loss.value(data.y, corrected) - before
-    helps = changes @ data.weights < -_LEAST_GAIN * before @ data.weights
-    if not (helps and path.fitted and bounds.student(changes, data.weights, _LEVEL, 2) < 0):
-        return None, z
-    predictors = tuple(path.fitted(path.settings[best]))
-    return Correction(predictors, float(weight) * conditioning.scale), corrected
+@dataclass(frozen=True)
+class Entry:
+    """A family that ran, and its held-out scores."""
+
+    name: str
+    family: Family
+    path: Path
+    most_rows: float = math.inf
+    """The size of the sample that it learns from, if it cannot afford the table."""
+
+    explored: bool = False
+    """It is one of many that came after the standard search."""
+    predictors: list[Predictor] = field(default_factory=list)
+    """Its part of the model, once that has been made."""
+    totals: list[Array] = field(default_factory=list, init=False)
+    """Its total loss on each fold at each setting, once a stack has worked that out."""
+
+    def final(
+        self, data: Dataset, setting: Setting, runner: Runner, refit: bool
+    ) -> list[Predictor]:
+        """Make its part of the model. With `refit`, the folds' models will not do."""
+        if self.predictors:
+            return list(self.predictors)
+        if self.path.fitted and not refit:
+            return self.path.fitted(setting)
+        if self.path.refit:
+            return [self.path.refit(setting)]
+        rows = np.arange(len(data))
+        return [runner.fit(self.family, data, rows, setting, self.most_rows)]
+
+    def of_last_fold(
+        self, data: Dataset, folds: Sequence[Split], setting: Setting, runner: Runner
+    ) -> list[Predictor]:
+        """Make a model that has not seen the last fold's test rows."""
+        if self.path.fitted:
+            return self.path.fitted(setting)[-1:]
+        return [runner.fit(self.family, data, folds[-1][0], setting, self.most_rows)]
+
+    def losses(self, data: Dataset, rows: Rows, z: Array) -> Array:
+        """Judge its own scores, which need not be log odds."""
+        y = data.y[rows]
+        if self.family.output == "margins":
+            return np.asarray(decide(z) != decide(y))
+        return (Squared() if self._fits_means(data) else data.loss).value(y, z)
+
+    def centre(self, data: Dataset) -> Array:
+        """Find what it would score a row of which it knew nothing."""
+        loss = Squared() if self._fits_means(data) else data.loss
+        loss = SquaredHinge() if self.family.output == "margins" else loss
+        return loss.constant(data.y, data.weights)
+
+    def _fits_means(self, data: Dataset) -> bool:
+        return data.loss.for_classes and self.family.output == "means"
+
+
+@dataclass(frozen=True)
+class Stack:
+    """The blend of some entries: the constant guess, plus weighted departures from it.
+
+    With no weight on anything it is the constant guess, so noise is shrunk towards that.
+    """
+
+    data: Dataset
+    folds: Sequence[Split]
+    entries: list[Entry]
+    textbook: bool = False
+    """Leave the one entry as it is, but for a temperature that changes no decision."""
+    start: Array | None = field(default=None, repr=False)
+    """Weights from which to search."""
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The rows that were held out, fold by fold."""
+        return np.concatenate([test for _, test in self.folds])
+
+    @property
+    def settings(self) -> list[Setting]:
+        """Each entry's best setting."""
+        return [
+            entry.path.settings[i] for entry, i in zip(self.entries, self._solution[0], strict=True)
+        ]
+
+    @property
+    def weights(self) -> Array:
+        """Each entry's weight."""
+        return self._solution[1][: len(self.entries)]
+
+    @property
+    def offset(self) -> Array:
+        """What to add to the weighted sum of the entries' own scores."""
+        shift = self._solution[1][len(self.entries) :].sum() * self._constant
+        return np.asarray(self._constant + shift - self.weights @ self._centres)
+
+    @cached_property
+    def shares(self) -> Array:
+        """Each entry's part of the spread in the blend's scores."""
+        Z = self._departures(self._solution[0], self._sample(range(len(self.folds))))
+        spread = self.weights * Z[: len(self.entries)].std(axis=1).mean(axis=1)
+        return np.asarray(np.ones(len(spread)) if self.textbook else spread / (spread.sum() or 1))
+
+    @cached_property
+    def risk(self) -> float:
+        """The blend's mean held-out loss, a little flattered by its own selection."""
+        return float(
+            self.data.risk(self.rows, self._scores(*self._solution, np.arange(len(self.rows))))
+        )
+
+    def without(self, *out: int) -> "Stack":
+        """Leave some entries out."""
+        entries = [entry for i, entry in enumerate(self.entries) if i not in out]
+        return replace(self, entries=entries, start=np.delete(self._solution[1], out))
+
+    def joined_by(self, more: list[Entry]) -> "Stack":
+        """Add entries."""
+        return replace(self, entries=self.entries + more, start=None)
+
+    def held_out(self, i: int) -> Array:
+        """Give an entry's scores for `rows`, at its best setting."""
+        return np.concatenate([z[self._solution[0][i]] for z in self.entries[i].path.scores])
+
+    def cross_fitted(self) -> Array:
+        """Score each fold with settings and weights chosen on the others, so none is flattered."""
+        folds = range(len(self.folds))
+        if len(folds) == 1:  # Its two halves stand in for folds.
+            train, test = self.folds[0]
+            if len(test) < 2:
+                return np.tile(self._constant, (len(test), 1))
+            halves = [(train, half) for half in np.array_split(test, 2)]
+            cut = (
+                replace(e.path, scores=np.array_split(e.path.scores[0], 2, axis=1))
+                for e in self.entries
+            )
+            entries = [replace(e, path=path) for e, path in zip(self.entries, cut, strict=True)]
+            return replace(self, folds=halves, entries=entries, start=None).cross_fitted()
+        solutions = (self._solve([g for g in folds if g != f], self._solution[1]) for f in folds)
+        return np.concatenate(
+            [
+                self._scores(*found, np.flatnonzero(self.fold == f))
+                for f, found in enumerate(solutions)
+            ]
+        )
+
+    @cached_property
+    def _solution(self) -> tuple[list[int], Array]:
+        return self._solve(range(len(self.folds)), self.start)
+
+    def _solve(self, folds: Sequence[int], start: Array | None) -> tuple[list[int], Array]:
+        picks = [int(totals[folds].sum(axis=0).argmin()) for totals in self._totals]
+        if not picks:
+            return picks, np.zeros(0)
+        data, at = self.data, self._sample(folds)
+        y, weights = data.y[self.rows[at]], data.weights[self.rows[at]]
+        Z = self._departures(picks, at)
+        if self.textbook:
+            ready = not data.loss.for_classes or self.entries[0].family.calibrated
+            return picks, np.array([1 if ready else fit_temperature(Z[0], y, weights, data.loss)])
+        free, trusted = len(Z) - len(picks), np.array([not e.explored for e in self.entries])
+        if trusted.all():
+            return picks, fit_weights(Z, y, weights, data.loss, self._constant, free, start)
+        return picks, fit_cautiously(Z, y, weights, data.loss, self._constant, free, trusted)
+
+    def _scores(self, picks: list[int], weights: Array, at: Rows) -> Array:
+        return np.asarray(self._constant + np.tensordot(weights, self._departures(picks, at), 1))
+
+    def _departures(self, picks: list[int], at: Rows) -> Array:
+        """Stack each entry's scores less its centre; for classes, then the log prior itself."""
+        chosen = zip(self.entries, picks, self._centres, strict=True)
+        parts = [
+            np.concatenate([z[i] for z in e.path.scores])[at] - centre for e, i, centre in chosen
+        ]
+        if parts and self.data.loss.for_classes and not self.textbook:
+            parts.append(np.broadcast_to(self._constant, parts[0].shape))
+        return np.array(parts, np.float32).reshape(len(parts), len(at), len(self._constant))
+
+    def _sample(self, folds: Sequence[int]) -> Rows:
+        at = np.flatnonzero(np.isin(self.fold, folds))
+        most = max(_CELLS // len(self._constant), 4_000)
+        return at if len(at) <= most else np.sort(np.random.default_rng(0).permutation(at)[:most])
+
+    @cached_property
+    def fold(self) -> Array:
+        """The fold of each of `rows`."""
+        return np.repeat(np.arange(len(self.folds)), [len(test) for _, test in self.folds])
+
+    @cached_property
+    def _constant(self) -> Array:
+        if self.textbook and self.entries:
+            return np.zeros(self.data.y.shape[1])
+        return self.data.loss.constant(self.data.y, self.data.weights)
+
+    @cached_property
+    def _centres(self) -> Array:
+        centres = [
+            self._constant + e.family.neutral(self.data) if self.textbook else e.centre(self.data)
+            for e in self.entries
+        ]
+        return np.reshape(centres, (len(centres), len(self._constant)))
+
+    @cached_property
+    def _totals(self) -> list[Array]:
+        """Each entry's total loss, in shape (folds, settings)."""
+        for entry in (entry for entry in self.entries if not entry.totals):
+            folds = zip((test for _, test in self.folds), entry.path.scores, strict=True)
+            entry.totals[:] = (
+                entry.losses(self.data, t, z) @ self.data.weights[t] for t, z in folds
+            )
+        return [np.array(entry.totals) for entry in self.entries]

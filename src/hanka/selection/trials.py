@@ -8,12 +8,12 @@ from typing import TypeAlias
 import numpy as np
 
 from hanka.arrays import Split
+from hanka.data.dataset import Dataset
 from hanka.errors import ClusterError, HankaError, OptionError
-from hanka.learners.dataset import Dataset
 from hanka.learners.family import Family, OutOfTimeError, Path, Predictor, Setting
 from hanka.runner.threads import Runner
 from hanka.selection.sizing import affordable
-from hanka.selection.stack import Entry, Stack
+from hanka.selection.stacking import Entry, Stack
 
 Progress: TypeAlias = Callable[[float], None]
 

@@ -1,1 +1,1 @@
-"""Files and frames in, typed columns out: finding the table, and the meaning of each column."""
+"""A table's cells, and how they are read as numbers, dates or levels."""

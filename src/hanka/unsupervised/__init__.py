@@ -1,1 +1,1 @@
-"""Learning with no labels, or only rewards. Each is judged on what it did not train on."""
+"""Learning with no labels. Each model is judged on rows that it did not train on."""

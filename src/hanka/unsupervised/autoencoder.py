@@ -8,16 +8,16 @@ import polars as pl
 
 from hanka import worker
 from hanka.arrays import Array, among, distinct, forward
+from hanka.data.duplicates import hash_rows
 from hanka.errors import TooFewRowsError, check_count
-from hanka.features.codec import Codec, Field, own_values
-from hanka.features.coder import Coder
-from hanka.features.geometry import share_a_unit
+from hanka.evaluation.conformal import SLACK, check_coverage
+from hanka.features.encoder_network import EncoderNetwork
 from hanka.features.inputs import Inputs, read_inputs
-from hanka.features.repeats import hash_rows
+from hanka.features.projections import share_a_unit
+from hanka.features.row_vectorizer import Field, RowVectorizer, own_values
+from hanka.io.source import Source
 from hanka.learners.mlp import in_worker
-from hanka.model.conformal import SLACK, check_coverage
 from hanka.table.raw import Reading
-from hanka.table.source import Source
 from hanka.theory.thresholds import conformal_rank, trials_needed
 from hanka.unsupervised.base import Figure, OfTables, new_rows
 
@@ -39,7 +39,7 @@ class Autoencoder(OfTables):
     tables: ClassVar = {"anomalies": "predict_table", "filled": "fill", "rebuilt": "reconstruct"}
     size: int | None = None
     false_alarms: float = 0.05
-    coder: Coder | None = None
+    coder: EncoderNetwork | None = None
     decoder: tuple[Array, ...] = ()
     blind: Array | None = None
     """The scores of one who has not seen the row: means, and log shares of levels."""
@@ -55,15 +55,15 @@ class Autoencoder(OfTables):
             inputs = read_inputs(layout.columns, train)
             values = own_values(layout.columns, inputs)
             fields = list(map(Field.fit, layout.columns, values.T, [train] * len(layout.columns)))
-            codec = Codec.fit(fields, values, one_scale=share_a_unit(inputs))
+            codec = RowVectorizer.fit(fields, values, one_scale=share_a_unit(inputs))
             size, (vectors, known) = (
                 self.size or min(max(len(fields) // 3, 1), 32),
                 codec.encode(values),
             )
-            job = "hanka.neural.reconstruction:learn"
+            job = "hanka.neural.autoencoder:learn"
             layers, self.decoder = in_worker(job, runner, codec, vectors, known, size, self.seed)
         trained = distinct(hash_rows(inputs.values))
-        self.coder = Coder(codec=codec, layers=layers, size=size, trained=trained)
+        self.coder = EncoderNetwork(codec=codec, layers=layers, size=size, trained=trained)
         flags = vectors[:, len(codec.centres) :].sum(axis=0)
         self.blind = np.append(np.zeros(len(codec.centres)), np.log(flags + 0.5))
         held_out = read_inputs(layout.columns, test)
@@ -133,7 +133,7 @@ class Autoencoder(OfTables):
         trained = among(hash_rows(inputs.values), self.embedding().trained)
         return self._judge(inputs.take(new_rows(trained)))
 
-    def embedding(self) -> Coder:
+    def embedding(self) -> EncoderNetwork:
         return self._fitted(self.coder)
 
     def describe(self) -> list[tuple[str, str]]:

@@ -13,17 +13,17 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array, Rows
+from hanka.data import splitters
 from hanka.errors import ColumnError, HankaError, HankaWarning, count
 from hanka.features.inputs import Inputs, blank_inputs
-from hanka.features.intake import Intake
-from hanka.model.saved import TRIAL_ROWS, Saved
+from hanka.features.table_encoder import Intake
+from hanka.io.source import Source, open_table
+from hanka.model.persistence import TRIAL_ROWS, Saved
 from hanka.runner.threads import Runner, running
+from hanka.schema.columns import Column, LeftOut
+from hanka.schema.roles import constant_column, given_roles, infer_columns
 from hanka.selection.trials import Progress
-from hanka.table import splits
-from hanka.table.columns import Column, LeftOut
 from hanka.table.raw import RawTable, Reading
-from hanka.table.roles import constant_column, given_roles, infer_columns
-from hanka.table.source import Source, open_table
 from hanka.theory import bounds
 from hanka.workflows.options import as_roles, check_effort
 
@@ -215,8 +215,8 @@ def hold_out(frame: pl.DataFrame) -> tuple[Rows, Rows]:
     """Set a fifth of the rows aside, by position. Copies stay together, unless nearly all are."""
     _, first, which = np.unique(frame.hash_rows().to_numpy(), True, True)
     n, together = len(frame), len(first) >= max(LEAST_ROWS, len(frame) / 20)
-    groups = splits.mix(first.astype(np.uint64))[which] if together else None
-    return splits.seal(n, splits.Structure(groups=groups), min(_HELD_OUT, _MOST_HELD_OUT / n))
+    groups = splitters.mix(first.astype(np.uint64))[which] if together else None
+    return splitters.seal(n, splitters.Structure(groups=groups), min(_HELD_OUT, _MOST_HELD_OUT / n))
 
 
 def new_rows(trained: Array) -> Rows:

@@ -11,19 +11,19 @@ import polars as pl
 import scipy
 
 from hanka.arrays import Array, among, distinct
+from hanka.data.duplicates import hash_inputs
 from hanka.errors import HankaError, check_choice, check_count
-from hanka.features.blocks import Blocks, fit_blocks
-from hanka.features.dense import Encoding
-from hanka.features.geometry import space
 from hanka.features.inputs import Inputs, read_inputs
-from hanka.features.repeats import hash_inputs
+from hanka.features.preprocessing import Encoding
+from hanka.features.projections import space
+from hanka.features.text_and_photos import Blocks, fit_blocks
 from hanka.imports import late
+from hanka.io.source import Source
 from hanka.learners.family import Budget
 from hanka.runner.threads import fitted_on_one_core
 from hanka.table.raw import Reading
-from hanka.table.source import Source
 from hanka.unsupervised.base import Figure, OfTables, new_rows
-from hanka.unsupervised.portraits import portraits
+from hanka.unsupervised.cluster_profiles import cluster_profiles
 
 METHODS = ("kmeans", "mixture")
 MOST_TRIED = 12
@@ -127,7 +127,7 @@ class Clusters(OfTables):
                     Partition.fit(X, self.method, count, self.seed) for count in (k, 1)
                 )
         labels = self.partition.costs(X).argmin(axis=1)
-        self.descriptions = portraits(layout.columns, train, inputs, self.blocks, labels, k)
+        self.descriptions = cluster_profiles(layout.columns, train, inputs, self.blocks, labels, k)
         self.trained = distinct(hash_inputs(inputs, layout.columns))
         self.figures = self._judge(read_inputs(layout.columns, test))
         return self

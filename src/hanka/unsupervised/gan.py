@@ -9,16 +9,16 @@ import polars as pl
 
 from hanka import worker
 from hanka.arrays import Array, among, distinct, forward
+from hanka.data.duplicates import hash_rows
 from hanka.errors import HankaWarning, OptionError, check_count, quote
-from hanka.features.codec import Field, own_values
 from hanka.features.inputs import read_inputs
-from hanka.features.repeats import hash_rows
+from hanka.features.row_vectorizer import Field, own_values
+from hanka.io.source import Source
 from hanka.learners.mlp import in_worker
 from hanka.losses import softmax
-from hanka.model.saved import TRIAL_ROWS
+from hanka.model.persistence import TRIAL_ROWS
 from hanka.table.raw import RawTable, Reading
-from hanka.table.source import Source
-from hanka.unsupervised import realism
+from hanka.unsupervised import synthetic_metrics
 from hanka.unsupervised.base import Figure, OfTables, new_rows
 from hanka.unsupervised.marginals import Marginal
 
@@ -107,7 +107,7 @@ class GAN(OfTables):
             blocks = [m.block(v) for m, v in pairs if m.flags]
             X, sizes = np.column_stack([*scores, *blocks]), [block.shape[1] for block in blocks]
             steps = self.steps or int(np.clip(len(X) // 2, 1_500, 8_000))
-            layers = in_worker("hanka.neural.adversarial:learn", runner, X, sizes, steps, self.seed)
+            layers = in_worker("hanka.neural.gan:learn", runner, X, sizes, steps, self.seed)
         self.generator = Generator.of(marginals, layers, X[:, len(scores) :].mean(axis=0))
         self.trained = distinct(hash_rows(inputs.values))
         self.figures = self._judge(test, train)
@@ -152,9 +152,11 @@ class GAN(OfTables):
                 [f.write(v, within=False) for f, v in zip(fields, values.T, strict=True)]
             )
 
-        n = min(max(len(test), self._fitted(self.layout).rows), realism.MOST_ROWS)
+        n = min(max(len(test), self._fitted(self.layout).rows), synthetic_metrics.MOST_ROWS)
         made = self._fitted(self.generator).draw(n, np.random.default_rng(self.seed))
-        judge = realism.Judge({c.name: c.role for c in columns}, self.confidence, self.n_jobs)
+        judge = synthetic_metrics.SyntheticMetrics(
+            {c.name: c.role for c in columns}, self.confidence, self.n_jobs
+        )
         varied = [f.column.name for f in fields if len(f.labels) > 1 or f.low < f.high]
         target = test.column(self.target or (varied or [columns[-1].name])[-1]).name
         with warnings.catch_warnings(action="ignore", category=HankaWarning):

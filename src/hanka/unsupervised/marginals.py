@@ -10,8 +10,8 @@ import numpy as np
 import scipy
 
 from hanka.arrays import Array
-from hanka.features.codec import MOST_CODES, Field, flags_of
-from hanka.table.columns import CategoryColumn
+from hanka.features.row_vectorizer import MOST_CODES, Field, flags_of
+from hanka.schema.columns import CategoryColumn
 
 _FEW_VALUES = 20  # A number with no more than these is learned as a category.
 _QUANTILES = 2_000

@@ -10,17 +10,17 @@ import polars as pl
 import scipy
 
 from hanka.arrays import Array
+from hanka.data.examples import examples
 from hanka.errors import ColumnError, OptionError, as_names, quote, some
+from hanka.evaluation.assessment import Notice
+from hanka.evaluation.bound import Bound, HeldOut, Kind, bound, check_confidence, kind_of
+from hanka.io.source import Source, open_table
 from hanka.losses import one_hot
-from hanka.model.assessment import Notice
-from hanka.model.bound import Bound, HeldOut, Kind, bound, check_confidence, kind_of
-from hanka.model.examples import examples
-from hanka.model.metrics import Metric, choose_metric, find_metric
-from hanka.model.schema import Design
-from hanka.table import roles
+from hanka.schema import roles
+from hanka.schema.schema import Design
+from hanka.schema.target import ClassTarget, Target, infer_target
 from hanka.table.raw import RawTable, Reading
-from hanka.table.source import Source, open_table
-from hanka.table.target import Classes, Target, infer_target
+from hanka.tasks.metrics import Metric, choose_metric, find_metric
 from hanka.theory import bounds
 
 _HELD_CELLS = 10_000_000  # Predictions that are kept, and not read again.
@@ -103,7 +103,7 @@ def compare(
     design, truth = Design.infer(table, group, None, None), table.column(truth).name
     table, structure, notices = examples(table, [truth], design)
     target, _ = infer_target(table, [truth], task or (metric and find_metric(metric).task))
-    outputs = len(target.labels) if isinstance(target, Classes) else 1
+    outputs = len(target.labels) if isinstance(target, ClassTarget) else 1
     scorer = choose_metric(metric, target.task, outputs)
     others = {truth, *design.names, *(table.column(name).name for name in as_names(ignore))}
     names = [name for name in table.frame.columns if name not in others]
@@ -118,7 +118,7 @@ def compare(
     if skipped := [name for name in names if name not in losses]:
         message = f"Passed over {some(skipped)}: not predictions of {quote(truth)}, or with gaps."
         hint = " Scores that are not probabilities need --metric auc."
-        notices.append(Notice("reading", message + hint * isinstance(target, Classes)))
+        notices.append(Notice("reading", message + hint * isinstance(target, ClassTarget)))
     if not losses:
         why = f" {notices[-1].message}" if skipped else ""
         raise ColumnError(f"No column holds predictions of {quote(truth)}.{why}")
@@ -171,7 +171,7 @@ def _predictions(
 ) -> Array | None:
     """Read a column as numbers or as probabilities, if it can be a candidate."""
     cells = table.column(name)
-    if isinstance(target, Classes):
+    if isinstance(target, ClassTarget):
         codes, k = replace(target, name=name).parse(table), len(target.labels)
         if (codes >= 0).sum() > (len(cells) - cells.null_count()) / 2:
             # An answer that is no class goes to a wrong one, and so counts as a mistake.
@@ -179,7 +179,7 @@ def _predictions(
     parsed = roles.guess(cells, table).parsed if cells.dtype != pl.Null else None
     if parsed is None or np.isnan(values := parsed.values).any():
         return None
-    if not isinstance(target, Classes):
+    if not isinstance(target, ClassTarget):
         return values[:, None]
     usable = metric.name == "1-auc" or (values.min() >= 0 and values.max() <= 1)
     return np.column_stack([1 - values, values]) if usable and len(target.labels) == 2 else None

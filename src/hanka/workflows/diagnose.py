@@ -7,19 +7,21 @@ from typing import Any, Unpack
 import numpy as np
 
 from hanka.arrays import Array, Rows
-from hanka.diagnosis.curves import Curve, Scoring, measure_curve
+from hanka.data.training import Job, prepare
+from hanka.diagnosis.details import is_separable, path_losses, rivals
 from hanka.diagnosis.diagnosis import Details, Diagnosis, Limit
+from hanka.diagnosis.generator import Generator
+from hanka.diagnosis.learning_curve import Curve, Scoring, measure_curve
 from hanka.diagnosis.refits import BLEND, Estimator, Families, Learner, checked_families
-from hanka.diagnosis.truth import Generator
+from hanka.diagnosis.simulation import of_truth
 from hanka.errors import OptionError
+from hanka.io.source import Source
 from hanka.learners.family import Setting
 from hanka.runner.threads import Runner
+from hanka.schema.roles import typed_frame
 from hanka.selection.portfolio import Plan
 from hanka.selection.search import Selection, search
 from hanka.table.raw import Reading
-from hanka.table.roles import typed_frame
-from hanka.table.source import Source
-from hanka.workflows.details import is_separable, path_losses, rivals
 from hanka.workflows.options import (
     Embed,
     Options,
@@ -29,8 +31,6 @@ from hanka.workflows.options import (
     as_roles,
     as_targets,
 )
-from hanka.workflows.simulated import of_truth
-from hanka.workflows.training import Job, prepare
 from hanka.workflows.validation import validate
 
 

@@ -16,7 +16,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hanka.arrays import Array
-from hanka.table.frames import to_frame
+from hanka.io.frames import to_frame
 from hanka.table.raw import distinct_names
 from hanka.workflows.fit import fit
 from hanka.workflows.options import Learners

@@ -5,15 +5,16 @@ from dataclasses import replace
 from time import monotonic
 from typing import Any, Unpack
 
+from hanka.data.training import Job, prepare
 from hanka.errors import HankaError, as_names
-from hanka.model.assessment import Assessment, Notice
+from hanka.evaluation.assessment import Assessment, Notice
+from hanka.io.source import Source
+from hanka.model import build
 from hanka.model.model import Model
 from hanka.selection.search import Selection, search
 from hanka.selection.trials import Progress
 from hanka.table.raw import Reading
-from hanka.table.source import Source
-from hanka.workflows import freezing
-from hanka.workflows.claims import Claims, Costs
+from hanka.tasks.decision_options import Costs, DecisionOptions
 from hanka.workflows.diagnose import of_selection
 from hanka.workflows.options import (
     Embed,
@@ -26,7 +27,6 @@ from hanka.workflows.options import (
     as_roles,
     as_targets,
 )
-from hanka.workflows.training import Job, prepare
 
 REPORTED_COLUMNS = 200  # Past this many, importance takes too long to come unasked.
 
@@ -153,13 +153,13 @@ def fit(
         embed=as_embedding(embed), confidence=confidence, seed=seed, n_jobs=n_jobs,
         by=as_names(by),
         semi=as_methods(semi), unlabelled=unlabelled, candidates=candidates, started=started,
-        claims=Claims(positive=positive, cost=cost, max_fpr=max_fpr, max_error=max_error),
+        claims=DecisionOptions(positive=positive, cost=cost, max_fpr=max_fpr, max_error=max_error),
     )  # fmt: skip
     if options.finite_class:  # Its bound needs no sealed rows.
         options = replace(options, seal=False)
     options, sharded = replace(options, cluster=as_cluster(cluster)), None
     if options.cluster:
-        from hanka.workflows.sharded import Sharded, too_large
+        from hanka.cluster.out_of_core import Sharded, too_large
 
         if (table := too_large(data, options.cluster)) is not None:
             sharded = Sharded(table, options.cluster, replace(options, cluster=None), reading)
@@ -167,12 +167,12 @@ def fit(
     with job.options.running(timed=True) as runner:
         plan = sharded.plan if sharded else job.plan
         selection = search(job.data, job.folds, plan, runner, progress, refit=time is not None)
-        model = freezing.freeze(job, selection, runner)
+        model = build.freeze(job, selection, runner)
     model = sharded.remembering(model) if sharded else model
     if len(sealed):
-        model = freezing.unseal(model, job, selection, sealed, structure)
+        model = build.unseal(model, job, selection, sealed, structure)
     elif by:
-        model = freezing.with_slices(model, job, selection)
+        model = build.with_slices(model, job, selection)
 
     found, hurried = model.assessment.with_verdict(), selection.stopped or time_limit
     if importance or (diagnose and not hurried and len(job.schema.columns) <= REPORTED_COLUMNS):
@@ -185,7 +185,7 @@ def _with_importance(found: Assessment, job: Job, selection: Selection) -> Asses
     with job.options.running() as runner:
         if limit := job.options.time_limit:
             runner.deadline, runner.grace = job.options.started + limit, 0.2
-        [ranked] = runner.in_time(lambda _: freezing.importance_of(job, selection, runner), [0])
+        [ranked] = runner.in_time(lambda _: build.importance_of(job, selection, runner), [0])
     if ranked is None:
         return found.noting(Notice("time", "The time limit left no room to measure importance."))
     return replace(found, importance=ranked)

@@ -12,22 +12,22 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from hanka import worker
 from hanka.errors import OptionError, as_names, check_choice, check_count, quote
+from hanka.evaluation.bound import check_confidence
 from hanka.features.pretrained import Embedding
 from hanka.files import FilePath
 from hanka.imports import late
-from hanka.learners import find_family
+from hanka.io import photos
+from hanka.io.source import Source, is_photo_folder
 from hanka.learners.family import Family
+from hanka.learners.registry import find_family
 from hanka.learners.rules import Rules
-from hanka.model.bound import check_confidence
-from hanka.model.metrics import find_metric
-from hanka.model.saved import Saved, load
+from hanka.model.persistence import Saved, load
 from hanka.runner.threads import Runner, running
-from hanka.selection.gate import METHODS, WITHOUT_PYTORCH
+from hanka.schema.target import TASKS
 from hanka.selection.portfolio import EFFORTS
-from hanka.table import photos
-from hanka.table.source import Source, is_photo_folder
-from hanka.table.target import TASKS
-from hanka.workflows.claims import Claims
+from hanka.selection.semi_supervised import METHODS, WITHOUT_PYTORCH
+from hanka.tasks.decision_options import DecisionOptions
+from hanka.tasks.metrics import find_metric
 
 if TYPE_CHECKING:
     from hanka.cluster.connection import Cluster
@@ -61,7 +61,7 @@ class Options:
     unlabelled: Source = None
     candidates: str | None = None
     by: list[str] = field(default_factory=list)
-    claims: Claims = field(default_factory=Claims)
+    claims: DecisionOptions = field(default_factory=DecisionOptions)
     started: float = field(default_factory=monotonic)
 
     def __post_init__(self) -> None:
@@ -94,7 +94,9 @@ class Options:
         limit = self.time_limit if timed and self.time_limit else math.inf
         seconds = max(0.7 * limit, 0.97 * limit - 3 if self.effort == "best" else 0)
         kind = (
-            partial(late("hanka.cluster.remote").Remote, self.cluster) if self.cluster else Runner
+            partial(late("hanka.cluster.runner").ClusterRunner, self.cluster)
+            if self.cluster
+            else Runner
         )
         with running(self.n_jobs, self.started + seconds, timed, kind) as runner:
             runner.grace = 0.25 * (limit - seconds) + 0.3 if limit < math.inf else limit

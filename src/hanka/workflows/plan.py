@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hanka.errors import OptionError
-from hanka.model.bound import check_confidence
+from hanka.evaluation.bound import check_confidence
 from hanka.theory.bounds import clopper_pearson
 from hanka.theory.thresholds import trials_needed
 

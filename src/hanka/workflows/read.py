@@ -5,9 +5,9 @@ from typing import Unpack
 
 import polars as pl
 
+from hanka.io.source import Source, open_table
+from hanka.schema.roles import typed_frame
 from hanka.table.raw import Reading
-from hanka.table.roles import typed_frame
-from hanka.table.source import Source, open_table
 
 
 def read(

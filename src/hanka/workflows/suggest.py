@@ -8,24 +8,24 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array, Rows, among
+from hanka.data import splitters
+from hanka.data.duplicates import hash_inputs
+from hanka.data.examples import AT_RANDOM, PICKED, PICKED_ROW
+from hanka.data.training import job_for
 from hanka.errors import HankaError, HankaWarning, OptionError, check_count, count, quote, some
-from hanka.features.geometry import space
 from hanka.features.inputs import Inputs
-from hanka.features.repeats import hash_inputs
+from hanka.features.projections import space
 from hanka.imports import late
-from hanka.model import answers
-from hanka.model.examples import AT_RANDOM, PICKED, PICKED_ROW
+from hanka.io.source import Source
+from hanka.model import prediction_table
 from hanka.model.model import Model
-from hanka.model.schema import Design
 from hanka.runner.threads import fitted_on_one_core, running
+from hanka.schema.candidates import has_several
+from hanka.schema.schema import Design
+from hanka.schema.target import labelled
 from hanka.selection.search import search
-from hanka.table import splits
-from hanka.table.candidates import has_several
 from hanka.table.raw import RawTable, Reading
-from hanka.table.source import Source
-from hanka.table.target import labelled
 from hanka.workflows.options import Options
-from hanka.workflows.training import job_for
 
 _SHORTLIST = 3  # Uncertain rows for each one that is picked.
 _FEW_ROWS = 100
@@ -160,7 +160,7 @@ def _cross_validated(model: Model, table: RawTable, seed: int) -> Array:
     job = job_for(model.schema, table, options, structure, model.blend.blocks)
     folds = job.folds
     if sum(len(test) for _, test in folds) < len(job.data):  # A large table's leave rows untested.
-        folds = splits.folds(np.zeros(len(job.data)), structure.take(job.rows), 3, seed)
+        folds = splitters.folds(np.zeros(len(job.data)), structure.take(job.rows), 3, seed)
     with running(None, interruptible=False) as runner:
         found = search(job.data, folds, job.plan, runner)
     predicted = found.predicted[np.argsort(found.tested)]
@@ -171,4 +171,4 @@ def _cross_validated(model: Model, table: RawTable, seed: int) -> Array:
 def _listed(table: RawTable, first: list[pl.Series], last: list[pl.Series]) -> pl.DataFrame:
     own = table.frame.drop(PICKED, PICKED_ROW, strict=False)
     ours = [pl.Series(PICKED_ROW, table.positions), *first]
-    return answers.beside(ours, [*own, *last])
+    return prediction_table.beside(ours, [*own, *last])

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from hanka.arrays import Array, Rows
+from hanka.data import leakage
+from hanka.data.dataset import LARGE
+from hanka.data.examples import hand_picked
+from hanka.data.training import Job
 from hanka.errors import count, quote
-from hanka.learners.dataset import LARGE
-from hanka.model import suspicion
-from hanka.model.assessment import MOST_PROBABLE, Assessment, Notice, assess
-from hanka.model.bound import HeldOut
-from hanka.model.examples import hand_picked
-from hanka.model.rule import Rule
-from hanka.workflows.training import Job
+from hanka.evaluation.assessment import MOST_PROBABLE, Assessment, Notice, assess
+from hanka.evaluation.bound import HeldOut
+from hanka.tasks.decision_rules import Rule
 
 
 def cross_validated(job: Job, tested: Rows, predicted: Array) -> tuple[Rows, HeldOut]:
@@ -54,8 +54,8 @@ def _suspicions(job: Job) -> tuple[list[Notice], str]:
     if len(some) > LARGE:
         some = np.random.default_rng(0).choice(some, LARGE, replace=False)
     inputs, y, names = job.inputs.take(job.rows[some]), job.data.y[some], job.data.names
-    groups = suspicion.find_groups(inputs, y, names) if job.schema.design.group is None else []
-    notices = suspicion.find_leaks(inputs, y, names, groups)
+    groups = leakage.find_groups(inputs, y, names) if job.schema.design.group is None else []
+    notices = leakage.find_leaks(inputs, y, names, groups)
     if not (groups := [name for name in groups if name in job.schema.names]):
         return notices, ""
     name = quote(groups[0])

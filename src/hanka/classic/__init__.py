@@ -1,0 +1,1 @@
+"""The textbook's tools for arrays: polynomials, validation curves, separability."""

@@ -1,0 +1,307 @@
+"""Training and held-out loss along one family's path."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy
+
+from hanka import charts, losses
+from hanka.arrays import Array, Split
+from hanka.classic.path_losses import SPLITS_AT_ONCE, PathScorer
+from hanka.classic.validation import as_classes, as_matrix, check_lengths, column_names
+from hanka.data.dataset import Dataset
+from hanka.errors import HankaError, OptionError, check_choice, quote, some
+from hanka.features.contrasts import Contrasts
+from hanka.features.feature_names import FeatureNames
+from hanka.features.inputs import Inputs
+from hanka.imports import late
+from hanka.learners.bayesian import Posterior
+from hanka.learners.family import Family, Predictor, Setting
+from hanka.learners.registry import find_family
+from hanka.model.explanation import Explanation, explain
+from hanka.runner.threads import running
+from hanka.schema.target import TASKS
+from hanka.selection.blend import Blend, Member
+from hanka.table import limits
+from hanka.tasks.metrics import METRICS, choose_metric, find_metric
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """One family's model of a matrix. `predictor` holds its parameters."""
+
+    predictor: Predictor
+    classes_: Array | None
+    _blend: Blend
+    _names: list[str]
+    _width: int
+    _sparse: bool
+    _flat: bool
+
+    def predict(self, X: Any) -> Array:
+        """Predict each row's class or numbers."""
+        predicted = self._blend.predict(self._inputs(X))
+        if self.classes_ is not None:
+            return np.asarray(self.classes_[predicted.argmax(axis=1)])
+        return predicted[:, 0] if self._flat else predicted
+
+    def predict_proba(self, X: Any) -> Array:
+        """Give each row's probability of each of `classes_`."""
+        if self.classes_ is None:
+            raise HankaError("A regression model gives no probabilities. Call predict.")
+        return self._blend.predict(self._inputs(X))
+
+    def band(self, X: Any, coverage: float = 0.95) -> tuple[Array, Array]:
+        """Give the predictive band of a `bayesian` regression."""
+        if not isinstance(self.predictor, Posterior) or self.classes_ is not None:
+            raise HankaError("Only a bayesian regression has a predictive band.")
+        reach = scipy.special.ndtri((1 + coverage) / 2) * self.predictor.spread(self._inputs(X))
+        middle, reach = self.predict(X), reach[:, 0] if self._flat else reach
+        return middle - reach, middle + reach
+
+    def explain(self) -> Explanation | None:
+        """Write out the weights or the rules, if the family has such."""
+        targets = column_names(None, len(self._blend.offset), "y")
+        outputs = targets if self.classes_ is None else self.classes_.tolist()
+        return explain(
+            self._blend, FeatureNames(self._names or column_names(None, self._width)), outputs
+        )
+
+    def _inputs(self, X: Any) -> Inputs:
+        X = as_matrix(X, width=self._width, sparse=self._sparse)
+        return Inputs.of_numbers(scipy.sparse.csr_array(X) if self._sparse else X)
+
+    def __repr__(self) -> str:
+        return f"<hanka {self._blend.members[0].name}, {self._blend.members[0].setting}>"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Sweep:
+    """The losses along a path, each a mean over the splits.
+
+    Attributes
+    ----------
+    values : ndarray
+    test_loss : ndarray
+        Its least is flattered by having been chosen. `hanka.fit` gives a bound.
+    train_loss : ndarray
+        Worked out when it is first asked for.
+    split_loss : ndarray of shape (splits, values)
+    best
+        The first value with the least test loss.
+    model : Fitted
+        Trained on all the rows at `best`.
+    """
+
+    setting: str
+    metric: str
+    values: Array
+    test_loss: Array
+    split_loss: Array = field(repr=False)
+    best: Setting
+    model: Fitted
+    _train_loss: Callable[[], Array] = field(repr=False)
+
+    @cached_property
+    def train_loss(self) -> Array:
+        """The loss on the rows that trained."""
+        return self._train_loss()
+
+    def plot(self) -> "Figure":
+        """Draw both losses against the values; for a polynomial, at the best penalty."""
+        figure, [axes] = charts.panels(1)
+        values, best, shown = self.values, self.best, np.arange(len(self.values))
+        if values.ndim == 2:
+            values, best, shown = values[:, 0], best[0], np.flatnonzero(values[:, 1] == best[1])
+        shown = shown[values[shown].argsort()]
+        charts.path(axes, values[shown], self.train_loss[shown], self.test_loss[shown], best)
+        if 0 < 100 * values.min() <= values.max():
+            axes.set_xscale("log")
+        charts.label(axes, self.setting, METRICS[self.metric].label)
+        return figure
+
+
+def sweep(
+    X: Any,
+    y: Any,
+    learner: str = "ridge",
+    values: Iterable[Setting] | None = None,
+    cv: Any = 5,
+    *,
+    task: str | None = None,
+    metric: str | None = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    **options: Any,
+) -> Sweep:
+    """Cross-validate one family at every value of its setting, sharing the work among them.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or frame of numbers
+        It is used as it is: not scaled, and with no blanks.
+    y : array
+    learner : str
+        A family. Here `kernel` is `kernel_ridge`, whose distance is that of `X`.
+    values : list, optional
+        Of the family's setting. By default the family chooses.
+    cv : int, scikit-learn splitter or list of (train, test)
+        A number of folds means what it does in scikit-learn: they are not shuffled.
+    task : {"classification", "regression"}, optional
+        By default, words and truth values are classes, as are up to 20 distinct integers unless
+        the learner is a least-squares one.
+    metric : str, optional
+        "error" (the default), "log_loss", "brier" or "auc"; "mse" (the default), "rmse" or "mae".
+    groups, sample_weight : array, optional
+    seed, n_jobs : int, optional
+    **options
+        The family's own, such as `gamma`, `kind`, `averaged` or `prune`.
+
+    Examples
+    --------
+    >>> X = np.linspace(-1, 1, 60)
+    >>> found = sweep(X, X**3 - X + 0.01 * np.sin(1e3 * X), "polynomial", range(1, 9))
+    >>> found.best, found.model.predict([0.5]).round(2)
+    (3, array([-0.38]))
+    """
+    family = _family("kernel_ridge" if learner == "kernel" else learner, options)
+    settings = () if values is None else _settings(family, values)
+    task = task or (metric and find_metric(metric).task) or _guess_task(np.asarray(y), family)
+    check_choice("task", task, TASKS)
+    classes, truth = as_classes(y) if task == "classification" else (None, as_matrix(y, "y"))
+    data = _dataset(X, truth, classes, sample_weight, family.takes_sparse, seed)
+    scorer = choose_metric(
+        metric or ("mse" if classes is None else None), task, 1 if classes is None else len(classes)
+    )
+    if reason := family.declines(data):
+        raise HankaError(f"The learner {family.name} cannot be used: {reason}.")
+
+    path_scorer, splits = PathScorer(family, data, truth, scorer), _splits(cv, data, truth, groups)
+    with running(n_jobs, interruptible=False) as runner:
+        first = family.path(data, splits[:SPLITS_AT_ONCE], runner, settings)
+        split_loss = path_scorer.losses(splits, first.settings, runner, first)
+        test_loss = split_loss.mean(axis=0)
+        best = first.settings[at := int(np.nan_to_num(test_loss, nan=np.inf).argmin())]
+        everything = np.flatnonzero(data.weights)
+        predictor = first.refit(best) if first.refit else family.fit(data, everything, best, runner)
+
+    def train_loss() -> Array:
+        with running(n_jobs, interruptible=False) as runner:
+            on_itself = [(train, train) for train, _ in splits]
+            return np.asarray(path_scorer.losses(on_itself, first.settings, runner).mean(axis=0))
+
+    weight = float(path_scorer.temperature(first, splits, slice(at, at + 1))[0])
+    blend, sparse = _alone(family, data, best, predictor, weight), data.inputs.sparse
+    width = (data.inputs.values if sparse is None else sparse).shape[1]
+    return Sweep(
+        setting=family.setting,
+        metric=scorer.name,
+        values=np.array(first.settings),
+        test_loss=test_loss,
+        split_loss=split_loss,
+        best=best,
+        model=Fitted(
+            predictor, classes, blend, list(data.names), width, sparse is not None, np.ndim(y) == 1
+        ),
+        _train_loss=train_loss,
+    )
+
+
+def _dataset(
+    X: Any, truth: Array, classes: Array | None, sample_weight: Any, sparse: bool, seed: int
+) -> Dataset:
+    matrix, weights = as_matrix(X, sparse=sparse), np.ones(len(truth))
+    loss: losses.Loss = losses.Squared()
+    y = truth
+    if classes is not None:
+        limits.check(len(classes), limits.CLASSES, "classes")
+        loss, y = losses.for_classes(truth, len(classes))
+    if sample_weight is not None:
+        weights = as_matrix(sample_weight, "sample_weight", 1)[:, 0]
+    check_lengths(matrix, y, weights)
+    if weights.min() < 0 or not weights.any():
+        raise OptionError("Weights should be 0 or more, and not all 0.")
+    names = column_names(X, matrix.shape[1] if isinstance(matrix, np.ndarray) else 0)
+    return Dataset(Inputs.of_numbers(matrix), y, weights, loss, seed, True, tuple(names))
+
+
+def _alone(
+    family: Family, data: Dataset, setting: Setting, predictor: Predictor, weight: float
+) -> Blend:
+    """Make a blend of one, whose weight is a temperature."""
+    member = Member(
+        name=family.name, setting=family.describe(setting), share=1, weight=weight,
+        predictors=(predictor,),
+    )  # fmt: skip
+    offset = np.full(data.y.shape[1], -weight * family.neutral(data))
+    nothing = Contrasts.fit(data.inputs, 0)
+    return Blend(loss=data.loss, contrasts=nothing, offset=offset, members=(member,))
+
+
+def _family(learner: str, options: dict[str, Any]) -> Family:
+    _, family = find_family(learner)
+    known = list(vars(family))
+    if unknown := set(options) - set(known):
+        raise OptionError(
+            f"{family.name} has no option {quote(min(unknown))}. It has {some(known) or 'none'}."
+        )
+    return replace(family, **options) if options else family  # type: ignore[type-var]
+
+
+def _settings(family: Family, values: Iterable[Setting]) -> tuple[Setting, ...]:
+    try:
+        array = np.array(list(values))
+        pairs = family.name == "polynomial" and array.shape[1:] == (2,)
+        fits = array.size and (array.ndim == 1 or pairs) and np.isfinite(array).all()
+    except (TypeError, ValueError):
+        fits = False
+    if not fits or array.min() < family.least or (family.least and (array % 1).any()):
+        kind = f"{'whole ' * bool(family.least)}numbers of {family.least} or more"
+        raise OptionError(f"The values of {family.name}, its {family.setting}, should be {kind}.")
+    return (
+        tuple((int(d) if d % 1 == 0 else d, p) for d, p in array.tolist())
+        if pairs
+        else tuple(array.tolist())
+    )
+
+
+def _guess_task(y: Array, family: Family) -> str:
+    if family.needs_classes or y.dtype.kind not in "iuf":
+        return "classification"
+    few = y.dtype.kind != "f" and y.ndim == 1 and len(np.unique(y)) <= min(20, len(y) / 2)
+    return "classification" if few and family.output != "means" else "regression"
+
+
+def _splits(cv: Any, data: Dataset, truth: Array, groups: Any) -> list[Split]:
+    """Ask scikit-learn for the splits, and leave out rows that have no weight."""
+    selection, n = late("sklearn.model_selection"), len(data)
+    try:
+        if groups is not None and isinstance(cv, int):
+            cv = selection.GroupKFold(cv)
+        splitter = selection.check_cv(cv, truth, classifier=data.loss.for_classes)
+        found: Iterator[Split] = splitter.split(np.empty((n, 0)), truth, groups)
+        positions = np.arange(n, dtype=np.int32)
+        given = [
+            (positions[train], positions[test]) for train, test in islice(found, 10**8 // n + 21)
+        ]
+    except (ValueError, IndexError) as error:
+        raise OptionError(f"Cannot split the rows: {error}") from None
+    if len(given) > 10**8 // n + 20:
+        raise OptionError(f"There are too many splits of {n:,} rows to hold. Use fewer folds.")
+
+    def counted(rows: Array) -> Array:
+        return rows if data.weights.all() else rows[data.weights[rows] > 0]
+
+    splits = [(counted(train), counted(test)) for train, test in given]
+    if not splits or not all(len(train) and len(test) for train, test in splits):
+        raise OptionError("Each split needs rows to train on and rows to test on.")
+    return splits

@@ -1,0 +1,192 @@
+"""The commands that use a model: `predict`, `evaluate`, `suggest` and `show`."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import hanka
+from hanka.cli import parameters as p
+from hanka.errors import OptionError, check_choice
+
+
+def predict(
+    model: p.ModelFile,
+    file: p.File,
+    out: p.TableOut = None,
+    coverage: Annotated[
+        float | None,
+        typer.Option(
+            metavar="P", help="Add intervals or class sets that cover this share of rows."
+        ),
+    ] = None,
+    reasons: Annotated[
+        int, typer.Option(metavar="N", help="Add the columns that did most for each prediction.")
+    ] = 0,
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="COL,...", help="Columns to copy, such as an id.")
+    ] = None,
+    kind: Annotated[
+        str | None,
+        typer.Option(
+            "--output",
+            metavar="KIND",
+            help="Autoencoder: anomalies, filled or rebuilt. Masked model: filled or codes.",
+        ),
+    ] = None,
+    as_json: p.Json = False,
+    encoding: p.Encoding = None,
+    sheet: p.Sheet = None,
+    header_row: p.HeaderRow = None,
+    decimal: p.Decimal = None,
+    dates: p.Dates = None,
+) -> None:
+    """Predict for each row of a file, in the file's order."""
+    from hanka.cli import output
+    from hanka.report import decisions
+
+    output.check_table(out, file, model)
+    loaded = hanka.load(model)
+    about, lines = {"bound": asdict(loaded.bound)}, []
+    reading = p.reading(encoding, sheet, header_row, decimal, dates)
+    if not isinstance(loaded, hanka.Model):
+        _refuse_for(loaded, coverage=coverage, reasons=reasons)
+        found = _of_other_kind(loaded, kind, file, keep, reading)
+    else:
+        _refuse_for(loaded, output=kind)
+        if coverage is not None:
+            about["coverage"] = asdict(claim := loaded.coverage(coverage))
+            lines.append(("Coverage", decisions.coverage_sentence(claim)))
+        keep = p.columns(keep, file, reading, loaded.schema.expected)
+        found = loaded.predict_batches(
+            file, coverage=coverage, reasons=reasons, keep=keep, **reading
+        )
+    output.rows(found, "prediction", out, lines, about, as_json)
+
+
+def evaluate(
+    model: p.ModelFile,
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="FILE", help="New rows. For a policy, nothing or an environment."),
+    ] = None,
+    episodes: p.Episodes = 100,
+    confidence: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="How sure the bound is. By default, as in training."),
+    ] = None,
+    by: p.By = None,
+    importance: p.Importance = False,
+    rows: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="The most rows to test on. Of a long file, 500,000."),
+    ] = None,
+    report: p.Report = None,
+    lang: p.Lang = "en",
+    as_json: p.Json = False,
+    encoding: p.Encoding = None,
+    sheet: p.Sheet = None,
+    header_row: p.HeaderRow = None,
+    decimal: p.Decimal = None,
+    dates: p.Dates = None,
+) -> None:
+    """Measure a model afresh, on new rows or episodes."""
+    from hanka.cli import output
+    from hanka.report import json_output, terminal
+
+    output.check_report(report, lang, file or model, model)
+    loaded, reading = hanka.load(model), p.reading(encoding, sheet, header_row, decimal, dates)
+    plays = type(loaded).__name__ == "DQN"
+    if file is None and not plays:
+        raise OptionError("Give a FILE of new rows to evaluate the model on.")
+    if not isinstance(loaded, hanka.Model):
+        from hanka.report import unsupervised_text
+
+        _refuse_for(
+            loaded, rows=rows, by=by, importance=importance, report=report, confidence=confidence
+        )
+        with output.noted():
+            given = file and file.as_posix()
+            figures = (
+                loaded.evaluate(given, episodes) if plays else loaded.evaluate(file, **reading)
+            )
+        output.result(
+            unsupervised_text.of_figures(figures), unsupervised_text.figures_data(figures), as_json
+        )
+        return
+    by = p.columns(by, file, reading, loaded.schema.expected)
+    found = loaded.evaluate(
+        file, confidence=confidence, by=by, importance=importance, rows=rows, **reading
+    )
+    lines = terminal.of_assessment(found) + output.report(found, report, lang, loaded.schema)
+    output.result(lines, json_output.of_assessment(found), as_json)
+
+
+def suggest(
+    model: p.ModelFile,
+    file: p.File,
+    rows: Annotated[int, typer.Option(metavar="N", help="How many to list.")] = 50,
+    suspect: Annotated[
+        bool, typer.Option("--suspect", help="List the labels most likely to be wrong instead.")
+    ] = False,
+    random: Annotated[
+        float, typer.Option(metavar="SHARE", help="Drawn at random, so that they can test a model.")
+    ] = 0.2,
+    out: p.TableOut = None,
+    seed: p.Seed = 0,
+    as_json: p.Json = False,
+    encoding: p.Encoding = None,
+    sheet: p.Sheet = None,
+    header_row: p.HeaderRow = None,
+    decimal: p.Decimal = None,
+    dates: p.Dates = None,
+) -> None:
+    """List the unlabelled rows most worth labelling, or labels likely to be wrong."""
+    from hanka.cli import output
+
+    output.check_table(out, file, model)
+    reading = p.reading(encoding, sheet, header_row, decimal, dates)
+    with output.noted() as notes:
+        found = hanka.suggest(
+            hanka.load(model), file, rows, suspect=suspect, random=random, seed=seed, **reading
+        )
+    output.rows([found], "suggestion", out, [], {"notes": notes}, as_json)
+
+
+def show(model: p.ModelFile, as_json: p.Json = False) -> None:
+    """Describe a model: its columns, its bound, its blend, and any weights or rules."""
+    from hanka.cli import output
+    from hanka.report import explanation_text, json_output, terminal
+
+    if not isinstance(loaded := hanka.load(model), hanka.Model):
+        from hanka.report import unsupervised_text
+
+        output.result(*unsupervised_text.of_learner(loaded), as_json)
+        return
+    lines, explanation = terminal.of_model(loaded, brief=False), loaded.explain()
+    lines += explanation_text.of_explanation(explanation, brief=False)
+    output.result(lines, json_output.of_model(loaded, explanation), as_json)
+
+
+def _of_other_kind(
+    model: Any, kind: str | None, file: Path, keep: Any, reading: Any
+) -> Iterator[Any]:
+    """Make the table that an unsupervised model or a policy gives for a file."""
+    from hanka.io.source import open_table
+    from hanka.model.prediction_table import beside
+
+    if not model.tables:
+        raise OptionError("A GAN predicts nothing. `hanka sample` makes rows with it.")
+    check_choice("output", kind := kind or next(iter(model.tables)), model.tables)
+    found = getattr(model, model.tables[kind])(file, **reading)
+    if keep:
+        table = open_table(file, reading)
+        found = beside(list(map(table.column, p.split(keep, table.frame.columns))), list(found))
+    yield found
+
+
+def _refuse_for(model: object, **options: object) -> None:
+    if given := [name for name, value in options.items() if value]:
+        raise OptionError(f"--{given[0]} does not apply to this {type(model).__name__}.")

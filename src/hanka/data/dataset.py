@@ -1,0 +1,141 @@
+"""The rows that a family learns from, with the encodings that families share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hanka.arrays import Array, Rows, Split, distinct
+from hanka.features.inputs import Inputs
+from hanka.features.preprocessing import AsGiven, Encoding, Scaled, Splines, WithSparse
+from hanka.learners.class_balance import Unlabelled
+from hanka.losses import Loss
+
+if TYPE_CHECKING:
+    from hanka.learners.family import Family
+
+LARGE = 50_000
+"""From this many rows, a table gets fewer folds, and costly families a sample of it."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Rows to learn from."""
+
+    inputs: Inputs
+    y: Array
+    """Shape (n, k), as `loss` takes it."""
+    weights: Array
+    loss: Loss
+    seed: int = 0
+    as_given: bool = False
+    """The inputs are the user's own matrix, which is not to be put on another scale."""
+    names: tuple[str, ...] = ()
+    """Of the columns, for a family that the user has told about some of them."""
+
+    table_rows: int | None = None
+    """If these are many tables end to end, the rows of one."""
+    unlabelled: Unlabelled | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Travel without what is cached."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def size(self) -> int:
+        """The number of rows that families should suit their models to."""
+        return self.table_rows or len(self)
+
+    def risk(self, rows: Rows, scores: Array) -> Array:
+        """Average the loss of scores of shape (..., rows, k) over `rows`."""
+        weights = self.weights[rows]
+        return np.asarray(self.loss.value(self.y[rows], scores) @ weights / weights.sum())
+
+    def seen_by(self, family: "Family") -> "Dataset":
+        """Hide the sparse columns from a family that does not take them."""
+        return self if family.takes_sparse or self.inputs.sparse is None else self._dense
+
+    @cached_property
+    def _dense(self) -> "Dataset":
+        return self.mapped(lambda inputs: replace(inputs, sparse=None))
+
+    def mapped(self, change: Callable[[Inputs], Inputs]) -> "Dataset":
+        """Change the inputs of the labelled rows, and of any unlabelled ones alike."""
+        rest = self.unlabelled and replace(self.unlabelled, inputs=change(self.unlabelled.inputs))
+        return replace(self, inputs=change(self.inputs), unlabelled=rest)
+
+    def take(self, rows: Rows) -> "Dataset":
+        """Select rows."""
+        return replace(
+            self, inputs=self.inputs.take(rows), y=self.y[rows], weights=self.weights[rows]
+        )
+
+    def thinned(self, splits: Sequence[Split], most: float) -> tuple["Dataset", Sequence[Split]]:
+        """Keep the test rows, and the `most` of each split's others that draw the lowest lots."""
+        if most >= len(self):
+            return self, splits
+        lots = np.random.default_rng(self.seed).random(len(self))
+
+        def drawn(rows: Rows) -> Rows:
+            few = len(rows) <= most
+            return rows if few else rows[np.sort(lots[rows].argpartition(int(most))[: int(most)])]
+
+        splits = [(drawn(train), test) for train, test in splits]
+        used = [rows for split in splits for rows in split] or [drawn(np.arange(len(self)))]
+        kept = distinct(np.concatenate(used))
+        return self.take(kept), [(kept.searchsorted(a), kept.searchsorted(b)) for a, b in splits]
+
+    def relabelled(self, y: Array) -> "Dataset":
+        """Give the rows other targets. The first to encode the inputs does so for all."""
+        twin = replace(self, y=y)
+        vars(twin)["_encodings"] = self._encodings
+        return twin
+
+    @cached_property
+    def _encodings(self) -> dict[str, tuple[Encoding, Array]]:
+        return {}
+
+    def encoded(self, name: str, fit: Callable[[Inputs], Encoding]) -> tuple[Encoding, Array]:
+        """Fit an encoding that uses no labels, and apply it, or recall the one of this name."""
+        if name not in self._encodings:
+            self._encodings[name] = (encoding := fit(self.inputs)), encoding(self.inputs)
+        return self._encodings[name]
+
+    def weights_in(self, sets: Iterable[Rows]) -> Array:
+        """Weigh every row in each set, in shape (sets, n). A row may be in one twice."""
+        return np.array([np.bincount(rows, minlength=len(self)) * self.weights for rows in sets])
+
+    @cached_property
+    def constant(self) -> Array:
+        """The best prediction that ignores the inputs."""
+        return self.loss.predict(self.loss.constant(self.y, self.weights))
+
+    @cached_property
+    def columns(self) -> Array:
+        """`y`, with a column for each of two classes as there is for more."""
+        is_binary = self.loss.for_classes and self.y.shape[1] == 1
+        return np.hstack([1 - self.y, self.y]) if is_binary else self.y
+
+    @property
+    def scaled(self) -> tuple[Encoding, Array]:
+        """The columns on one scale, with their tails drawn in."""
+        return self.encoded("scaled", (lambda _: AsGiven()) if self.as_given else Scaled.fit)
+
+    @property
+    def standard(self) -> tuple[Encoding, Array]:
+        """Numbers of mean 0 and spread 1, flags, and then any sparse columns."""
+        return self.encoded(
+            "standard", (lambda _: AsGiven()) if self.as_given else standard_encoding
+        )
+
+
+def standard_encoding(inputs: Inputs) -> Encoding:
+    """Fit the encoding of `Dataset.standard`."""
+    flags = max(int(np.clip(5e7 / len(inputs), 50, 2_000)), len(inputs.levels))
+    dense = Splines.fit(inputs, 0, flags)
+    return dense if inputs.sparse is None else WithSparse(dense)

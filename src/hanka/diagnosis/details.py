@@ -1,0 +1,69 @@
+"""What a diagnosis shows beside its main figures."""
+
+import numpy as np
+
+from hanka import losses
+from hanka.arrays import Split
+from hanka.classic.separable import separable
+from hanka.data.dataset import Dataset
+from hanka.data.training import Job
+from hanka.diagnosis.diagnosis import PathLosses
+from hanka.diagnosis.learning_curve import Curve, Scoring
+from hanka.diagnosis.refits import Families, Learner
+from hanka.learners.registry import FAMILIES
+from hanka.runner.threads import Runner
+from hanka.selection.portfolio import portfolio
+from hanka.workflows.options import as_families
+
+
+def path_losses(
+    learner: Learner, scoring: Scoring, split: Split, runner: Runner
+) -> PathLosses | None:
+    """Trace the training and held-out loss along a learner's path, on one fold."""
+    found = learner.complexity((np.random.default_rng(0).permutation(split[0]), split[1]), runner)
+    if found is None or len(found.values) < 2:
+        return None
+    training = np.array([scoring.measure(found.trained, p) for p in found.on_trained])
+    held_out = np.array([scoring.measure(found.tested, p) for p in found.on_tested])
+    values = np.array(found.values, float).reshape(len(held_out), -1)
+    shown = np.flatnonzero(
+        (values[:, 1:] == values[held_out.argmin(), 1:]).all(axis=1)
+    )  # At one penalty.
+    shown = shown[values[shown, 0].argsort()]
+    return PathLosses(
+        found.family,
+        found.setting,
+        *(a[shown].tolist() for a in (values[:, 0], training, held_out)),
+    )
+
+
+def rivals(job: Job, scoring: Scoring, curve: Curve, name: str, runner: Runner) -> dict[str, float]:
+    """Judge a constant, a linear model, a tree and the learner on the same rows."""
+    data, folds = job.data, job.folds[-2:] if len(job.data) > 10_000 else job.folds
+    rows, order = np.concatenate([test for _, test in folds]), np.argsort(curve.tested)
+    found = {"constant": scoring.measure(rows, np.tile(data.constant, (len(rows), 1)))}
+    few = data.loss.for_classes and data.y.shape[1] <= 5
+    for simple in (
+        ["svm" if data.loss.for_classes else "ridge"]
+        if data.inputs.sparse is not None
+        else ["logistic" if few else "ridge", "id3"]
+    ):
+        if data.inputs.values.size and not FAMILIES[simple].declines(data):
+            learner = Families(simple, data, portfolio(data, as_families(simple), "standard"))
+            predicted = np.hstack(
+                learner.run([([train], test) for train, test in folds], runner)[0]
+            )[0]
+            found[simple] = scoring.measure(rows, predicted)
+    own = curve.predicted[order[curve.tested.searchsorted(rows, sorter=order)]]
+    return found | {name: scoring.measure(rows, own)}
+
+
+def is_separable(data: Dataset) -> bool | None:
+    """Say whether the classes are separable, where the question means something."""
+    if (
+        not data.loss.for_classes
+        or data.inputs.sparse is not None
+        or not 0 < data.standard[1].shape[1] <= 200
+    ):
+        return None
+    return separable(data.standard[1], losses.decide(data.y)).separable

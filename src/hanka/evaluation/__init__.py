@@ -1,0 +1,1 @@
+"""From predictions on held-out rows to bounds, thresholds and intervals."""

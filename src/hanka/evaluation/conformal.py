@@ -1,0 +1,127 @@
+"""Prediction intervals and class sets that cover a stated share of new rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+
+from hanka.arrays import Array
+from hanka.errors import OptionError, TooFewRowsError, quote
+from hanka.evaluation.bound import HeldOut, Kind, kind_of
+from hanka.features.inputs import Inputs
+from hanka.selection.residual_scale import ResidualScale
+from hanka.tasks.metrics import METRICS
+from hanka.theory.thresholds import conformal_rank, trials_needed
+
+SLACK = 1 + 1e-4  # Rows that tie stay tied, whatever the rounding of their batch.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coverage:
+    """What intervals or sets may claim: to hold the truth for a `share` of new rows or more."""
+
+    share: float
+    confidence: float
+    n: int
+    kind: Kind
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conformal:
+    """How far the truth was from the prediction, on held-out rows."""
+
+    scores: tuple[Array, ...]
+    """For each reading of the rows, shape (units, targets), with each column in order.
+
+    A number's score is its error over its spread; a class's is -log of its probability.
+    """
+    spread: ResidualScale
+    typical: Array
+    """The median spread of each target."""
+    kind: Kind
+    inflation: int
+    """How many of the rows count as one independent row."""
+
+    @classmethod
+    def of(
+        cls, readings: Sequence[HeldOut], spreads: Sequence[Array], spread: ResidualScale
+    ) -> "Conformal":
+        """Score each reading, with one row drawn from each group."""
+
+        def scores(rows: HeldOut, spreads: Array) -> Array:
+            if rows.truth.ndim == 2:
+                found = abs(rows.truth - rows.predicted) / spreads
+            else:
+                given = _surprise(rows.predicted)[np.arange(len(rows.truth)), rows.truth]
+                found = np.where(rows.truth < 0, np.inf, given)[:, None]
+            if (groups := rows.structure.groups) is not None:
+                order = np.random.default_rng(0).permutation(len(groups))
+                found = found[order[np.unique(groups[order], return_index=True)[1]]]
+            return np.sort(found[:: len(found) // 50_000 + 1], axis=0)
+
+        return cls(
+            scores=tuple(map(scores, readings, spreads)),
+            spread=spread,
+            typical=np.median(spreads[0], axis=0),
+            kind=kind_of(METRICS["error"], readings[-1]),
+            inflation=readings[-1].inflation,
+        )
+
+    def check(self, inputs: Inputs, predicted: Array, targets: int) -> None:
+        """Refuse scores, from a file, that do not suit a model."""
+        widths = {scores.shape[1:] for scores in self.scores}
+        fits = self.spread(inputs, predicted).shape == predicted.shape
+        fits &= self.typical.shape in {(1,), predicted.shape[1:]}
+        if not (fits and self.inflation in (1, 2) and widths == {(targets,)}):
+            raise ValueError("the scores do not suit the model")
+
+    def claim(self, share: float, confidence: float) -> Coverage:
+        """Say what covering a `share` would rest on."""
+        self.reach(share, confidence)
+        return Coverage(
+            share=share, confidence=confidence, n=min(map(len, self.scores)), kind=self.kind
+        )
+
+    def reach(self, share: float, confidence: float) -> Array:
+        """Find the score, for each target, that a `share` of new rows will not exceed."""
+        check_coverage(share)
+        found = []
+        for scores in self.scores:
+            n = len(scores) // self.inflation
+            if (rank := conformal_rank(n, share, 1 - confidence)) is None:
+                needed = self.inflation * trials_needed(1 - share, 1 - confidence)
+                raise TooFewRowsError(
+                    f"Covering {100 * share:g}% with {100 * confidence:g}% confidence takes "
+                    f"{needed:,} held-out rows or groups, and this model had {len(scores):,}. "
+                    "Ask for less, or fit again with more rows or a larger --seal."
+                )
+            found.append(scores[math.ceil(rank * len(scores) / n) - 1])
+        if not np.isfinite(found).all():
+            raise TooFewRowsError(
+                f"No set covers {100 * share:g}%: too many held-out rows were of classes that "
+                "training never saw. Ask for less, or bring more rows of the rare classes."
+            )
+        return np.asarray(np.max(found, axis=0) * SLACK)
+
+    def intervals(self, inputs: Inputs, predicted: Array, reach: Array) -> Array:
+        """Give each target's lower and upper end, in shape (rows, targets, 2)."""
+        half = reach * self.spread(inputs, predicted)
+        return np.stack([predicted - half, predicted + half], axis=-1)
+
+    def sets(self, p: Array, reach: Array) -> Array:
+        """Mark the classes in each row's set. The most probable is always in it."""
+        return np.asarray((_surprise(p) <= reach) | (p == p.max(axis=1, keepdims=True)))
+
+
+def check_coverage(share: float, name: str = "coverage") -> None:
+    """Refuse a coverage that is not a share."""
+    if not (isinstance(share, Real) and 0 < share < 1):
+        raise OptionError(
+            f"The {name} should be between 0 and 1, such as 0.9 for 90%, not {quote(share)}."
+        )
+
+
+def _surprise(p: Array) -> Array:
+    return np.asarray(-np.log(np.maximum(p, 1e-300)))

@@ -1,0 +1,58 @@
+"""An autoencoder's first half, which `fit` can use as an embedding of a table's columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hanka.arrays import Array, among, forward
+from hanka.data.duplicates import hash_rows
+from hanka.errors import OptionError, some
+from hanka.features.inputs import Inputs, read_inputs, slots
+from hanka.features.pretrained import Embedding
+from hanka.features.row_vectorizer import RowVectorizer
+from hanka.schema.columns import Column
+from hanka.table.raw import RawTable, fold
+
+REACH = 6.0  # A number is drawn in to this many spreads on its way into the network.
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderNetwork(Embedding):
+    """A network from a row and its blanks to a code, and to a guess at each cell."""
+
+    codec: RowVectorizer
+    layers: tuple[Array, ...]
+    size: int
+    trained: Array
+    """Hashes of the rows that it learned from."""
+    features: tuple[int, ...] = ()
+    """Where its columns are among a supervised model's inputs."""
+
+    @property
+    def name(self) -> str:
+        return f"an autoencoder with codes of {self.size}"
+
+    @property
+    def columns(self) -> list[Column]:
+        return [field.column for field in self.codec.fields]
+
+    def run(self, vectors: Array, known: Array) -> list[Array]:
+        """Give the codes, and the scores for each cell."""
+        seen = np.hstack([np.clip(vectors, -REACH, REACH), ~known], dtype=np.float64)
+        return np.hsplit(forward(self.layers, seen), [self.size])
+
+    def vectors(self, inputs: Inputs) -> Array:
+        return self.run(*self.codec.encode(inputs.values[:, self.features]))[0].astype(np.float32)
+
+    def trained_on(self, table: RawTable) -> Array:
+        return among(hash_rows(read_inputs(self.columns, table).values), self.trained)
+
+    def bound_to(self, columns: Sequence[Column]) -> list[Embedding]:
+        starts = {fold(slot.column.name): slot.features.start for slot in slots(columns)}
+        if absent := [c.name for c in self.columns if fold(c.name) not in starts]:
+            raise OptionError(
+                f"The autoencoder learned from {some(absent)}, which this model may not see. "
+                "Train it again with --ignore for the target and any column left out."
+            )
+        return [replace(self, features=tuple(starts[fold(c.name)] for c in self.columns))]

@@ -1,0 +1,56 @@
+"""What the columns of `Inputs` are called, for writing a model out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from hanka.features.inputs import DATE_PARTS, feature_names
+from hanka.schema.columns import CategoryColumn, Column
+
+
+@dataclass(frozen=True)
+class FeatureNames:
+    """The names of the columns, and of categories' codes."""
+
+    names: Sequence[str]
+    levels: dict[str, Sequence[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, columns: Sequence[Column]) -> Self:
+        """Name what `read_inputs` makes of `columns`."""
+        categories = (c for c in columns if isinstance(c, CategoryColumn))
+        levels: dict[str, Sequence[str]] = {
+            c.name: ("blank", "another value", *c.levels) for c in categories
+        }
+        return cls(feature_names(columns), levels)
+
+    def equals(self, column: int, code: float, negated: bool = False) -> str:
+        """Say that a category has a level, or for NaN, that a number is blank."""
+        name = self.names[column]
+        level = "blank" if np.isnan(code) else self.levels[name][int(code)]
+        return f"{name} is {'not ' * negated}{level}"
+
+    def between(self, column: int, low: float, high: float) -> str:
+        """Say that a number is above `low`, and at most `high`.
+
+        >>> FeatureNames(["age"]).between(0, 20, np.inf), FeatureNames(["age"]).between(0, 20, 35.5)
+        ('age > 20', '20 < age ≤ 35.5')
+        """
+        name = self.names[column]
+        if np.isinf(low) and np.isinf(high):
+            return self.equals(column, np.nan, negated=True)
+
+        def written(value: float) -> str:
+            return f"{value:.10g}"
+
+        if name.endswith(f": {DATE_PARTS[0]}"):
+            name = name.removesuffix(f": {DATE_PARTS[0]}")
+
+            def written(value: float) -> str:
+                return str(np.datetime64(round(value * 1440), "m")).replace("T", " ")
+
+        if np.isinf(high):
+            return f"{name} > {written(low)}"
+        return ("" if np.isinf(low) else f"{written(low)} < ") + f"{name} ≤ {written(high)}"

@@ -1,0 +1,77 @@
+"""The features of texts and photos, which stand beside a table's own columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy
+
+from hanka.arrays import Array
+from hanka.errors import OptionError
+from hanka.features.inputs import Inputs, cell_roles
+from hanka.features.preprocessing import leading_directions
+from hanka.features.pretrained import Embedding, Encoder
+from hanka.features.tfidf import Vocabulary
+from hanka.schema.columns import Column
+
+_MOST_WEIGHTS = 10_000_000  # N-grams times outputs, which is the size of a linear model.
+_MOST_GRAMS = 300_000
+_COMPONENTS = 16
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """N-grams, which become the sparse columns, and embeddings."""
+
+    vocabularies: tuple[Vocabulary, ...] = ()
+    encoders: tuple[Embedding, ...] = ()
+    components: Array | None = None
+    """The embeddings' leading directions, which become columns for the other families."""
+
+    def __call__(self, inputs: Inputs) -> Inputs:
+        """Add the blocks."""
+        if self.vocabularies:
+            first, *others = (words(inputs.cells[words.column]) for words in self.vocabularies)
+            inputs = replace(
+                inputs, sparse=scipy.sparse.hstack([first, *others], "csr") if others else first
+            )
+        if self.encoders:
+            vectors = np.hstack([encoder.vectors(inputs) for encoder in self.encoders])
+            inputs = replace(inputs, embedded=vectors).with_numbers(
+                vectors.astype(float) @ np.asarray(self.components)
+            )
+        return replace(inputs, cells=())
+
+
+def fit_blocks(
+    inputs: Inputs,
+    columns: Sequence[Column],
+    embed: bool | str | Embedding,
+    outputs: int,
+    *,
+    whole: bool,
+    quick: bool,
+) -> Blocks:
+    """Learn the blocks from the inputs alone.
+
+    A model that `embed` names is for the photos if there are any, and else for the text. Unless
+    the embeddings are to be `whole` among the columns, only their leading components join those.
+    """
+    roles = cell_roles(columns)
+    texts = [i for i, role in enumerate(roles) if role == "text"]
+    most = min(_MOST_GRAMS, _MOST_WEIGHTS // outputs) // max(len(texts), 1)
+    vocabularies = tuple(Vocabulary.fit(i, inputs.cells[i], most) for i in texts)
+    if not embed:
+        return Blocks(vocabularies)
+    if isinstance(embed, Embedding):
+        encoders = tuple(embed.bound_to(columns))
+    elif roles:
+        named = {"photo" if "photo" in roles else "text": None if embed is True else embed}
+        encoders = tuple(
+            Encoder.choose(i, r, inputs.cells[i], named.get(r), quick) for i, r in enumerate(roles)
+        )
+    else:
+        raise OptionError("There is no text or photo to embed. Name one with --roles COL=text.")
+    vectors = np.hstack([encoder.vectors(inputs) for encoder in encoders])
+    directions = np.eye(vectors.shape[1]) if whole else leading_directions(vectors, _COMPONENTS)
+    return Blocks(vocabularies, encoders, directions)

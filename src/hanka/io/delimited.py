@@ -1,0 +1,152 @@
+"""CSV and its relatives."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TextIO
+
+import polars as pl
+
+from hanka.errors import FileError
+from hanka.io import fast_csv, layout
+from hanka.io.decoding import blocks, decode, is_long, streaming
+from hanka.io.header import header_score
+from hanka.table import limits
+from hanka.table.raw import RawTable, Reading
+
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # Ties go to the first.
+
+_HEAD_CHARACTERS = 2_000_000
+_HEAD_ROWS = 200
+_HINT = re.compile(r'\A"?sep=([\t;|,])"?(?=\r?\n)')  # Excel's, on a line of its own.
+
+
+def read_delimited(
+    path: Path, reading: Reading, expected: Collection[str], whole: bool
+) -> Iterator[RawTable]:
+    """Read a file of separated values `whole`, or if it is long, in batches."""
+
+    def tables(texts: Iterable[str], encoding: str, separator: str) -> Iterator[RawTable]:
+        origin = f"{path.name} ({encoding}, {SEPARATORS[separator]})"
+        # Semicolons are used where the comma is the decimal mark, but not only there.
+        decimal = "?" if separator == ";" else None
+        return layout.find_tables(
+            _grids(texts, separator, path), origin, reading, expected, decimal
+        )
+
+    def carefully(data: bytes) -> tuple[RawTable, str, str]:
+        text, encoding = decode(data, path, reading.get("encoding"))
+        separator = _find_separator(text[:_HEAD_CHARACTERS], expected)
+        return next(tables([text], encoding, separator)), encoding, separator
+
+    if whole or not is_long(path):
+        plain = all(value is None for value in reading.values())
+        table = fast_csv.read_quickly(path, carefully) if plain else None
+        yield carefully(path.read_bytes())[0] if table is None else table
+        return
+    with streaming(path, reading.get("encoding")) as (stream, encoding):
+        start, separator = stream.tell(), _find_separator(stream.read(_HEAD_CHARACTERS), expected)
+        stream.seek(start)
+        texts = blocks(stream, lambda text: _rest_of_record(text, stream, separator))
+        yield from tables(texts, encoding, separator)
+
+
+def _grids(texts: Iterable[str], separator: str, path: Path) -> Iterator[pl.DataFrame]:
+    before = 0
+    for text in texts:
+        text = text if before else _HINT.sub("", text)
+        grid = _split_quickly(text, text[:_HEAD_CHARACTERS], separator)
+        if grid is None:
+            grid = layout.from_rows(_split_carefully(text, separator, path, before))
+        before += grid.height
+        yield grid
+
+
+def _rest_of_record(text: str, stream: TextIO, separator: str) -> str:
+    """Read on to the end of a quoted cell that `text` stops in."""
+    if '"' not in text:
+        return ""
+    own, more = io.StringIO(text, newline="").readlines(), io.StringIO(newline="")
+    following = iter(lambda: stream.readline(limits.LINE_CHARACTERS), "")
+    records = _reader(chain(own, (line for line in following if more.write(line))), separator)
+    with suppress(csv.Error):  # Splitting the text will say where.
+        while records.line_num < len(own):
+            next(records)
+    return more.getvalue()
+
+
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _head_rows(head: str, separator: str) -> list[list[str]]:
+    try:
+        return [
+            row
+            for row in islice(_reader(io.StringIO(head, newline=""), separator), _HEAD_ROWS)
+            if row
+        ]
+    except csv.Error:
+        return []
+
+
+def _find_separator(head: str, expected: Collection[str]) -> str:
+    """Choose the separator that cuts the most rows into the same number of cells."""
+    if hint := _HINT.match(head):
+        return hint[1]
+
+    def fitness(separator: str) -> tuple[bool, float, int]:
+        rows = _head_rows(head, separator) if separator in head else []
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if not widths:
+            return False, 0.0, 0
+        [(width, agreeing)] = widths.most_common(1)
+        named = any(header_score([row for row in rows[:30] if len(row) > 1], expected))
+        return named, round(agreeing / len(rows), 2), width if separator != "," else 2
+
+    scores = {separator: fitness(separator) for separator in SEPARATORS}
+    best = max(scores, key=lambda separator: scores[separator])
+    return best if scores[best][:2] > (False, 0.25) else ","
+
+
+def _split_quickly(text: str, head: str, separator: str) -> pl.DataFrame | None:
+    """Split with Polars, unless the text is too irregular for it."""
+    width = max(map(len, _head_rows(head, separator)), default=0)
+    limits.check(width, limits.COLUMNS, "columns")
+    if not width or ('"' in text and f'{separator} "' in text) or re.search("\r(?!\n)", head):
+        return None
+    limits.check(width * text.count("\n"), limits.CELLS, "cells")
+    try:
+        return pl.read_csv(
+            (separator * (width - 1) + "\n" + text).encode(),  # Polars sizes rows by the first.
+            has_header=False,
+            separator=separator,
+            infer_schema=False,
+            truncate_ragged_lines=False,
+        ).slice(1)
+    except pl.exceptions.PolarsError:
+        return None
+
+
+def _split_carefully(text: str, separator: str, path: Path, before: int) -> list[list[str]]:
+    """Split as a spreadsheet would, and refuse a quote that swallows the rest of the file."""
+    rows: list[list[str]] = []
+    end = "(the end of the file)"
+    try:
+        rows.extend(_reader(io.StringIO(f"{text}\n{end}", newline=""), separator))
+    except csv.Error:
+        raise FileError(
+            f"Row {before + len(rows) + 1:,} of {path} has a quote that is never closed, "
+            f"or a cell of more than {limits.CELL_CHARACTERS:,} characters, which is hanka's limit."
+        ) from None
+    if rows.pop() != [end]:
+        raise FileError(
+            f"Row {before + len(rows) + 1:,} of {path} opens a quote that is never closed."
+        )
+    return rows[:-1] if text.endswith("\n") else rows

@@ -1,0 +1,204 @@
+"""Find the table in a grid of text: below its title, above its footnotes, under its header."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, pairwise
+
+import numpy as np
+import polars as pl
+
+from hanka.arrays import Array
+from hanka.errors import FileError, count, quote
+from hanka.io.header import Row, find_header, holds_values, is_value
+from hanka.table import limits, numbers
+from hanka.table.raw import RawTable, Reading, distinct_names, fold
+
+_TOP = 60  # Rows in which the header is looked for, and from which column types are judged.
+_FOOTNOTE = re.compile(
+    r"(?:notes?|sources?|copyright|generated|exported)\b|[*#※©†]|\(?(?:注|出典|資料|備考)"
+)
+_TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|合 ?計|総 ?計|計):?")
+
+
+def from_rows(rows: Sequence[Row]) -> pl.DataFrame:
+    """Make a grid of rows that may differ in length."""
+    width = max(map(len, rows), default=0)
+    limits.check(width, limits.COLUMNS, "columns")
+    limits.check(width * len(rows), limits.CELLS, "cells")
+    columns = ([row[j] if j < len(row) else None for row in rows] for j in range(width))
+    return pl.DataFrame([pl.Series(str(j), cells, pl.String) for j, cells in enumerate(columns)])
+
+
+def strip(frame: pl.DataFrame) -> pl.DataFrame:
+    """Strip every text cell, and make empty ones null."""
+    texts = [name for name, dtype in frame.schema.items() if dtype == pl.String]
+    stripped = (pl.nth(frame.get_column_index(name)).str.strip_chars() for name in texts)
+    return frame.with_columns(pl.when(cells != "").then(cells) for cells in stripped)
+
+
+def find_tables(
+    grids: Iterable[pl.DataFrame],
+    origin: str,
+    reading: Reading,
+    expected: Collection[str],
+    decimal: str | None,
+) -> Iterator[RawTable]:
+    """Cut the table out of a grid, or out of each stretch of one. The last has the notes.
+
+    `expected` names help to tell the header from a title. `decimal` is the mark to assume if no
+    number shows one.
+    """
+    skipped, before = Counter[str](), 0
+    for whole, following in pairwise(chain(map(strip, grids), [None])):
+        assert whole is not None
+        filled = _count_filled(whole)
+        used = np.flatnonzero(filled)
+        if not before:
+            if not len(used):
+                raise FileError(f"{origin} is empty.")
+            seen = [j for j, cells in enumerate(whole) if cells.null_count() < len(cells)]
+        grid = _columns_at(whole, seen)
+        top = start = 0
+        if not before:
+            header, start = _header(grid, used, reading.get("header_row"), expected, origin)
+            top = used[start - 1] if start else used[0]
+            skipped["above the table"] = start - (header is not None)
+
+        body, bottom = used[start:], whole.height
+        if following is None:
+            body = body[: _find_end(grid, body, filled)]
+            bottom = body[-1] + 1 if len(body) else used.max(initial=-1) + 1
+        repeats = _rows_equal_to(header, grid, body) if header else body[:0]
+        skipped["left empty"] += int((filled[top:bottom] == 0).sum())
+        skipped["repeating the header"] += len(repeats)
+        skipped["below the table"] += len(used) - start - len(body)
+        body = np.setdiff1d(body, repeats, assume_unique=True) if len(repeats) else body
+
+        contiguous = len(body) and body[-1] - body[0] + 1 == len(body)
+        rows = whole.slice(body[0], len(body)) if contiguous else whole[body]
+        if not before:
+            names = _names(rows, seen, header)
+        _refuse_others(rows, names, before + body + 1, origin)
+        frame = _columns_at(rows, list(names))
+        frame.columns = list(names.values())
+        decimal = decimal if before else _decimal_mark(frame) or decimal
+        yield RawTable(
+            frame=frame,
+            reading=reading,
+            origin=origin,
+            notes=() if following is not None else _notes(skipped, header),
+            untyped=True,
+            decimal=decimal,
+            positions=before + body + 1,
+        )
+        before += whole.height
+
+
+def _count_filled(grid: pl.DataFrame) -> Array:
+    if grid.is_empty():
+        return np.zeros(0, np.intp)
+    return grid.select(pl.sum_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+
+
+def _columns_at(grid: pl.DataFrame, positions: list[int]) -> pl.DataFrame:
+    """Select columns. A stretch whose rows are all short lacks the last ones."""
+    blank = pl.Series(dtype=pl.String).extend_constant(None, grid.height)
+    return pl.DataFrame({str(j): grid.to_series(j) if j < grid.width else blank for j in positions})
+
+
+def _header(
+    grid: pl.DataFrame, used: Array, given: int | None, expected: Collection[str], origin: str
+) -> tuple[Row | None, int]:
+    """Find the names, if there are any, and which of the `used` rows is the first of the data."""
+    if given is None:
+        header, start = find_header(grid[used[:_TOP]].rows(), expected)
+        return None if header is None else grid.row(used[header]), start
+    if given and given - 1 not in used:
+        raise FileError(f"Row {given} of {origin} is empty, so it cannot be the header.")
+    return (grid.row(given - 1), int(used.searchsorted(given))) if given else (None, 0)
+
+
+def _notes(skipped: Counter[str], header: Row | None) -> tuple[str, ...]:
+    notes = [f"Skipped {count(n, 'row')} {where}." for where, n in skipped.items() if n]
+    unnamed = "There is no header, so columns are numbered from 0; --header-row 1 overrides."
+    return (*notes, *[unnamed] * (header is None))
+
+
+def _find_end(grid: pl.DataFrame, body: Array, filled: Array) -> int:
+    """Count the rows that come before footnotes and totals."""
+    end = len(body)
+    first = grid.to_series(0)
+    narrow = 1 if grid.width < 6 else 2
+    while end and grid.width > 1 and filled[body[end - 1]] <= narrow and first[int(body[end - 1])]:
+        end -= 1
+    if not end:
+        return len(body)
+    above = first.gather(body[max(0, end - numbers.SAMPLE) : end])
+    typed = holds_values(above.to_list())
+    longest = max(len(cell or "") for cell in above)
+    gaps = np.diff(body[:end]).max(initial=1) > 1
+
+    # A narrow row may be data whose other cells are blank. It takes a sign to call it a note.
+    for row in body[end:]:
+        text = first[int(row)]
+        if (
+            (_FOOTNOTE.match(fold(text)) and (grid.width > 2 or longest < 40))
+            or (typed and not is_value(text) and not numbers.is_blank(text))
+            or (not filled[row - 1] and not gaps and not is_value(text))
+            or (len(text) > 2 * longest and len(text) > 20)
+        ):
+            break
+        end += 1
+
+    last = first[int(body[end - 1])]
+    if last and _TOTAL.fullmatch(fold(last)) and (first == last).sum() == 1 and end > 2:
+        end -= 1
+    return end
+
+
+def _rows_equal_to(names: Row, grid: pl.DataFrame, body: Array) -> Array:
+    """Find where the header stands again, as it does when files are joined end to end."""
+    named = [(j, name) for j, name in enumerate(names) if name]
+    if len(named) < 2 or all(is_value(name) for _, name in named):
+        return body[:0]
+    rows = body
+    for j, name in named:
+        rows = rows[(grid.to_series(j) == name).fill_null(False).to_numpy()[rows]]
+        if not len(rows):
+            break
+    return rows
+
+
+def _names(rows: pl.DataFrame, seen: list[int], header: Row | None) -> dict[int, str]:
+    """Name the columns by position, leaving out those with neither name nor content."""
+    blanks = {j: rows.to_series(j).null_count() for j in seen}
+    if header is None:
+        return {j: str(i) for i, j in enumerate(j for j in seen if blanks[j] < len(rows))}
+    kept = {j: name for j, name in zip(seen, header, strict=True) if name or blanks[j] < len(rows)}
+    if kept[last := max(kept)] is None and blanks[last] > len(rows) / 2:
+        del kept[last]  # Its few cells have spilled from the column before.
+    return dict(zip(kept, distinct_names(kept.values()), strict=True))
+
+
+def _refuse_others(
+    rows: pl.DataFrame, names: dict[int, str], positions: Array, origin: str
+) -> None:
+    for j, cells in enumerate(rows):
+        if j not in names and cells.null_count() < len(cells):
+            row = int(cells.is_not_null().arg_max() or 0)
+            raise FileError(
+                f"Row {positions[row]:,} of {origin} has more cells than the header, ending in "
+                f"{quote(cells[row])}. Quote any cell that holds the separator, or name that "
+                "column."
+            )
+
+
+def _decimal_mark(frame: pl.DataFrame) -> str | None:
+    """Find the mark that the file's columns of numbers agree on."""
+    marks = set()
+    for cells in frame.head(max(20, 20_000 // frame.width)):
+        texts = cells.drop_nulls().to_list()
+        if holds_values(texts) and (votes := numbers.decimal_votes(texts[:200])):
+            marks.add(votes.most_common(1)[0][0])
+    return "?" if len(marks) > 1 else next(iter(marks), None)

@@ -1,0 +1,133 @@
+"""Parquet: one file, or a folder of them as Spark and Dask write it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+import polars as pl
+
+from hanka.errors import FileError, some
+from hanka.io import frames
+from hanka.table import limits
+from hanka.table.raw import RawTable, Reading
+
+MAGIC = b"PAR1"
+SUFFIXES = (".parquet", ".parq", ".pq")
+PIECE_CELLS = 2_000_000
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Piece:
+    """Some rows of a file, which any process that sees the file can read."""
+
+    path: Path
+    start: int
+    rows: int
+    before: int
+    """How many rows of the whole table come before these."""
+    partition: dict[str, str | None]
+    """Columns that are written in the names of the file's folders, as `year=2020`."""
+
+    def read(self, names: Sequence[str] | None = None) -> pl.DataFrame:
+        """Read these rows, of all the columns or of some."""
+        with _blaming(self.path):
+            scan = _scan(self.path, self.partition).slice(self.start, self.rows)
+            if names is not None:
+                scan = scan.select(pl.selectors.by_index(_indices(scan, names)))
+            return frames.to_frame(scan.collect())
+
+
+@dataclass(frozen=True)
+class Parquet:
+    """A table that has been measured, but not read."""
+
+    origin: str
+    folder: Path
+    names: list[str]
+    files: list[Piece]
+
+    @classmethod
+    def of(cls, path: Path, files: Sequence[Path]) -> "Parquet":
+        """Look at the `files` under a folder, or at the one that `path` itself is."""
+        found: list[Piece] = []
+        names: list[str] = []
+        for file in files:
+            folders = (name.partition("=") for name in file.relative_to(path).parent.parts)
+            partition = {k: None if v == _NO_VALUE else unquote(v) for k, is_, v in folders if is_}
+            with _blaming(file):
+                scan = _scan(file, partition)
+                own, rows = _names(scan), scan.select(pl.len()).collect().item()
+            if found and (odd := sorted(set(own) ^ set(names))):
+                raise FileError(
+                    f"{file} and {found[0].path} differ in the columns {some(odd)}. The files of "
+                    "one folder should be parts of one table."
+                )
+            names, before = names or own, found[-1].before + found[-1].rows if found else 0
+            found.append(
+                Piece(path=file.absolute(), start=0, rows=rows, before=before, partition=partition)
+            )
+        if path.is_file():
+            return cls(f"{path.name} (Parquet)", path.parent, names, found)
+        return cls(f"{path.resolve().name} ({len(found):,} Parquet files)", path, names, found)
+
+    def __len__(self) -> int:
+        return sum(file.rows for file in self.files)
+
+    @property
+    def cells(self) -> int:
+        """Rows times columns."""
+        return len(self) * len(self.names)
+
+    def pieces(self) -> list[Piece]:
+        """Cut the table into pieces of about `PIECE_CELLS`. A table with no rows is one piece."""
+        most = max(PIECE_CELLS // max(len(self.names), 1), 1_000)
+        return [
+            Piece(
+                path=file.path, start=start, rows=min(most, file.rows - start),
+                before=file.before + start, partition=file.partition,
+            )
+            for file in self.files
+            for start in range(0, file.rows, most)
+        ] or self.files[:1]  # fmt: skip
+
+    def read(self, reading: Reading, names: Sequence[str] | None = None) -> RawTable:
+        """Read every row, of all the columns or of some."""
+        limits.check(len(self) * len(names or self.names), limits.CELLS, "cells")
+        frame = frames.stacked([file.read(names) for file in self.files])
+        return RawTable(frame=frame, reading=reading, origin=self.origin, folder=self.folder)
+
+    def read_piece(self, piece: Piece, reading: Reading) -> RawTable:
+        """Read one of `pieces`."""
+        return RawTable(
+            frame=piece.read(), reading=reading, origin=self.origin, folder=self.folder,
+            positions=piece.before + 1 + np.arange(piece.rows),
+        )  # fmt: skip
+
+
+def _scan(path: Path, partition: dict[str, str | None]) -> pl.LazyFrame:
+    scan = pl.scan_parquet(path.absolute(), glob=False)
+    own = scan.collect_schema().names()
+    index = [name for name in own if name.startswith("__index_level_")]  # From pandas.
+    more = (pl.lit(v, pl.String).alias(k) for k, v in partition.items() if k not in own)
+    return scan.with_columns(more).drop(index)
+
+
+def _names(scan: pl.LazyFrame) -> list[str]:
+    return frames.to_frame(pl.DataFrame(schema=scan.collect_schema())).columns
+
+
+def _indices(scan: pl.LazyFrame, names: Sequence[str]) -> list[int]:
+    return list(map(_names(scan).index, names))
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        reason = str(error).partition("\n")[0]
+        raise FileError(f"{path} is a damaged Parquet file ({reason}). Save it again.") from None

@@ -1,0 +1,44 @@
+"""The columns that did most to bring about each row's prediction."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hanka.arrays import Array
+from hanka.features.inputs import ColumnSlot, Inputs, slots
+from hanka.learners.family import Budget
+from hanka.model.input_profile import Profile
+from hanka.schema.schema import Schema
+
+_PREDICTIONS = 200  # For one row, over all the columns, though each gets from 1 to 5.
+
+
+def effects(
+    predict: Callable[[Inputs], Array],
+    schema: Schema,
+    profile: Profile,
+    inputs: Inputs,
+    outputs: Array,
+    budget: Budget,
+) -> Array:
+    """Find each row's prediction, less its mean when one column is given typical values instead.
+
+    For a sum of one function of each column, these are the Shapley values.
+    Shapes: `outputs` (n,), which says which output to explain in each row -> (n, columns).
+    """
+    n, at = len(inputs), np.arange(len(inputs))
+    typical = profile.typical(schema, np.clip(_PREDICTIONS // max(len(schema.columns), 1), 1, 5))
+    own = predict(inputs)[at, outputs]
+
+    def effect(slot: ColumnSlot) -> Array:
+        values = np.nan_to_num(typical.values[:, slot.features], nan=np.inf)
+        _, donors, counts = np.unique(values, return_index=True, return_counts=True, axis=0)
+        found = np.zeros(n)
+        for donor, share in zip(donors, counts / counts.sum(), strict=True):
+            same = (inputs.values[:, slot.features] == values[donor]).all(axis=1)
+            rows = at if slot.cell is not None else at[~same]
+            swapped = slot.swap(inputs.take(rows), typical.take(np.full(len(rows), donor)))
+            found[rows] += share * (own[rows] - predict(swapped)[at[: len(rows)], outputs[rows]])
+        return found
+
+    return np.reshape(budget.map(effect, slots(schema.columns)), (len(schema.columns), n)).T

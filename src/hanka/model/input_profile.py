@@ -1,0 +1,80 @@
+"""What the training rows looked like: for noticing drift, and for typical values to compare to."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from hanka.arrays import Array
+from hanka.features.inputs import Inputs, blank_inputs
+from hanka.schema.schema import Schema
+
+_SHARES = np.arange(1, 20) / 20
+_SAMPLE, _CELLS = 5_000, 1_000_000
+_LEAST_GAP = 0.2  # Between two distribution functions, for a shift to matter.
+_BY_CHANCE = 0.001
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """Each input's distribution. A blank counts as infinite, and a category as its code."""
+
+    rows: int
+    quantiles: Array
+    """Shape (19, d)."""
+    ranks: Array
+    """Shape (2, 19, d): the share of rows below each quantile, and the share up to it."""
+    ranges: Array
+    """Shape (2, d): the least and the greatest value."""
+
+    @classmethod
+    def of(cls, inputs: Inputs) -> Self:
+        """Describe the training rows."""
+        sample, most = inputs.values, sample_size(len(inputs.levels))
+        if len(sample) > most:
+            sample = sample[np.random.default_rng(0).choice(len(sample), most, replace=False)]
+        sample = _blanks_last(sample)
+        quantiles = np.sort(sample, axis=0)[(_SHARES * len(sample)).astype(np.intp)]
+        ranges = np.array([np.fmin.reduce(inputs.values), np.fmax.reduce(inputs.values)])
+        return cls(
+            rows=len(sample), quantiles=quantiles, ranks=_ranks(sample, quantiles), ranges=ranges
+        )
+
+    def fits(self, d: int) -> bool:
+        """Say whether this is a whole profile of d inputs."""
+        shapes = self.quantiles.shape, self.ranks.shape, self.ranges.shape
+        floats = self.quantiles.dtype == self.ranks.dtype == self.ranges.dtype == float
+        return (
+            self.rows > 0 and floats and shapes == ((len(_SHARES), d), (2, len(_SHARES), d), (2, d))
+        )
+
+    def typical(self, schema: Schema, n: int) -> Inputs:
+        """Make n rows in which each column steps evenly through its quantiles. Texts are empty."""
+        values = self.quantiles[((np.arange(n) + 0.5) / n * len(_SHARES)).astype(np.intp)]
+        return replace(
+            blank_inputs(schema.columns, n), values=np.where(np.isinf(values), np.nan, values)
+        )
+
+    def gaps(self, sample: Array) -> Array:
+        """Measure the Kolmogorov distances to some rows, and keep those too large to be chance."""
+        n, d = sample.shape
+        if n < 5 or not d:
+            return np.zeros(d)
+        gaps = abs(_ranks(_blanks_last(sample), self.quantiles) - self.ranks).max(axis=(0, 1))
+        chance = math.sqrt(math.log(2 * d / _BY_CHANCE) / 2 * (1 / n + 1 / self.rows))
+        return np.where(gaps > max(chance, _LEAST_GAP), gaps, 0)
+
+
+def sample_size(d: int) -> int:
+    """Count the rows that are enough to show the distributions of d inputs."""
+    return int(np.clip(_CELLS // max(d, 1), 500, _SAMPLE))
+
+
+def _blanks_last(values: Array) -> Array:
+    return np.where(np.isnan(values), np.inf, values)
+
+
+def _ranks(sample: Array, quantiles: Array) -> Array:
+    sides = (np.less, np.less_equal)
+    return np.array([[side(sample, q).mean(axis=0) for q in quantiles] for side in sides])

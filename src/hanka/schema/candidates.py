@@ -1,0 +1,39 @@
+"""Labels that name a set of classes, such as `cat|dog`, of which one is right."""
+
+import numpy as np
+import polars as pl
+
+from hanka.arrays import Array
+from hanka.schema.target import ClassTarget
+from hanka.table import levels
+from hanka.table.raw import RawTable
+
+
+def has_several(cells: pl.Series, separator: str | None) -> Array:
+    """Mark the labels that are sets."""
+    if separator is None:
+        return np.zeros(len(cells), bool)
+    return _narrow(cells).str.contains(separator, literal=True).fill_null(False).to_numpy()
+
+
+def named(cells: pl.Series, separator: str) -> pl.Series:
+    """List every class that the sets among some labels name, as often as they do."""
+    sets = _narrow(cells).filter(has_several(cells, separator))
+    parts = pl.Series(cells.name, [p.strip() for s in sets for p in s.split(separator)], pl.String)
+    return parts.filter(parts != "")
+
+
+def allowed_classes(table: RawTable, target: ClassTarget, separator: str | None) -> Array:
+    """Mark the classes that each row may have: its candidates, or with none, all of them."""
+    allowed = np.zeros((len(table), len(target.labels)), bool)
+    if separator is not None:
+        codes, sets = levels.numbered(_narrow(table.column(target.name)))
+        marks = np.zeros((len(sets), len(target.labels) + 1), bool)  # The last is for unknown ones.
+        for marked, text in zip(marks, sets, strict=True):
+            marked[list(map(target.position, text.split(separator)))] = separator in text
+        allowed = marks[codes, :-1]
+    return np.asarray(allowed | ~allowed.any(axis=1, keepdims=True))
+
+
+def _narrow(cells: pl.Series) -> pl.Series:
+    return cells.cast(pl.String).str.normalize("NFKC")

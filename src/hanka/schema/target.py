@@ -1,0 +1,217 @@
+"""The column to predict: which rows have a label, and whether labels are classes or numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from hanka.arrays import Array
+from hanka.errors import ColumnError, OptionError, count, quote, some
+from hanka.schema import roles
+from hanka.schema.columns import NumberColumn
+from hanka.table import levels, limits, numbers
+from hanka.table.raw import RawTable
+
+TASKS = ("classification", "regression")
+LARGEST_TARGET = 1e100  # Squares of errors, and their squares, must stay finite.
+
+Label: TypeAlias = str | int | float | bool
+
+
+@dataclass(frozen=True)
+class ClassTarget:
+    """A target that names one of a few classes."""
+
+    task: ClassVar[str] = "classification"
+    name: str
+    labels: tuple[Label, ...]
+    keep_case: bool
+    reason: str
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The column that holds the label."""
+        return (self.name,)
+
+    def parse(self, table: RawTable) -> Array:
+        """Read each row's position in `labels`, or -1 for a class that training never saw."""
+        return levels.encode(table.column(self.name), self._codes, self.keep_case)
+
+    def position(self, label: object) -> int:
+        """Find a label as a user would type it, or give -1."""
+        return self._codes.get(levels.key(label, self.keep_case and isinstance(label, str)), -1)
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        keys = (
+            levels.key(label, self.keep_case and isinstance(label, str)) for label in self.labels
+        )
+        return levels.codebook({key: code for code, key in enumerate(keys)})
+
+
+@dataclass(frozen=True)
+class NumericTarget:
+    """A target of one number, or of several."""
+
+    task: ClassVar[str] = "regression"
+    columns: tuple[NumberColumn, ...]
+    reason: str
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The columns that hold the numbers."""
+        return tuple(column.name for column in self.columns)
+
+    def parse(self, table: RawTable) -> Array:
+        """Read the numbers, of shape (n, columns). A word is refused: it may be a lost label."""
+        values = []
+        for column in self.columns:
+            parsed = column.parse(cells := table.column(column.name), table)
+            if len(
+                bad := np.append(parsed.strays, np.flatnonzero(abs(parsed.values) > LARGEST_TARGET))
+            ):
+                raise ColumnError(
+                    f"The target {quote(column.name)} holds numbers, but {table.where(bad[0])} "
+                    f"holds {quote(cells[int(bad[0])])}. Correct it, or leave it blank."
+                )
+            values.append(parsed.values)
+        return np.column_stack(values)
+
+
+Target: TypeAlias = ClassTarget | NumericTarget
+
+
+def labelled(table: RawTable, names: Sequence[str], words: bool = False) -> Array:
+    """Mark the rows that have every label. `n/a` is a blank, or among `words` a class."""
+    present = np.ones(len(table), dtype=bool)
+    for name in names:
+        cells = table.column(name)
+        if cells.dtype.is_float():
+            present &= np.isfinite(cells.to_numpy())
+        elif cells.dtype == pl.String:
+            texts = cells.drop_nulls().unique().to_list()
+            blanks = [text for text in texts if numbers.is_blank(text)]
+            values = sum(bool(numbers.readings(text)) for text in texts[: numbers.SAMPLE])
+            if words or values < max(2, min(len(texts) - len(blanks), numbers.SAMPLE) / 2):
+                blanks = [text for text in blanks if not text.strip()]
+            present &= ~cells.is_in(blanks).fill_null(True).to_numpy()
+        else:
+            present &= cells.is_not_null().to_numpy()
+    return present
+
+
+def infer_target(
+    table: RawTable, names: Sequence[str], task: str | None, also: pl.Series | None = None
+) -> tuple[Target, list[str]]:
+    """Describe the target from labelled rows, with notes on classes that are merged or rare.
+
+    `also` has more mentions of classes, from sets of candidates.
+    """
+    if len(names) > 1:
+        if task == "classification":
+            raise OptionError(
+                "Several targets must all be numbers. Fit one model for each set of classes."
+            )
+        return _quantities(table, names, "there are several targets"), []
+    cells = table.column(names[0])
+    task, reason = (task, "as asked") if task else _guess_task(cells, table)
+    if task == "regression":
+        return _quantities(table, names, reason), []
+    if also is not None and len(also):
+        cells = pl.concat([cells.cast(pl.String), also])
+    return _classes(cells, table, reason)
+
+
+def _guess_task(cells: pl.Series, table: RawTable) -> tuple[str, str]:
+    found = roles.guess(cells, table)
+    if found.role == "date":
+        raise ColumnError(
+            f"The target {quote(cells.name)} holds dates. Predict a number of days instead, or "
+            "give --task classification."
+        )
+    if found.parsed is None:
+        distinct = cells.n_unique()
+        if distinct > max(20, len(cells) / 2):
+            raise ColumnError(
+                f"The target {quote(cells.name)} has {distinct:,} different values in "
+                f"{len(cells):,} rows, such as {quote(cells[0])}: too many to be classes, and "
+                "not numbers. Choose another column, or give --task classification."
+            )
+        return "classification", "the values are not numbers"
+    values = np.unique(found.parsed.values[~np.isnan(found.parsed.values)])
+    if len(values) <= 2:
+        return "classification", "there are only two values"
+    if (values != np.round(values)).any():
+        return "regression", "the values are numbers with fractions"
+    if len(values) <= min(10, len(cells) / 2) and np.ptp(values) <= 2 * len(values):
+        return (
+            "classification",
+            f"there are only {len(values)} whole numbers; --task regression overrides",
+        )
+    return (
+        "regression",
+        f"there are {len(values):,} different whole numbers; --task classification overrides",
+    )
+
+
+def _quantities(table: RawTable, names: Sequence[str], reason: str) -> NumericTarget:
+    found = (roles.guess(table.column(name), table, "number").parsed for name in names)
+    columns = (
+        NumberColumn(n, p.convention, p.unit) for n, p in zip(names, found, strict=True) if p
+    )
+    target = NumericTarget(tuple(columns), reason)
+    if not np.ptp(values := target.parse(table), axis=0).any():
+        raise ColumnError(
+            f"The target {quote(names[0])} is always {values[0, 0]:g}: there is nothing to learn."
+        )
+    return target
+
+
+def _classes(cells: pl.Series, table: RawTable, reason: str) -> tuple[ClassTarget, list[str]]:
+    tally = levels.tally(cells)
+    limits.check(len(tally.spellings), limits.CLASSES, "classes")
+    usual = {key: _commonest(found) for key, found in tally.spellings.items()}
+    if len(usual) < 2:
+        raise ColumnError(
+            f"The target {quote(cells.name)} has only one class, {some(usual.values())}, in the "
+            "rows that train. Learning takes examples of at least two."
+        )
+    labels = usual_labels(tally, cells, table)
+    notes = [
+        f"Merged the labels {some(sorted(map(str, found)))} into {quote(usual[key])}."
+        for key, found in tally.spellings.items()
+        if len(found) > 1
+    ][:3]
+    if rare := [
+        f"{quote(labels[key])} ({count(n, 'row')})" for key, n in tally.counts().items() if n < 5
+    ]:
+        more = f" and {len(rare) - 4} more" if len(rare) > 4 else ""
+        notes.append(f"Too rare to learn well: {', '.join(rare[:4])}{more}.")
+    return ClassTarget(cells.name, tuple(sorted(labels.values())), tally.keep_case, reason), notes
+
+
+def usual_labels(tally: levels.Tally, cells: pl.Series, table: RawTable) -> dict[str, Label]:
+    """Give each level, by its key, as it is usually typed."""
+    usual = {key: _commonest(found) for key, found in tally.spellings.items()}
+    return _typed_labels(usual, convert=table.untyped or cells.dtype.is_float())
+
+
+def _commonest(spellings: dict[object, int]) -> Label:
+    label = min(spellings, key=lambda value: (-spellings[value], str(value)))
+    return label if isinstance(label, bool | int | float) else str(label).strip()
+
+
+def _typed_labels(usual: dict[str, Label], convert: bool) -> dict[str, Label]:
+    """Turn labels that had no type of their own into the numbers or truth values they spell."""
+    if convert and set(usual) == {"true", "false"}:
+        return {key: key == "true" for key in usual}
+    for kind in (int, float) if convert else ():
+        try:
+            if all(levels.key(kind(key)) == key for key in usual):
+                return {key: kind(key) for key in usual}
+        except ValueError:
+            continue
+    return usual

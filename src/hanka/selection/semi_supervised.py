@@ -1,0 +1,87 @@
+"""Let methods that use unlabelled rows challenge the supervised blend. One wins on evidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy
+
+from hanka.arrays import Array
+from hanka.learners.family import Family
+from hanka.learners.label_spreading import Spreading
+from hanka.learners.pseudo_labels import PseudoLabels
+from hanka.learners.semi_supervised_mlp import Consistency, Entropy
+from hanka.losses import decide
+from hanka.selection.stacking import Entry, Stack
+from hanka.theory import bounds
+
+METHODS = ("spreading", "pseudo-labels", "consistency", "entropy")
+WITHOUT_PYTORCH = METHODS[:2]
+_LEVEL = 0.2  # The chance of some useless challenger passing.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    """A method's cross-validated error rate or RMSE, beside that of the labelled rows alone."""
+
+    method: str
+    before: float
+    after: float
+    used: bool
+
+
+def challengers(methods: Sequence[str], stack: Stack) -> dict[str, Family]:
+    """Make the methods. Pseudo-labels go to the family that the supervised blend relies on most."""
+    leader = int(stack.shares.argmax())
+    student = PseudoLabels(stack.entries[leader].family, stack.settings[leader])
+    every = (Spreading(), student, Consistency(), Entropy())
+    return {family.name: family for family in every if family.name in methods}
+
+
+def challenge(
+    stack: Stack, entries: list[Entry], insist: bool, scale: float
+) -> tuple[Stack, Array, list[Attempt]]:
+    """Find the winner, and held-out scores in which no fold had a say in its own winner.
+
+    Each challenger joins the supervised entries, or takes the place of a textbook one. With
+    `insist`, the best of them wins whatever the evidence. `scale` gives an RMSE its units.
+    """
+    kept = [] if stack.textbook else stack.entries
+    stacks = [stack, *(replace(stack, entries=[*kept, entry], start=None) for entry in entries)]
+    z, data = np.array([rival.cross_fitted() for rival in stacks]), stack.data
+    y, weights = data.y[stack.rows], data.weights[stack.rows]
+    losses = data.loss.value(y, z)
+    errors = 1.0 * (decide(z) != decide(y)) if data.loss.for_classes else np.square(z - y).sum(-1)
+
+    def winner(rows: Array) -> int:
+        risks = losses[:, rows] @ weights[rows]
+        level = _LEVEL / max(len(entries), 1)
+        passed = [
+            i
+            for i in range(1, len(stacks))
+            if insist
+            or (
+                risks[i] < risks[0]
+                and _shows(errors[0, rows] - errors[i, rows], weights[rows], level)
+            )
+        ]
+        return min(passed, key=risks.__getitem__, default=0)
+
+    scores = z[0].copy()
+    for fold in np.unique(stack.fold) if len(stack.folds) > 1 else ():
+        scores[stack.fold == fold] = z[winner(stack.fold != fold), stack.fold == fold]
+    best, figures = winner(stack.fold >= 0), errors @ weights / weights.sum()
+    figures = (figures if data.loss.for_classes else scale * np.sqrt(figures)).tolist()
+    attempts = [
+        Attempt(method=entry.name, before=figures[0], after=figures[i], used=i == best)
+        for i, entry in enumerate(entries, 1)
+    ]
+    return stacks[best], scores, attempts
+
+
+def _shows(gains: Array, weights: Array, level: float) -> bool:
+    """Test that gains are positive: by their signs if they are rows won and lost, else by t."""
+    if np.isin(gains, (-1, 0, 1)).all():
+        wins, changed = int((gains > 0).sum()), int(np.count_nonzero(gains))
+        return wins > 0 and bool(scipy.special.bdtrc(wins - 1, changed, 0.5) < level)
+    return bounds.student(-gains, weights, level, inflation=2) < 0

@@ -1,0 +1,131 @@
+"""How probabilities become a decision, and the figures by which that decision is judged."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hanka.arrays import Array
+from hanka.tasks.metrics import METRICS, Metric
+
+ABSTAIN = -2  # Not -1, which is the truth of a row whose class training never saw.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """Choose the most probable class."""
+
+    positive: int | None = None
+    """The position of the class whose false alarms and misses are counted."""
+
+    def decide(self, p: Array) -> Array:
+        """Give the position of each row's class."""
+        return np.asarray(p.argmax(axis=1))
+
+    def check(self, classes: int) -> None:
+        """Refuse a rule, from a file, that does not suit so many classes."""
+        if not 0 <= (self.positive or 0) < classes:
+            raise ValueError("there is no such class")
+
+    @property
+    def headline(self) -> Metric | None:
+        """The figure that the rule exists to keep down."""
+        return None
+
+    @property
+    def rates(self) -> list[Metric]:
+        """The other figures that get a bound of their own."""
+        return [] if self.positive is None else [self.false_alarms, self.misses]
+
+    @property
+    def error(self) -> Metric:
+        """The share of rows that do not get their own class."""
+        return replace(METRICS["error"], losses=lambda y, p, _: 1.0 * (self.decide(p) != y))
+
+    @property
+    def false_alarms(self) -> Metric:
+        """The share of the other classes' rows that are called positive."""
+        return replace(
+            self.error,
+            name="false_alarms",
+            losses=lambda y, p, _: 1.0 * (self.decide(p) == self.positive),
+            among=lambda y, _: y != self.positive,
+        )
+
+    @property
+    def misses(self) -> Metric:
+        """The share of positive rows that are not called so: one less the recall."""
+        return replace(self.error, name="misses", among=lambda y, _: y == self.positive)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MinCostRule(Rule):
+    """Choose the class of least expected cost: the Bayes rule."""
+
+    costs: Array
+    """Shape (k, k): by true class, then by decision."""
+
+    def decide(self, p: Array) -> Array:
+        return np.asarray((p @ self.costs).argmin(axis=1))
+
+    def check(self, classes: int) -> None:
+        super().check(classes)
+        if (
+            self.costs.shape != (classes, classes)
+            or self.costs.dtype != float
+            or not np.isfinite(self.costs).all()
+        ):
+            raise ValueError("the costs do not suit the classes")
+
+    @property
+    def headline(self) -> Metric:
+        worst = float(self.costs.max())
+
+        def costs(truth: Array, p: Array, _: Array) -> Array:
+            return np.where(truth < 0, worst, self.costs[truth, self.decide(p)])
+
+        return Metric("cost", "classification", costs, ceiling=worst)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ThresholdRule(Rule):
+    """A rule whose threshold is chosen on the sealed rows, to keep a rate within a limit."""
+
+    limit: float
+    threshold: float = 1.0
+
+    def check(self, classes: int) -> None:
+        super().check(classes)
+        if np.isnan(self.threshold) or self.threshold == -np.inf:
+            raise ValueError("there is no threshold")
+
+
+@dataclass(frozen=True, kw_only=True)
+class NeymanPearsonRule(ThresholdRule):
+    """Choose the positive class if its probability is above the threshold, and else another."""
+
+    def decide(self, p: Array) -> Array:
+        p = p.copy()
+        p[:, self.positive] = np.where(p[:, self.positive] > self.threshold, 2, -1)
+        return super().decide(p)
+
+    @property
+    def headline(self) -> Metric:
+        return self.false_alarms
+
+    @property
+    def rates(self) -> list[Metric]:
+        return [self.misses]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RejectRule(ThresholdRule):
+    """Choose the most probable class if its probability is above the threshold, or abstain."""
+
+    def decide(self, p: Array) -> Array:
+        return np.where(p.max(axis=1) > self.threshold, super().decide(p), ABSTAIN)
+
+    @property
+    def headline(self) -> Metric:
+        return replace(
+            self.error, name="answered_error", among=lambda _, p: self.decide(p) != ABSTAIN
+        )

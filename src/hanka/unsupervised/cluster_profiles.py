@@ -1,0 +1,85 @@
+"""What sets each cluster apart from the whole table, in words."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from hanka.arrays import Array
+from hanka.evaluation.slices import as_typed
+from hanka.features.inputs import ColumnSlot, Inputs, slots
+from hanka.features.text_and_photos import Blocks
+from hanka.schema.columns import Column
+from hanka.table.raw import RawTable
+
+_SAMPLE, _TRAITS = 5_000, 3
+
+Trait: TypeAlias = tuple[float, str]
+"""How far a cluster is from the whole in shares of rows, and the words for it."""
+
+
+def cluster_profiles(
+    columns: Sequence[Column],
+    table: RawTable,
+    inputs: Inputs,
+    blocks: Blocks,
+    labels: Array,
+    k: int,
+) -> tuple[str, ...]:
+    """Give each cluster's share of the rows, and its strongest traits."""
+    shares = np.bincount(labels, minlength=k) / len(labels)
+    rows = np.random.default_rng(0).permutation(len(labels))[:_SAMPLE]
+    table, inputs, members = table.take(rows), inputs.take(rows), labels[rows] == np.c_[:k]
+    words = {vocabulary.column: list(vocabulary.words) for vocabulary in blocks.vocabularies}
+    found: list[list[Trait]] = [[] for _ in range(k)]
+    for slot in slots(columns):
+        cells = table.column(slot.column.name)
+        for traits, inside in zip(found, members, strict=True):
+            if inside.any() and slot.cell is not None:
+                traits += _of_words(cells.name, inputs.cells[slot.cell], words[slot.cell], inside)
+            elif inside.any():
+                traits += _of_values(slot, cells, inputs.values[:, slot.features.start], inside)
+    strongest = (
+        [said for gap, said in sorted(t, reverse=True)[:_TRAITS] if gap > 0.05] for t in found
+    )
+    return tuple(
+        f"{share:.0%} of rows; {'; '.join(said) or 'like the table as a whole'}"
+        for share, said in zip(shares, strongest, strict=True)
+    )
+
+
+def _of_values(slot: ColumnSlot, cells: pl.Series, values: Array, inside: Array) -> Iterator[Trait]:
+    def share(marked: Array) -> Trait:
+        here, overall, example = marked[inside].mean(), marked.mean(), cells[int(marked.argmax())]
+        return (
+            here - overall,
+            f"{cells.name} is {as_typed(example)} ({here:.0%}, against {overall:.0%})",
+        )
+
+    if slot.column.role == "category":
+        yield max(share(values == code) for code in np.unique(values[inside])[:50])
+        return
+    if (blank := np.isnan(values)).any():
+        yield share(blank)
+    order = np.argsort(values, kind="stable")[: (~blank).sum()]
+    if len(own := order[inside[order]]):
+        ranks = sum(values[order].searchsorted(values[own], side) for side in ("left", "right"))
+        gap = float(np.mean(ranks)) / (2 * len(order)) - 0.5
+        ways = ("early", "late") if slot.column.role == "date" else ("low", "high")
+        here, overall = (as_typed(cells[int(rows[len(rows) // 2])]) for rows in (own, order))
+        yield 2 * abs(gap), f"{ways[gap > 0]} {cells.name} (median {here}, against {overall})"
+
+
+def _of_words(name: str, texts: pl.Series, words: list[str], inside: Array) -> Iterator[Trait]:
+    if not words:
+        return
+    lower = texts.str.to_lowercase()
+    spaced = lower.str.extract_all(r"\w+").list.set_intersection(words)
+    unspaced = lower.str.extract_many([word for word in words if not word.isascii()] or ["\0"])
+    has = spaced.list.set_union(unspaced)
+    here, overall = (Counter(part.explode().drop_nulls()) for part in (has.filter(inside), has))
+    gaps = {word: n / inside.sum() - overall[word] / len(has) for word, n in here.items()}
+    if best := sorted(gaps, key=lambda word: (-gaps[word], word))[:5]:
+        yield gaps[best[0]], f"{name} mentions {', '.join(best)}"
