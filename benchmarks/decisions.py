@@ -20,7 +20,8 @@ from sklearn.metrics import average_precision_score
 from sklearn.model_selection import cross_val_predict
 
 import hanka
-from hanka.data.splitters import Structure, seal
+from hanka.data.splitters import splitter_for
+from hanka.data.structure import Structure
 from hanka.theory.thresholds import conformal_rank
 
 FLIPPED = ("credit_data", "hpc_data", "phoneme", "spambase", "vehicle")
@@ -61,7 +62,7 @@ def intervals(data):
         ours = model.predict(frame[cut:]), model.predict_interval(frame[cut:], 0.9)
 
         X, y = for_lightgbm(frame, target), frame[target].to_numpy()
-        train, sealed = seal(cut, Structure(), True)
+        train, sealed = splitter_for(cut, Structure()).holdout(True)
         level = (conformal_rank(len(sealed), 0.9, 0.05) - 0.5) / (len(sealed) + 1)
         boosted = LGBMRegressor(verbose=-1).fit(X.iloc[train], y[train])
         peer = SplitConformalRegressor(boosted, confidence_level=level)

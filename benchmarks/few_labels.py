@@ -24,12 +24,13 @@ from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 from sklearn.svm import SVC
 
 import hanka
-from hanka.data.training import prepare
-from hanka.features.inputs import read_inputs
+from hanka.data.examples import read_examples
+from hanka.data.training_set import encode
+from hanka.features.table_encoder import TableEncoder
 from hanka.io.source import open_table
 from hanka.learners.semi_supervised_mlp import Consistency, Entropy, SemiSupervisedMLP
+from hanka.options import Options
 from hanka.runner.threads import running
-from hanka.workflows.options import Options
 
 
 def split(frame, target, labels, seed):
@@ -75,22 +76,20 @@ def methods(_, draws):
         pl.from_pandas(load_digits(as_frame=True).frame).rename({"target": "label"}),
         [],
     )
-    options = Options(
-        targets=["label"], task="classification", group=None, time=None, weight=None, learners={},
-        embed=False, effort="fast", seal=False, seed=0, n_jobs=None, semi=None,
-    )  # fmt: skip
+    options = Options(task="classification", effort="fast")
     for seed in range(draws):
         train, test = split(frame, "label", 50, seed)
         results.append(
             [error(train, test, learners="logistic", semi=s) for s in ("none", "pseudo")]
         )
-        job = prepare(train, options, {})[0]
-        new = read_inputs(job.schema.columns, open_table(test, {}))
+        training = encode(read_examples(train, "label", options, {}), options)
+        data = training.dataset
+        new = TableEncoder(training.schema.columns).transform(open_table(test, {}))
         for family in (SemiSupervisedMLP(), Consistency(), Entropy()):
             start = time.perf_counter()
             with running(None) as runner:
-                z = family.fit(job.data, np.arange(len(job.data)), 1_000, runner).scores(new)
-            said = np.array(job.schema.outputs)[z.argmax(axis=1)]
+                z = family.fit(data, np.arange(len(data)), 1_000, runner).scores(new)
+            said = training.task.classes[z.argmax(axis=1)]
             results[-1].append(
                 (np.mean(said != test["label"].to_numpy()), time.perf_counter() - start)
             )

@@ -5,7 +5,10 @@ import polars as pl
 
 from hanka import losses
 from hanka.data.dataset import Dataset
+from hanka.data.splitters import splitter_for
+from hanka.data.structure import Structure
 from hanka.features.inputs import Inputs
+from hanka.tasks.classification import Classification
 
 
 def shop(n=200, seed=0):
@@ -44,7 +47,8 @@ def dataset(kind, n=150, seed=0, weighted=False):
         loss, y = losses.Squared(), np.column_stack([signal, values[:, 1]])
     else:
         cuts = [0.4] if kind == "binary" else [-0.2, 1]
-        loss, y = losses.for_classes(np.digitize(signal, cuts), len(cuts) + 1)
+        task = Classification.of(range(len(cuts) + 1))
+        loss, y = task.loss, task.encode(np.digitize(signal, cuts))
     weights = rng.uniform(0.5, 2, n) if weighted else np.ones(n)
     return Dataset(Inputs(values, np.array([0, 0, 0, 9])), y, weights, loss, seed)
 
@@ -73,3 +77,11 @@ def reviews(n, language="en", seed=0):
     words = ([*rng.choice(filler.split(), 7), telling[mood]] for mood in moods)
     texts = [space.join(rng.permutation(sentence)) for sentence in words]
     return pl.DataFrame({"text": texts, "mood": np.array(["bad", "good"])[moods]})
+
+
+def sealed_rows(n, share):
+    return splitter_for(n, Structure()).holdout(share)[1]
+
+
+def random_folds(n, k, seed=0):
+    return splitter_for(n, Structure()).folds(k, seed)

@@ -3,6 +3,7 @@ import pytest
 from sklearn.metrics import log_loss
 
 from hanka import losses
+from hanka.tasks.classification import Classification
 
 CASES = ["squared", "absolute", "logistic", "softmax"]
 
@@ -13,7 +14,8 @@ def case(name, n=40):
         loss, y = getattr(losses, name.title())(), rng.normal(size=(n, 2))
     else:
         classes = 2 if name == "logistic" else 4
-        loss, y = losses.for_classes(rng.integers(classes, size=n), classes)
+        task = Classification.of(range(classes))
+        loss, y = task.loss, task.encode(rng.integers(classes, size=n))
     return loss, y, rng.normal(size=y.shape), rng.normal(size=y.shape)
 
 

@@ -17,8 +17,8 @@ def objective(name, k):
     allowed[:, 0], log_p = True, supervised.log_probabilities
     prior = torch.rand(max(k, 2)).double().softmax(0)
     return {
-        "consistency": lambda z: consistency.inconsistency(target, z, True),
-        "consistency of numbers": lambda z: consistency.inconsistency(target, z, False),
+        "consistency": lambda z: consistency.kl_divergence(target, z),
+        "consistency of numbers": lambda z: consistency.squared_distance(target, z),
         "entropy": lambda z: entropy.entropy(log_p(z)),
         "moments": lambda z: gan.mismatch(z, target.T @ target),
         "imbalance": lambda z: entropy.imbalance(log_p(z), prior),
@@ -31,7 +31,7 @@ def gradient_is_right(name, k):
 
 
 def loss_and_gradient(loss: losses.Loss, y, z):
-    found = supervised.labelled_loss(loss, torch.tensor(y), z := torch.tensor(z).requires_grad_())
+    found = supervised.LOSSES[loss.name](torch.tensor(y), z := torch.tensor(z).requires_grad_())
     found.sum().backward()
     return found.detach().numpy(), z.grad.numpy()
 
@@ -41,11 +41,9 @@ def pushes():
     torch.manual_seed(0)
     network, x = Members([20, 32, 3], [0]), torch.randn(1, 200, 20)
     z = network(x)
-    pushed = consistency.adversarial(network, x, z, 0.5, True)
+    pushed = consistency.adversarial(network, x, z, 0.5, consistency.kl_divergence)
     jostled = x + 0.5 * torch.nn.functional.normalize(torch.randn_like(x), dim=-1)
-    moves = (
-        consistency.inconsistency(z, network(v), True).mean().item() for v in (pushed, jostled)
-    )
+    moves = (consistency.kl_divergence(z, network(v)).mean().item() for v in (pushed, jostled))
     return (pushed - x).norm(dim=-1).detach().numpy(), *moves
 
 

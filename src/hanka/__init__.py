@@ -2,14 +2,15 @@
 
 from typing import TYPE_CHECKING
 
+from hanka.display import HTMLRepr
 from hanka.imports import late
 
 if TYPE_CHECKING:
-    from hanka.classic.best_rule import best_rule
+    from hanka.classic.best_rule import Choice, best_rule
     from hanka.classic.one_hot import OneHotClassifier
-    from hanka.classic.polyfit import polyfit
-    from hanka.classic.separable import separable
-    from hanka.classic.sweep import sweep
+    from hanka.classic.polyfit import PolynomialFit, polyfit
+    from hanka.classic.separable import Separation, separable
+    from hanka.classic.sweep import Sweep, sweep
     from hanka.diagnosis.diagnosis import Diagnosis
     from hanka.diagnosis.generator import Generator
     from hanka.errors import HankaError, HankaWarning
@@ -22,56 +23,61 @@ if TYPE_CHECKING:
     from hanka.reinforcement.dqn import DQN
     from hanka.report.page import write_report
     from hanka.unsupervised.autoencoder import Autoencoder
+    from hanka.unsupervised.base import Figure
     from hanka.unsupervised.clusters import Clusters
     from hanka.unsupervised.gan import GAN
     from hanka.unsupervised.masked_lm import MaskedLM
-    from hanka.workflows.compare import compare
+    from hanka.workflows.compare import Comparison, compare
     from hanka.workflows.diagnose import diagnose
     from hanka.workflows.estimators import Classifier, Regressor
     from hanka.workflows.fit import fit
     from hanka.workflows.fit_batches import fit_batches
-    from hanka.workflows.plan import plan
+    from hanka.workflows.plan import Labels, plan
     from hanka.workflows.read import read
     from hanka.workflows.suggest import suggest
 
 __version__ = "0.1.0"
 __all__ = [
-    "DQN", "GAN", "Assessment", "Autoencoder", "Bound", "Classifier", "Clusters", "Diagnosis",
-    "Generator", "HankaError", "HankaWarning", "MaskedLM", "Model", "OneHotClassifier", "Regressor",
-    "Rules", "best_rule", "compare", "diagnose", "fit", "fit_batches", "inverse_softmax", "load",
+    "DQN", "GAN", "Assessment", "Autoencoder", "Bound", "Choice", "Classifier", "Clusters",
+    "Comparison", "Diagnosis", "Figure", "Generator", "HankaError", "HankaWarning", "Labels",
+    "MaskedLM", "Model", "OneHotClassifier", "PolynomialFit", "Regressor", "Rules", "Separation",
+    "Sweep", "best_rule", "compare", "diagnose", "fit", "fit_batches", "inverse_softmax", "load",
     "plan", "polyfit", "read", "separable", "softmax", "suggest", "sweep", "write_report",
 ]  # fmt: skip
 
 _HOMES = {
+    "classic.best_rule": ["Choice", "best_rule"],
+    "classic.one_hot": ["OneHotClassifier"],
+    "classic.polyfit": ["PolynomialFit", "polyfit"],
+    "classic.separable": ["Separation", "separable"],
+    "classic.sweep": ["Sweep", "sweep"],
     "diagnosis.diagnosis": ["Diagnosis"],
     "diagnosis.generator": ["Generator"],
     "errors": ["HankaError", "HankaWarning"],
-    "learners.rules": ["Rules"],
-    "losses": ["inverse_softmax", "softmax"],
     "evaluation.assessment": ["Assessment"],
     "evaluation.bound": ["Bound"],
+    "learners.rules": ["Rules"],
+    "losses": ["inverse_softmax", "softmax"],
     "model.model": ["Model"],
     "model.persistence": ["load"],
-    "unsupervised.autoencoder": ["Autoencoder"],
-    "unsupervised.clusters": ["Clusters"],
     "reinforcement.dqn": ["DQN"],
+    "report.page": ["write_report"],
+    "unsupervised.autoencoder": ["Autoencoder"],
+    "unsupervised.base": ["Figure"],
+    "unsupervised.clusters": ["Clusters"],
     "unsupervised.gan": ["GAN"],
     "unsupervised.masked_lm": ["MaskedLM"],
-    "report.page": ["write_report"],
-    "workflows.fit_batches": ["fit_batches"],
-    "classic.best_rule": ["best_rule"],
-    "workflows.compare": ["compare"],
+    "workflows.compare": ["Comparison", "compare"],
     "workflows.diagnose": ["diagnose"],
     "workflows.estimators": ["Classifier", "Regressor"],
     "workflows.fit": ["fit"],
-    "classic.one_hot": ["OneHotClassifier"],
-    "workflows.plan": ["plan"],
-    "classic.polyfit": ["polyfit"],
+    "workflows.fit_batches": ["fit_batches"],
+    "workflows.plan": ["Labels", "plan"],
     "workflows.read": ["read"],
-    "classic.separable": ["separable"],
     "workflows.suggest": ["suggest"],
-    "classic.sweep": ["sweep"],
 }
+
+HTMLRepr.renderer = lambda result: late("hanka.report.page").embedded(result)
 
 
 def __getattr__(name: str) -> object:

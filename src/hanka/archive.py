@@ -26,6 +26,7 @@ from hanka.arrays import Array
 from hanka.errors import ModelFileError
 from hanka.files import FilePath, replacing
 from hanka.imports import late
+from hanka.messages import Message
 from hanka.tags import TAGS
 
 FORMAT = 1
@@ -35,6 +36,7 @@ _HOLLOW = 500_000  # The most cells that an empty array may have once its zeros 
 
 T = TypeVar("T")
 _TAG_OF = {f"hanka.{home}": tag for tag, home in TAGS.items()}
+_MESSAGE = {"text": str, "code": str, "fields": dict[str, str]}
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, safetensors.SafetensorError, EOFError, OSError,
     ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError,
@@ -116,6 +118,10 @@ def _encode(value: Any, arrays: dict[str, Array]) -> Any:
             return _encode(value.item(), arrays)
         case float() if not math.isfinite(value):
             return {"float": repr(value)}
+        case Message():
+            parts = (str(value), value.code, value.fields)
+            fields = dict(zip(_MESSAGE, _encode(parts, arrays), strict=True))
+            return {"tag": "message", "fields": fields}
         case None | bool() | int() | float() | str():
             return value
         case tuple():
@@ -141,6 +147,8 @@ def _decode(node: Any, hint: Any, arrays: dict[str, Array]) -> Any:
         case {"items": items}:
             keys, inner = typing.get_args(hint)
             value = {_decode(k, keys, arrays): _decode(v, inner, arrays) for k, v in items.items()}
+        case {"tag": "message", "fields": fields}:
+            value = Message(**{k: _decode(v, _MESSAGE[k], arrays) for k, v in fields.items()})
         case {"tag": tag, "fields": fields}:
             if tag not in TAGS or not set(fields) <= set(hints := _hints(class_of(tag))):
                 raise ModelFileError(

@@ -32,6 +32,15 @@ def among(values: Array, known: Array) -> Array:
     return np.asarray(known.searchsorted(values, "right") > known.searchsorted(values))
 
 
+def squared_distances(A: Array, B: Array, plus: float = 0.0) -> Array:
+    """|a - b|² + `plus` for each pair of rows, by one product, in the precision of A."""
+    origin = B.mean(axis=0, dtype=A.dtype) if len(B) else 0
+    A, B = A - origin, B - origin
+    left = np.column_stack([-2 * A, np.square(A).sum(axis=1) + plus, np.ones(len(A), A.dtype)])
+    squares = left @ np.column_stack([B, np.ones(len(B), B.dtype), np.square(B).sum(axis=1)]).T
+    return np.asarray(np.abs(squares, out=squares))
+
+
 def forward(layers: Sequence[Array], x: Array) -> Array:
     """Apply affine maps, each with its bias as its last row, with ReLU between them."""
     for i, layer in enumerate(layers):

@@ -1,11 +1,20 @@
-"""Slow imports, put off until they are needed."""
+"""Slow imports, put off until they are needed, and the extras that some of them come from."""
 
 import gc
 import sys
 import threading
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
+from hanka.errors import OptionError
+
+EXTRAS = {
+    "neural": ("torch",),
+    "embed": ("torch", "transformers", "PIL"),
+    "cluster": ("distributed", "pandas"),
+    "reinforce": ("torch", "gymnasium"),
+}
 _LOCK = threading.RLock()
 
 
@@ -20,3 +29,11 @@ def late(name: str) -> Any:
         finally:
             if pause:
                 gc.enable()
+
+
+def require(extra: str, what: str) -> None:
+    """Refuse work whose libraries are not installed."""
+    if not all(map(find_spec, EXTRAS[extra])):
+        raise OptionError(
+            f"{what} an extra. In hanka's source folder, run: pip install '.[{extra}]'"
+        )

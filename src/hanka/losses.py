@@ -17,7 +17,14 @@ class Loss(ABC):
     """The cost of a row's scores, given its target."""
 
     name: ClassVar[str]
+    """LightGBM's name for it."""
     for_classes: ClassVar[bool] = False
+    midpoint: ClassVar[float] = 0.0
+    """The mean of `y` that favours no class."""
+    pseudo_count: ClassVar[float] = 0.0
+    """The rows of each class that are added to a mean, so that an absent one stays possible."""
+    least_penalty: ClassVar[float] = 1e-6
+    """On a blend's weights. It keeps them finite where classes are separable."""
 
     @abstractmethod
     def value(self, y: Array, z: Array) -> Array:
@@ -43,12 +50,42 @@ class Loss(ABC):
         """Turn scores into numbers, or into one probability for each class."""
         return z
 
+    def scores(self, means: Array, floor: float = 0.0) -> Array:
+        """Find the scores at which `means` is the expected target; `floor` keeps them finite."""
+        return means
+
+    def columns(self, y: Array) -> Array:
+        """Give `y` a column for each column of a prediction."""
+        return y
+
+    def centre_and_scale(self, y: Array) -> tuple[Array, float]:
+        """Find what to take from `y`, and then divide it by, to suit single precision."""
+        centre = y.mean(axis=0)
+        return centre, float((y - centre).std()) or 1.0
+
+    def dispersion(self, y: Array, z: Array, weights: Array) -> float:
+        """Estimate what to divide the loss by, for a negative log likelihood."""
+        return float(2 * np.average(self.value(y, z), weights=weights))
+
+    def errors(self, y: Array, z: Array) -> Array:
+        """Give each row's squared error, or for classes, 1 for a mistake."""
+        return np.asarray(np.square(z - y).sum(-1))
+
+    def error_figure(self, mean: Array, scale: float) -> Array:
+        """Turn a mean of `errors` into an RMSE in the user's units, or an error rate."""
+        return np.asarray(scale * np.sqrt(mean))
+
+    @property
+    def of_means(self) -> "Loss":
+        """The loss by which to judge a fit to `y` itself."""
+        return self
+
 
 @dataclass(frozen=True)
 class Squared(Loss):
     """|z - y|²."""
 
-    name = "squared error"
+    name = "l2"
 
     def value(self, y: Array, z: Array) -> Array:
         return _sum(np.square(z - y))
@@ -67,7 +104,7 @@ class Squared(Loss):
 class Absolute(Loss):
     """The sum of |z - y|. Its Hessian is that of the parabola that touches it from above."""
 
-    name = "absolute error"
+    name = "l1"
 
     def value(self, y: Array, z: Array) -> Array:
         return _sum(np.abs(z - y))
@@ -83,12 +120,39 @@ class Absolute(Loss):
         return np.asarray(np.quantile(y, 0.5, axis=0, weights=weights, method="inverted_cdf"))
 
 
+class ClassLoss(Loss):
+    """Log loss, whose scores are log odds."""
+
+    for_classes = True
+    midpoint = pseudo_count = 0.5
+    least_penalty = 0.01
+
+    def constant(self, y: Array, weights: Array) -> Array:
+        half = self.pseudo_count * weights.mean()
+        return self.scores((weights @ y + half) / (weights.sum() + half * max(y.shape[1], 2)))
+
+    def centre_and_scale(self, y: Array) -> tuple[Array, float]:
+        return np.zeros(y.shape[1]), 1.0
+
+    def dispersion(self, y: Array, z: Array, weights: Array) -> float:
+        return 1.0
+
+    def errors(self, y: Array, z: Array) -> Array:
+        return np.asarray(1.0 * (decide(z) != decide(y)))
+
+    def error_figure(self, mean: Array, scale: float) -> Array:
+        return mean
+
+    @property
+    def of_means(self) -> Loss:
+        return Squared()
+
+
 @dataclass(frozen=True)
-class Logistic(Loss):
+class Logistic(ClassLoss):
     """log(1 + exp(z)) - y z, where z is the log odds of the second of two classes."""
 
-    name = "log loss"
-    for_classes = True
+    name = "binary"
 
     def value(self, y: Array, z: Array) -> Array:
         return _sum(np.log1p(np.exp(-np.abs(z))) + np.maximum(z, 0) - y * z)
@@ -100,23 +164,21 @@ class Logistic(Loss):
         odds = np.exp(-np.abs(z))
         return np.asarray(odds / np.square(1 + odds) * v)
 
-    def constant(self, y: Array, weights: Array) -> Array:
-        return self.scores(_prior(y, weights))
-
     def predict(self, z: Array) -> Array:
         return softmax(np.concatenate([np.zeros_like(z), z], axis=-1))
 
     def scores(self, means: Array, floor: float = 0.0) -> Array:
-        """Find the scores at which `means` is the expected target; `floor` keeps them finite."""
         return np.asarray(np.log(means + floor) - np.log(np.maximum(1 - means, 0) + floor))
+
+    def columns(self, y: Array) -> Array:
+        return np.hstack([1 - y, y])
 
 
 @dataclass(frozen=True)
-class Softmax(Loss):
+class Softmax(ClassLoss):
     """log(sum(exp(z))) - y·z, with one score for each class."""
 
-    name = "log loss"
-    for_classes = True
+    name = "multiclass"
 
     def value(self, y: Array, z: Array) -> Array:
         z = z - z.max(axis=-1, keepdims=True)
@@ -137,9 +199,6 @@ class Softmax(Loss):
         pv = p * v
         return np.asarray(pv - p * _sum(pv)[..., None])
 
-    def constant(self, y: Array, weights: Array) -> Array:
-        return self.scores(_prior(y, weights))
-
     def predict(self, z: Array) -> Array:
         return softmax(z)
 
@@ -152,8 +211,6 @@ class Softmax(Loss):
 @dataclass(frozen=True)
 class SquaredHinge(Loss):
     """The sum over classes of max(0, 1 - s z)², where s is 1 for the row's class and else -1."""
-
-    name = "squared hinge"
 
     def value(self, y: Array, z: Array) -> Array:
         return _sum(np.square(np.maximum(1 - (2 * y - 1) * z, 0)))
@@ -168,14 +225,9 @@ class SquaredHinge(Loss):
         return np.asarray(2 * (weights @ y) / weights.sum() - 1)
 
 
-ClassLoss = Logistic | Softmax
-
-
-def for_classes(codes: Array, classes: int) -> tuple[ClassLoss, Array]:
-    """Choose the loss for class numbers, and write them as its target."""
-    if classes == 2:
-        return Logistic(), codes[:, None].astype(np.float64)
-    return Softmax(), one_hot(codes, classes)
+def encode_classes(codes: Array, classes: int) -> Array:
+    """Write class numbers as `y`."""
+    return codes[:, None].astype(np.float64) if classes == 2 else one_hot(codes, classes)
 
 
 def one_hot(codes: Array, classes: int) -> Array:
@@ -206,9 +258,3 @@ def decide(z: Array) -> Array:
 
 def _sum(x: Array) -> Array:
     return np.asarray(np.einsum("...k->...", x))  # Several times faster than `sum` on a short axis.
-
-
-def _prior(y: Array, weights: Array) -> Array:
-    """Class shares, with half a row more of each, so that an absent class stays possible."""
-    half = weights.mean() / 2
-    return np.asarray((weights @ y + half) / (weights.sum() + half * max(y.shape[1], 2)))

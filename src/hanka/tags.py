@@ -56,7 +56,7 @@ TAGS = {
     "masked": "unsupervised.masked_lm:MaskedLM",
     "model": "model.model:Model",
     "model.training": "model.training:Training",
-    "notice": "evaluation.assessment:Notice",
+    "notice": "messages:Notice",
     "points": "learners.stored_matrix:StoredMatrix",
     "polynomial.basis": "learners.polynomial:Basis",
     "predictor.bayes": "learners.naive_bayes:Likelihoods",
@@ -84,6 +84,6 @@ TAGS = {
     "target.classes": "schema.target:ClassTarget",
     "target.numbers": "schema.target:NumericTarget",
     "trees": "learners.trees:Trees",
-    "unlabelled.table": "unsupervised.base:Layout",
+    "unlabelled.table": "unsupervised.base:UnlabelledSchema",
     "vocabulary": "features.tfidf:Vocabulary",
 }

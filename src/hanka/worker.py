@@ -13,25 +13,18 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hanka.errors import HankaError, OptionError
+from hanka.errors import HankaError
 from hanka.imports import late
 
 # By default an idle thread spins for so long that, on a busy machine, work takes ten times as long.
 _ENVIRONMENT = {"GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "0"}
 
 _TOO_LATE: ContextVar[Callable[[], bool]] = ContextVar("too_late", default=lambda: False)
-EXTRAS = {
-    "neural": ("torch",),
-    "embed": ("torch", "transformers", "PIL"),
-    "cluster": ("distributed", "pandas"),
-    "reinforce": ("torch", "gymnasium"),
-}
 
 
 @dataclass(frozen=True)
@@ -54,14 +47,6 @@ class Watch:
     def shared(self) -> Any:
         """Whether to stop, and the progress."""
         return np.memmap(self.path, np.float64, "r+", shape=2)
-
-
-def require(extra: str, what: str) -> None:
-    """Refuse work whose libraries are not installed."""
-    if not all(map(find_spec, EXTRAS[extra])):
-        raise OptionError(
-            f"{what} an extra. In hanka's source folder, run: pip install '.[{extra}]'"
-        )
 
 
 def call(job: str, *arguments: Any) -> Any:

@@ -14,11 +14,10 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.tree import DecisionTreeRegressor
-from tables import dataset, messages, shop_for
+from tables import dataset, messages, random_folds, shop_for
 
 import hanka
 from hanka.cluster import connection, out_of_core, ridge
-from hanka.data.splitters import Structure, folds
 from hanka.io import parquet
 from hanka.learners import linear
 from hanka.learners.registry import FAMILIES
@@ -128,7 +127,7 @@ def test_a_path_can_move_from_one_worker_to_another(name):
     data, family = dataset("binary", 60), FAMILIES[name]
     if not family.declines(data):
         with running(2) as runner:
-            path = runner.path(family, data, folds(np.zeros(60), Structure(), 2, 0))
+            path = runner.path(family, data, random_folds(60, 2, 0))
         assert cloudpickle.loads(cloudpickle.dumps(path)).settings == path.settings
 
 

@@ -5,10 +5,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from tables import dataset
 
-from hanka.data.duplicates import hash_rows
 from hanka.features.contrasts import Contrasts
-from hanka.features.inputs import Inputs, date_parts
+from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Scaled, Splines
+from hanka.features.table_encoder import date_parts
+from hanka.hashing import hash_rows
 
 ENCODERS = {
     "scaled": Scaled.fit,

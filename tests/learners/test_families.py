@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from tables import dataset
+from tables import dataset, random_folds
 
 from hanka import archive
-from hanka.data.splitters import Structure, folds
 from hanka.learners.family import Budget, Predictor
 from hanka.learners.registry import FAMILIES
 from hanka.losses import decide
@@ -20,7 +19,7 @@ every_family = pytest.mark.parametrize(("name", "kind"), CASES)
 
 
 def run(name, data):
-    splits = folds(np.zeros(len(data)), Structure(), 3, seed=0)
+    splits = random_folds(len(data), 3, seed=0)
     return FAMILIES[name], splits, FAMILIES[name].path(data, splits, Budget())
 
 

@@ -10,6 +10,7 @@ from hanka.features.inputs import Inputs
 from hanka.learners.conjugate_gradient import Descent
 from hanka.learners.family import Budget
 from hanka.learners.least_squares import blocks, ridge
+from hanka.tasks.classification import Classification
 
 
 @pytest.mark.parametrize(("n", "p"), [(60, 5), (12, 30)], ids=["tall", "wide"])
@@ -41,7 +42,7 @@ def test_descent_agrees_with_scikit_learn_in_every_fold(classes):
     X = rng.normal(3, [1, 10, 0.1, 1], (200, 4))
     codes = (X[:, 0] + rng.normal(size=200)).astype(int) % classes
     weights = rng.integers(3, size=(3, 200)).astype(float)
-    loss, y = losses.for_classes(codes, classes)
+    loss, y = (task := Classification.of(range(classes))).loss, task.encode(codes)
     descent = Descent(X, y, weights, loss, Budget())
     for penalty in (10, 0.1):
         descent.solve(penalty, 1e-13, 500)

@@ -5,10 +5,9 @@ import polars as pl
 import pytest
 from scipy.stats import binomtest
 from sklearn.inspection import permutation_importance
-from tables import messages, reviews, shop_for
+from tables import messages, reviews, sealed_rows, shop_for
 
 import hanka
-from hanka.data.splitters import Structure, seal
 from hanka.report import page
 
 
@@ -73,7 +72,7 @@ def test_a_memorised_column_is_worth_nothing_and_sealed_rows_play_no_part():
     first = hanka.fit(rows, "y", learners="forest", importance=True, seal=0.2)
     assert first.assessment.importance[-1].column == "useless"
     assert first.assessment.importance[-1].lower < 0
-    sealed = np.isin(np.arange(500), seal(500, Structure(), 0.2)[1])
+    sealed = np.isin(np.arange(500), sealed_rows(500, 0.2))
     spoiled = rows.with_columns(y=rows["y"] * (1 - sealed))
     second = hanka.fit(spoiled, "y", learners="forest", importance=True, seal=0.2)
     assert first.assessment.importance == second.assessment.importance

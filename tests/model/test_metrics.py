@@ -1,30 +1,31 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn import metrics as peer
 
-from hanka.data.splitters import Structure
+from hanka.data.encoded import Encoded, Predictions
+from hanka.data.structure import Structure
 from hanka.evaluation.assessment import assess
-from hanka.evaluation.bound import HeldOut, bound
+from hanka.evaluation.bound import upper_limit
+from hanka.evaluation.held_out import HeldOut
 from hanka.losses import softmax
+from hanka.tasks.classification import Classification
 from hanka.tasks.metrics import METRICS
+from hanka.tasks.regression import Regression
 
 RNG = np.random.default_rng(0)
 WEIGHTS = RNG.uniform(0.1, 3, 200)
 
 
-def measured(metric, truth, predicted):
-    held_out = HeldOut(truth, predicted, Structure(weights=WEIGHTS), "new")
-    return assess(
-        METRICS[metric],
-        held_out,
-        np.average(predicted if metric == "error" else truth, 0, WEIGHTS),
-        0.95,
-    ).metrics
+def measured(task, truth, predicted):
+    rows = replace(Encoded.of_arrays(None, truth), structure=Structure(weights=WEIGHTS))
+    return assess(Predictions(rows, predicted, "new"), task, None, 0.95).metrics
 
 
 def test_metrics_for_classes_agree_with_scikit_learn_under_weights_and_ties():
     truth, p = RNG.integers(2, size=200), softmax(RNG.normal(size=(200, 2)).round())
-    assert measured("error", truth, p) == pytest.approx(
+    assert measured(Classification.of("ab"), truth, p) == pytest.approx(
         {
             "error": peer.zero_one_loss(truth, p.argmax(axis=1), sample_weight=WEIGHTS),
             "log_loss": peer.log_loss(truth, p, sample_weight=WEIGHTS),
@@ -36,7 +37,7 @@ def test_metrics_for_classes_agree_with_scikit_learn_under_weights_and_ties():
 
 def test_metrics_for_numbers_agree_with_scikit_learn():
     truth, z = RNG.normal(size=(2, 200, 1))
-    assert measured("rmse", truth, z) == pytest.approx(
+    assert measured(Regression.of("y"), truth, z) == pytest.approx(
         {
             "rmse": peer.root_mean_squared_error(truth, z, sample_weight=WEIGHTS),
             "mae": peer.mean_absolute_error(truth, z, sample_weight=WEIGHTS),
@@ -64,6 +65,6 @@ def test_bounds_cover_the_loss_of_a_known_model(metric, tie):
 
     truth = draw(200_000).estimate(METRICS[metric])
     assert (
-        np.mean([bound(METRICS[metric], draw(100), 0.95).upper >= truth for _ in range(200)])
+        np.mean([upper_limit(METRICS[metric], draw(100), 0.05) >= truth for _ in range(200)])
         >= 0.92
     )

@@ -5,10 +5,9 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.stats import beta
-from tables import messages, shop_for
+from tables import messages, sealed_rows, shop_for
 
 import hanka
-from hanka.data.splitters import Structure, seal
 from hanka.errors import OptionError, TooFewRowsError
 
 QUICK = {"learners": "logistic"}
@@ -62,7 +61,7 @@ def test_the_command_reads_a_matrix_of_costs(command, tmp_path):
 def test_the_alarms_threshold_is_an_order_statistic_of_the_sealed_negatives():
     rows = noisy(3000)
     model = hanka.fit(rows, "y", positive="bad", max_fpr=0.02, seal=0.3, **QUICK)
-    sealed = rows[seal(3000, Structure(), 0.3)[1]]
+    sealed = rows[sealed_rows(3000, 0.3)]
     scores = np.sort(model.predict_proba(sealed.filter(y="good"))[:, 0])[::-1]
     n = len(scores)
     allowed = max(k for k in range(n) if beta.ppf(0.95, k + 1, n - k) <= 0.02)

@@ -1,14 +1,14 @@
 import os
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
 from tables import dataset, shop_for
 
 import hanka
-from hanka import losses, worker
+from hanka import imports, losses, worker
+from hanka.deadline import Deadline
 from hanka.learners.registry import FAMILIES
 from hanka.runner.threads import running
 
@@ -62,7 +62,7 @@ def test_a_saved_network_predicts_without_pytorch(tmp_path):
 def test_a_job_that_is_out_of_time_returns_what_it_has():
 
     data, rows = dataset("numbers"), np.arange(150)
-    with running(1, time.monotonic() + 0.3) as runner:
+    with running(1, Deadline(0.3)) as runner:
         path = FAMILIES["mlp"].path(data, [(rows, rows)], runner, [10**8])
     assert np.isfinite(path.scores[0]).all()
 
@@ -74,7 +74,7 @@ def test_a_worker_that_dies_gives_one_line_and_is_replaced():
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):
-    monkeypatch.setattr(worker, "find_spec", lambda _: None)
+    monkeypatch.setattr(imports, "find_spec", lambda _: None)
     for options in ({"learners": ["mlp", "ridge"]}, {"semi": "entropy"}):
         with pytest.raises(hanka.HankaError, match=r"pip install '\.\[neural\]'"):
             hanka.fit(shop_for("buys"), "buys", **options)

@@ -9,6 +9,7 @@ import pytest
 from tables import shop_for
 
 import hanka
+from hanka.messages import LANGUAGES
 from hanka.report import page, translations
 
 BROWSER = (
@@ -23,7 +24,7 @@ def model():
     return hanka.fit(rows, "buys", effort="fast", diagnose=True)
 
 
-@pytest.mark.parametrize("lang", translations.LANGUAGES)
+@pytest.mark.parametrize("lang", LANGUAGES)
 def test_the_page_is_offline_small_and_keeps_text_as_text(model, lang):
     html = page.render(model, lang)
     assert len(html.encode()) < 2e6

@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 from sklearn.datasets import make_friedman1
-from tables import messages, shop_for
+from tables import messages, random_folds, shop_for
 
 import hanka
-from hanka import worker
-from hanka.data.splitters import Structure, folds
+from hanka import imports
 from hanka.learners.family import Path
 from hanka.learners.linear import Ridge
 from hanka.losses import Squared
@@ -66,7 +65,7 @@ def test_groups_and_times_keep_their_rules(design):
 
 
 def test_scores_of_other_folds_stay_with_their_rows():
-    own, usual = (folds(np.zeros(50), Structure(), k, seed=k) for k in (7, 5))
+    own, usual = (random_folds(50, k, seed=k) for k in (7, 5))
     entry = Entry("a", Ridge(), Path((1,), [test[None, :, None] for _, test in own]))
     dealt = random_search._on_folds(entry, own, usual).path.scores
     assert [z.ravel().tolist() for z in dealt] == [test.tolist() for _, test in usual]
@@ -86,7 +85,7 @@ def test_a_second_layer_is_used_only_where_it_helps(bent, tmp_path):
 
 
 def test_the_learners_never_depend_on_what_is_installed(monkeypatch):
-    monkeypatch.setitem(worker.EXTRAS, "neural", ("absent_module",))
+    monkeypatch.setitem(imports.EXTRAS, "neural", ("absent_module",))
     with pytest.raises(hanka.HankaError, match=r"--learners.*\[neural\]"):
         hanka.fit(shop_for("buys"), "buys", effort="best")
 

@@ -14,9 +14,11 @@ from tables import dataset, messages, shop_for
 
 import hanka
 from hanka import worker
-from hanka.data import training
+from hanka.data import training_set
 from hanka.data.dataset import LARGE
-from hanka.data.splitters import Structure
+from hanka.data.splitters import splitter_for
+from hanka.data.structure import Structure
+from hanka.deadline import NEVER, Deadline
 from hanka.learners import boosting
 from hanka.learners.boosting import Boosting
 from hanka.learners.family import OutOfTimeError
@@ -28,7 +30,7 @@ from hanka.selection import sizing
 
 @pytest.mark.parametrize("n", [50_000, 100_000, 300_000, 3_000_000])
 def test_the_rows_that_folds_train_on_grow_no_faster_than_the_table(n):
-    folds = sizing.folds_for(np.zeros(n), Structure(), 5, seed=0)
+    folds = splitter_for(n, Structure()).affordable_folds(5, 0, np.zeros(n))
     assert sum(len(train) for train, _ in folds) <= max(n, 250_000)
     assert sum(len(test) for _, test in folds) >= 20_000
     assert all(len(train) + len(test) == n for train, test in folds)
@@ -36,12 +38,13 @@ def test_the_rows_that_folds_train_on_grow_no_faster_than_the_table(n):
 
 def test_a_large_table_of_few_groups_keeps_every_fold():
     groups = np.arange(200_000, dtype=np.uint64) % 30
-    assert len(sizing.folds_for(groups, Structure(groups=groups), 5, seed=0)) == 5
+    splitter = splitter_for(len(groups), Structure(groups=groups))
+    assert len(splitter.affordable_folds(5, 0, groups)) == 5
 
 
 def test_a_large_table_with_a_rare_class_tests_on_all_of_it():
     rare = np.arange(300_000) % 1_000 == 0
-    folds = sizing.folds_for(rare, Structure(), 5, seed=0)
+    folds = splitter_for(len(rare), Structure()).affordable_folds(5, 0, rare)
     assert sum(rare[test].sum() for _, test in folds) == 300
 
 
@@ -66,7 +69,7 @@ def test_a_large_table_is_sampled_for_costly_families_and_for_a_time_limit(monke
     model = hanka.fit(rows, "spend", learners="forest")
     assert "on 10,000 of the rows" in model.blend.members[0].setting
     assert model.bound.estimate < 0.45
-    monkeypatch.setattr(training, "_CELLS_A_SECOND", 1)
+    monkeypatch.setattr(training_set, "_CELLS_A_SECOND", 1)
     limited = hanka.fit(rows, "spend", learners="ridge", time_limit=1_000)
     assert "50,000 of 60,000 rows" in messages(limited, "time")
     assert limited.training.sealed == model.training.sealed
@@ -136,17 +139,16 @@ def test_nothing_forks(monkeypatch):
 @pytest.mark.parametrize("cores", [1, 2])
 def test_work_that_cannot_be_stopped_is_left_behind(cores):
     released = threading.Event()
-    with threads.running(cores) as runner:
-        runner.grace = 0
+    with threads.running(cores, Deadline(grace=0)) as runner:
 
         def task(name):
             if name == "stuck":
-                runner.deadline = 0
+                runner.deadline = Deadline(0, grace=0)
                 return released.wait(60)
             return name
 
         assert runner.in_time(task, ["quick", "stuck"]) == ["quick", None]
-        runner.deadline = np.inf
+        runner.deadline = NEVER
         assert runner.map(str, range(3)) == ["0", "1", "2"]
     released.set()
 

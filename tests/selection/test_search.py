@@ -8,8 +8,8 @@ import scipy
 from tables import dataset, messages, shop_for
 
 import hanka
-from hanka import learners
 from hanka.learners.linear import Ridge
+from hanka.learners.registry import FAMILIES
 from hanka.selection import search
 from hanka.selection.blend_weights import fit_weights
 
@@ -25,7 +25,7 @@ class Troubled(Ridge):
 
 @pytest.fixture
 def troubled(monkeypatch):
-    return lambda trouble: monkeypatch.setitem(learners.FAMILIES, "troubled", Troubled(trouble))
+    return lambda trouble: monkeypatch.setitem(FAMILIES, "troubled", Troubled(trouble))
 
 
 @pytest.mark.parametrize("kind", ["numbers", "binary", "classes"])

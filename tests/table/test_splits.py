@@ -3,7 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hanka.data.splitters import Structure, folds, hash_texts, mix, seal
+from hanka.data.splitters import splitter_for
+from hanka.data.structure import Structure
+from hanka.hashing import hash_texts, mix
 
 ties = (
     st.lists(st.integers(0, 25), min_size=4, max_size=120)
@@ -24,13 +26,13 @@ ties = (
     ],
 )
 def test_how_many_rows_are_sealed(n, share, sealed):
-    train, test = seal(n, Structure(), share)
+    train, test = splitter_for(n, Structure()).holdout(share)
     assert len(test) == sealed
     assert np.array_equal(np.sort(np.append(train, test)), np.arange(n))
 
 
 def test_the_seal_is_spread_over_a_sorted_file():
-    counts = np.bincount(seal(20_000, Structure(), None)[1] // 2000)
+    counts = np.bincount(splitter_for(20_000, Structure()).holdout(None)[1] // 2000)
     assert abs(counts - 300).max() < 50
 
 
@@ -43,8 +45,8 @@ def test_hashes_never_change():
 
 @given(ties, st.integers(0, 9))
 def test_no_split_divides_a_group(groups, seed):
-    structure = Structure(groups=mix(groups.astype(np.uint64)))
-    for train, test in [seal(len(groups), structure, 0.3), *folds(groups * 0, structure, 5, seed)]:
+    splitter = splitter_for(len(groups), Structure(groups=mix(groups.astype(np.uint64))))
+    for train, test in [splitter.holdout(0.3), *splitter.folds(5, seed)]:
         assert len(train)
         assert len(test)
         assert not set(groups[train]) & set(groups[test])
@@ -52,13 +54,13 @@ def test_no_split_divides_a_group(groups, seed):
 
 @given(ties)
 def test_every_split_in_time_tests_later_rows(times):
-    structure = Structure(times=times)
-    for train, test in [seal(len(times), structure, 0.3), *folds(times * 0, structure, 5, 0)]:
+    splitter = splitter_for(len(times), Structure(times=times))
+    for train, test in [splitter.holdout(0.3), *splitter.folds(5, 0)]:
         assert times[train].max() < times[test].min()
 
 
 @given(ties, st.integers(0, 9))
 def test_folds_test_each_row_once_and_share_out_each_class(classes, seed):
-    tests = [test for _, test in folds(classes, Structure(), 4, seed)]
+    tests = [test for _, test in splitter_for(len(classes), Structure()).folds(4, seed, classes)]
     assert np.array_equal(np.sort(np.concatenate(tests)), np.arange(len(classes)))
     assert np.ptp([np.bincount(classes[test], minlength=26) for test in tests], axis=0).max() <= 1

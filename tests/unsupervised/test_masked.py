@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import hanka
+from hanka.io.source import open_table
 
 pytestmark = pytest.mark.xdist_group("masked")
 
@@ -54,7 +55,7 @@ def test_its_own_texts_are_not_sealed_or_evaluated(model):
     fitted = hanka.fit(
         rows, "deed", embed=model, roles={"text": "text"}, seal=0.5, learners="ridge"
     )
-    unseen = ~model.encoder.trained_on(fitted.open(rows, {}))
+    unseen = ~model.encoder.trained_on(open_table(rows, {}))
     assert fitted.training.sealed == unseen.sum() < 200
     with pytest.warns(hanka.HankaWarning, match="Left out"):
         assert model.evaluate(rows)[0].n == unseen.sum()

@@ -16,6 +16,7 @@ from tables import messages, reviews
 import hanka
 from hanka import worker
 from hanka.features.row_vectorizer import Field
+from hanka.io.source import open_table
 from hanka.schema.columns import NumberColumn
 from hanka.unsupervised.clusters import Partition
 from hanka.unsupervised.marginals import Marginal
@@ -109,7 +110,7 @@ def test_codes_feed_a_supervised_model_and_their_rows_are_never_sealed(autoencod
     assert "did not train on" in messages(model, "repeats")
     assert model.bound.upper < 0.1
     with pytest.raises(hanka.HankaError, match="the embedding trained on"):
-        model.evaluate(rows.filter(autoencoder.coder.trained_on(model.open(rows, {}))))
+        model.evaluate(rows.filter(autoencoder.coder.trained_on(open_table(rows, {}))))
     with pytest.raises(hanka.HankaError, match="learned from 'kind'"):
         hanka.fit(rows, "kind", **options)
 

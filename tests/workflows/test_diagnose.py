@@ -12,10 +12,9 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-from tables import reviews, shop_for
+from tables import reviews, sealed_rows, shop_for
 
 import hanka
-from hanka.data import splitters
 from hanka.theory.forecast import Trend
 
 LINE = hanka.Generator(lambda n, rng: rng.normal(size=(n, 10)), lambda X: X.sum(axis=1), noise=2)
@@ -74,7 +73,7 @@ def test_a_few_rows_of_noise_support_no_advice():
 def test_sealed_labels_are_never_seen():
     rows = sample(LINE, 2000)
     y = rows["y"].to_numpy().copy()
-    y[splitters.seal(2000, splitters.Structure(), None)[1]] = 0
+    y[sealed_rows(2000, None)] = 0
     first, second = (hanka.diagnose(t, "y", "ridge") for t in (rows, rows.with_columns(y=y)))
     assert first.curve == second.curve
 

@@ -10,9 +10,9 @@ from PIL import Image
 from tables import messages, reviews
 
 import hanka
-from hanka import worker
+from hanka import imports, worker
+from hanka.deadline import Deadline
 from hanka.features import pretrained
-from hanka.workflows.options import Options
 
 pytestmark = pytest.mark.xdist_group("encoders")
 
@@ -100,7 +100,7 @@ def test_the_wrong_kind_of_encoder_is_one_line(encoders):
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):
-    monkeypatch.setattr(hanka.worker, "find_spec", lambda _: None)
+    monkeypatch.setattr(imports, "find_spec", lambda _: None)
     with pytest.raises(hanka.HankaError, match=r"pip install '\.\[embed\]'"):
         hanka.fit(reviews(50), "mood", embed=True)
 
@@ -117,7 +117,7 @@ def test_the_default_encoder_knows_words_that_training_lacks():
 
 
 def test_an_embedding_that_would_overrun_the_time_limit_is_left_out(encoders, monkeypatch):
-    monkeypatch.setattr(Options, "has_spent", lambda *_: True)
+    monkeypatch.setattr(Deadline, "share", lambda *_: Deadline(0))
     worker.stop()
     model = hanka.fit(reviews(100), "mood", embed=encoders / "text", time_limit=1_000)
     assert "Embedding took too long" in messages(model, "time")

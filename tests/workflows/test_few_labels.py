@@ -7,14 +7,18 @@ from sklearn.datasets import make_moons
 from tables import messages, reviews, shop_for
 
 import hanka
+from hanka.data.dataset import Unlabelled
+from hanka.data.examples import read_examples
+from hanka.data.sealing import split
+from hanka.data.training_set import encode
 from hanka.features.inputs import Inputs
 from hanka.learners import label_spreading
-from hanka.learners.class_balance import Unlabelled
+from hanka.learners.class_balance import balanced
 from hanka.learners.pseudo_labels import PseudoLabels
 from hanka.learners.registry import FAMILIES
+from hanka.options import Options
 from hanka.report import page
 from hanka.runner.threads import running
-from hanka.workflows import fit as workflow
 
 pytestmark = pytest.mark.filterwarnings("ignore::hanka.HankaWarning")
 
@@ -43,11 +47,9 @@ def error(model, rows):
     return np.mean(model.predict(rows) != rows["y"].to_numpy())
 
 
-def job_of(rows, monkeypatch, **options):
-    jobs, prepare = [], workflow.prepare
-    monkeypatch.setattr(workflow, "prepare", lambda *a: jobs.append(prepare(*a)) or jobs[0])
-    model = hanka.fit(rows, "y", effort="fast", **options)
-    return jobs[0][0], model
+def dataset_of(rows, **given):
+    options = Options(effort="fast", **given)
+    return encode(split(read_examples(rows, "y", options, {}), options)[0], options).dataset
 
 
 def test_unlabelled_rows_are_used_by_default_where_they_help(command):
@@ -109,9 +111,9 @@ def test_texts_and_numbers_can_be_learned_too(method):
 
 
 @pytest.mark.parametrize("method", ["spreading", "pseudo-labels"])
-def test_held_out_labels_are_never_seen_and_the_path_equals_refitting(method, monkeypatch):
+def test_held_out_labels_are_never_seen_and_the_path_equals_refitting(method):
 
-    data = job_of(blanked(blobs(300), "y", 60), monkeypatch)[0].data
+    data = dataset_of(blanked(blobs(300), "y", 60))
     family = (
         label_spreading.Spreading()
         if method == "spreading"
@@ -139,7 +141,7 @@ def test_balancing_pulls_shares_to_the_prior_and_keeps_to_the_candidates():
     odds = np.random.default_rng(0).random((500, 3)) * [20, 1, 1]
     allowed = np.ones((500, 3), bool)
     allowed[:50, 0] = False
-    p = Unlabelled(Inputs.of_numbers(odds), allowed).balanced(odds, np.full(3, 1 / 3))
+    p = balanced(Unlabelled(Inputs.of_numbers(odds), allowed), odds, np.full(3, 1 / 3))
     assert p[50:, 0].mean() < 0.6
     assert not p[:50, 0].any()
 
@@ -165,11 +167,10 @@ def test_sealed_rows_that_are_also_given_as_unlabelled_give_no_guarantee():
 
 def test_rows_of_labelled_groups_and_late_rows_do_not_teach(monkeypatch):
     rows = blanked(rings(600).with_columns(g=pl.int_range(600) % 200), "y", 100)
-    assert len(job_of(rows, monkeypatch, group="g")[0].data.unlabelled) == 300
-    monkeypatch.undo()
+    assert len(dataset_of(rows, group="g").unlabelled) == 300
     times = np.append(np.arange(100), np.linspace(0.5, 99.5, 500))
-    job = job_of(rows.drop("g").with_columns(t=times), monkeypatch, time="t")[0]
-    assert len(job.data.unlabelled) == (times[100:] < 40).sum()
+    data = dataset_of(rows.drop("g").with_columns(t=times), time="t")
+    assert len(data.unlabelled) == (times[100:] < 40).sum()
 
 
 def test_candidates_teach_and_only_single_labels_test(command):

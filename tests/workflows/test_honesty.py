@@ -3,10 +3,9 @@
 import numpy as np
 import polars as pl
 import pytest
-from tables import messages, shop_for
+from tables import messages, sealed_rows, shop_for
 
 import hanka
-from hanka.data.splitters import Structure, seal
 
 
 def noise(n, d=5, seed=0):
@@ -25,7 +24,7 @@ def test_a_large_table_gets_the_exact_bound_of_its_sealed_rows():
     from scipy.stats import beta
 
     rows = shop_for("buys", 2000)
-    model, sealed = hanka.fit(rows, "buys", effort="fast"), rows[seal(2000, Structure(), None)[1]]
+    model, sealed = hanka.fit(rows, "buys", effort="fast"), rows[sealed_rows(2000, None)]
     errors = (model.predict(sealed) != sealed["buys"].to_numpy()).sum()
     assert (model.bound.kind, model.bound.n, model.bound.unit) == ("guaranteed", 300, "rows")
     assert model.bound.upper == pytest.approx(beta.ppf(0.95, errors + 1, 300 - errors))
@@ -34,7 +33,7 @@ def test_a_large_table_gets_the_exact_bound_of_its_sealed_rows():
 
 def test_sealed_rows_do_not_touch_the_model_whatever_the_seed():
     rows = shop_for("spend", 400)
-    sealed = pl.Series(np.isin(np.arange(400), seal(400, Structure(), 0.3)[1]))
+    sealed = pl.Series(np.isin(np.arange(400), sealed_rows(400, 0.3)))
     spoiled = rows.with_columns(
         pl.when(sealed).then(pl.col(c) * -100).otherwise(c).alias(c) for c in ("age", "spend")
     ).with_columns(city=pl.when(sealed).then(pl.lit("Nara")).otherwise("city"))

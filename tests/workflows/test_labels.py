@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from tables import messages, shop_for
+from tables import messages, sealed_rows, shop_for
 
 import hanka
 
@@ -82,10 +82,9 @@ def test_a_table_with_nothing_to_learn_gives_one_line_and_status_2(command, tmp_
 
 
 def test_a_class_seen_only_among_the_sealed_rows_counts_as_an_error():
-    from hanka.data.splitters import Structure, seal
 
     rows = pl.DataFrame(table(["a", "b"] * 50))
-    rows[int(seal(100, Structure(), 0.3)[1][0]), "y"] = "new"
+    rows[int(sealed_rows(100, 0.3)[0]), "y"] = "new"
     model = hanka.fit(rows, "y", seal=0.3, effort="fast")
     assert (model.bound.n, model.bound.estimate) == (30, pytest.approx(1 / 30))
     assert "'new'" in messages(model, "labels")

@@ -1,14 +1,20 @@
 """The best of the user's own rules, and a bound that holds after choosing it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from hanka.arrays import Array
+from hanka.data.encoded import Encoded, Predictions
 from hanka.errors import HankaError, quote
-from hanka.evaluation.bound import Bound, finite_class_bound
+from hanka.evaluation.assessment import assess
+from hanka.evaluation.bound import Bound
+from hanka.io.frames import to_frame
+from hanka.losses import one_hot
+from hanka.tasks.classification import Classification
 
 Function = Callable[[Any], Any]
 
@@ -49,5 +55,23 @@ def best_rule(
             )
         mistakes.append(int((given != y).sum()))
     name = list(named)[int(np.argmin(mistakes))]
-    bound = finite_class_bound(min(mistakes), len(y), len(named), confidence)
+    rows = Encoded.of_arrays(_as_codes(X, len(y)), np.asarray(_as_codes(y, len(y))))
+    wrong = (np.asarray(named[name](X)) != y)[rows.table.places]
+    # Only whether a row is right matters, so that is the class that the rule is taken to predict.
+    rows, task = replace(rows, truth=np.zeros(len(rows), np.intp)), Classification.of([True, False])
+    predictions = Predictions(rows, one_hot(wrong, 2), "training")
+    bound = assess(predictions, task, None, confidence, tried=len(named)).bound
     return Choice(name, named[name], bound, np.array(mistakes) / len(y))
+
+
+def _as_codes(values: Any, n: int) -> Array | None:
+    """Write n rows as numbers, so that copies can be told, unless they make no table."""
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf" and values.shape[:1] == (n,):
+        return values.reshape(n, -1).astype(float)
+    flat = isinstance(values, list | tuple) or getattr(values, "ndim", 2) == 1
+    try:
+        frame = to_frame({"values": values} if flat or isinstance(values, pl.Series) else values)
+    except (HankaError, TypeError, ValueError):
+        return None
+    codes = frame.select(pl.all().rank("dense")).to_numpy().astype(float)
+    return codes if len(codes) == n else None

@@ -22,6 +22,8 @@ class Problem:
     y: Array
     standardise: bool
     """Penalise the coefficients of the inputs' standard scores, not of the inputs themselves."""
+    copies: float = 1.0
+    """How many rows each of these stands for, on average, against a penalty."""
 
     def errors(self, degrees: Array, penalties: Array, parts: int = 1) -> tuple[Array, Array]:
         """Sum the squared training errors and the exact leave-one-out errors.
@@ -66,7 +68,7 @@ class Problem:
             R = self._triangle(penalty)
             left = np.cumsum(np.square(R[::-1, m:]).sum(axis=1))[::-1][sizes]
             occam = volume - np.cumsum(np.log(abs(R.diagonal()[:m])))
-            occam += np.arange(m) * math.log(max(penalty, 1e-300)) / 2
+            occam += np.arange(m) * math.log(max(penalty / self.copies, 1e-300)) / 2
             found[i] = k * (occam[sizes - 1] - (n - 1) / 2 * np.log(left + floor))
         return found
 
@@ -81,7 +83,7 @@ class Problem:
         root, prior = root[:m, :m], self._prior[: m - 1, :m]
         if len(self.y) * m <= 1e6 and abs(root).max() < 1e6:
             terms = basis(self.X.astype(np.longdouble))
-            slope = terms.T @ (self.y - terms @ W) - penalty * prior.T @ (prior @ W)
+            slope = terms.T @ (self.y - terms @ W) - penalty / self.copies * prior.T @ (prior @ W)
             W += root @ (root.T @ slope)
         return W, root
 
@@ -101,7 +103,7 @@ class Problem:
         return triangle(self.basis, self.X, self.y, np.ones(len(self.y)))
 
     def _triangle(self, penalty: float) -> Array:
-        return penalised(self._rows, self._prior, penalty)
+        return penalised(self._rows, self._prior, penalty / self.copies)
 
     def _inverse(self, penalty: float) -> tuple[Array, Array]:
         R, m = self._triangle(penalty), self._m

@@ -11,7 +11,7 @@ from hanka.arrays import Array, Rows, Split
 from hanka.data.dataset import Dataset
 from hanka.learners.family import Budget, Family, OnDemand, Path, Setting
 from hanka.selection.blend_weights import fit_temperature
-from hanka.tasks.metrics import Metric
+from hanka.tasks.metrics import METRICS, Metric
 
 SPLITS_AT_ONCE = 20
 _SCORES_AT_ONCE = 100_000
@@ -60,7 +60,7 @@ class PathScorer:
     def _pieces(self, path: Path, splits: list[Split], i: int) -> Iterator[tuple[Rows, Array]]:
         """Yield a split's test rows and their scores, a few at a time if they can be had so."""
         test, neutral = splits[i][1], self.family.neutral(self.data)
-        if not isinstance(path.scores, OnDemand) or self.metric.name == "1-auc":
+        if not isinstance(path.scores, OnDemand) or self.metric.binary:
             yield test, path.scores[i] - neutral
             return
         cells = len(test) * len(path.settings) * self.data.y.shape[1]
@@ -69,13 +69,13 @@ class PathScorer:
 
     def _of_path(self, path: Path, splits: list[Split], budget: Budget) -> list[Array]:
         data, metric = self.data, self.metric
-        if path.squares is not None and metric.name in ("mse", "rmse"):
+        if path.squares is not None and metric.losses is METRICS["mse"].losses:
             return list(path.squares)
-        slopes = np.ones(0) if metric.name == "error" else self.temperature(path, splits)
+        slopes = np.ones(0) if metric.is_rate else self.temperature(path, splits)
 
         def total(rows: Rows, z: Array) -> Array:
             truth, weights = self.truth[rows], data.weights[rows]
-            if metric.name == "error":
+            if metric.is_rate:
                 return np.asarray((losses.decide(z) != truth) @ weights)
             predicted = data.loss.predict(slopes[:, None, None] * z)
             return np.array([metric.losses(truth, p, weights) @ weights for p in predicted])

@@ -13,14 +13,15 @@ from hanka import charts
 from hanka.arrays import Array
 from hanka.classic.degree_selection import Problem, usual_penalties
 from hanka.classic.validation import as_matrix, check_lengths, column_names
-from hanka.data.splitters import Structure
+from hanka.data.encoded import Encoded, Predictions
 from hanka.errors import ColumnError, HankaError, OptionError, check_choice, count, quote
-from hanka.evaluation.bound import Bound, HeldOut, bound
+from hanka.evaluation.assessment import assess
+from hanka.evaluation.bound import Bound
 from hanka.io.source import Source, open_table
 from hanka.learners.polynomial import Basis, most_degree
 from hanka.schema.columns import NumberColumn
 from hanka.table.raw import Reading
-from hanka.tasks.metrics import METRICS
+from hanka.tasks.regression import Regression
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -89,9 +90,9 @@ class PolynomialFit:
     @cached_property
     def by_degree(self) -> tuple[Array, Array, Array]:
         """Degrees, and their training and leave-one-out RMSE at this penalty."""
-        X, y = self._problem.X, self._problem.y
+        X = self._problem.X
         degrees = np.arange(max(self.degree, most_degree(X.shape[1], len(X))) + 1)
-        problem = Problem(Basis.fit(X, int(degrees[-1])), X, y, self._problem.standardise)
+        problem = replace(self._problem, basis=Basis.fit(X, int(degrees[-1])))
         return degrees, *self._rmse(problem.errors(degrees, np.array([self.penalty])))
 
     @cached_property
@@ -172,15 +173,19 @@ def polyfit(
     (2, 'y = 1 - 1 * x + 2 * x^2')
     """
     check_choice("selection", select, ["loo", "evidence"])
-    X, Y = as_matrix(x, "x").copy(), as_matrix(y, "y").copy()
+    X, Y = as_matrix(x, "x"), as_matrix(y, "y")
     check_lengths(X, Y)
+    rows = Encoded.of_arrays(X, Y)
+    kept, merged_into = rows.merged()  # A copy that stays in would give a row away when it is out.
+    kept, merged_into = np.sort(kept), np.argsort(np.argsort(kept))[merged_into]
+    X, Y, copies = rows.inputs.values[kept], rows.truth[kept], len(rows) / len(kept)
     if (n := len(Y)) < 2:
         raise HankaError("It takes two or more rows to fit a polynomial.")
     if penalty is None and degree is not None and np.ndim(degree) == 0 and select == "loo":
         penalty = 0
     degrees = _choices("degree", degree, np.arange(most_degree(X.shape[1], n) + 1), whole=True)
-    penalties = _choices("penalty", penalty, usual_penalties(n), whole=False)
-    problem = Problem(Basis.fit(X, int(degrees[-1])), X, Y, standardise)
+    penalties = _choices("penalty", penalty, usual_penalties(n) * copies, whole=False)
+    problem = Problem(Basis.fit(X, int(degrees[-1])), X, Y, standardise, copies)
     if len(degrees) == 1 and not penalties.any():
         _check_settled(problem, int(degrees[0]))
 
@@ -195,22 +200,25 @@ def polyfit(
 
     predicted = np.empty_like(Y)
     for part in range(parts):
-        rows = np.arange(part, n, parts)
-        predicted[rows] = problem.left_out(rows, *best(np.delete(errors, part, 0).sum(axis=0)))
+        own = np.arange(part, n, parts)
+        predicted[own] = problem.left_out(own, *best(np.delete(errors, part, 0).sum(axis=0)))
     chosen = best(errors.sum(axis=0) if select == "loo" else -problem.evidence(degrees, penalties))
 
     basis, (W, root) = problem.basis.up_to(chosen[0]), problem.solution(*chosen)
+    if copies > 1:  # They choose nothing, but the squared error is still that of every row.
+        W, _ = Problem(problem.basis, rows.inputs.values, rows.truth, standardise).solution(*chosen)
     coefficients, W, terms = (basis.in_powers() @ W).astype(float), W.astype(float), basis(X)
     leverage = np.square(terms @ root).sum(axis=1, keepdims=True)
     freedom = max(n - leverage.sum(), 1e-9)
     noise = np.sqrt(np.square(Y - terms @ W).sum(axis=0) / freedom)
+    expected = noise / np.sqrt(np.maximum(1 - leverage, 1e-10))
     inputs = column_names(x, X.shape[1])
     return PolynomialFit(
         coefficients=coefficients[:, 0] if np.ndim(y) == 1 else coefficients,
         terms=basis.names(inputs),
         degree=chosen[0],
         penalty=chosen[1],
-        bound=_bound(Y - predicted, noise / np.sqrt(np.maximum(1 - leverage, 1e-10))),
+        bound=_bound(rows, (Y - predicted)[merged_into], expected[merged_into]),
         noise=noise,
         inputs=inputs,
         targets=column_names(y, Y.shape[1], "y"),
@@ -246,15 +254,15 @@ def read_points(
     return frame[:, : len(x)], frame[:, len(x) :] if len(y) > 1 else frame[:, -1], notes
 
 
-def _bound(gaps: Array, expected: Array) -> Bound:
+def _bound(rows: Encoded, gaps: Array, expected: Array) -> Bound:
     """Bound the RMSE from each row's error when left out, and the size that it would usually be.
 
     A high degree is chosen just when the outermost rows happen to be predicted well. Those rows
     count at their usual error, which is how new rows beyond them will fare.
     """
-    outermost = expected > 1.3 * expected.min(axis=0)
+    outermost, task = expected > 1.3 * expected.min(axis=0), Regression.of(range(gaps.shape[1]))
     found, cautious = (
-        bound(METRICS["rmse"], HeldOut(g, np.zeros_like(g), Structure(), "cross-validated"), 0.95)
+        assess(Predictions(rows, rows.truth - g, "cross-validated"), task, None, 0.95).bound
         for g in (gaps, np.where(outermost, np.maximum(abs(gaps), expected), gaps))
     )
     return replace(found, upper=max(found.upper, cautious.upper))

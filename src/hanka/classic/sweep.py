@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy
 
-from hanka import charts, losses
+from hanka import charts
 from hanka.arrays import Array, Split
 from hanka.classic.path_losses import SPLITS_AT_ONCE, PathScorer
 from hanka.classic.validation import as_classes, as_matrix, check_lengths, column_names
 from hanka.data.dataset import Dataset
-from hanka.errors import HankaError, OptionError, check_choice, quote, some
-from hanka.features.contrasts import Contrasts
+from hanka.errors import HankaError, OptionError, quote, some
 from hanka.features.feature_names import FeatureNames
 from hanka.features.inputs import Inputs
 from hanka.imports import late
@@ -23,11 +22,15 @@ from hanka.learners.bayesian import Posterior
 from hanka.learners.family import Family, Predictor, Setting
 from hanka.learners.registry import find_family
 from hanka.model.explanation import Explanation, explain
+from hanka.options import Options
 from hanka.runner.threads import running
-from hanka.schema.target import TASKS
-from hanka.selection.blend import Blend, Member
+from hanka.selection.blend import Blend
 from hanka.table import limits
-from hanka.tasks.metrics import METRICS, choose_metric, find_metric
+from hanka.tasks.classification import Classification
+from hanka.tasks.inference import guess_array_task, stated_task
+from hanka.tasks.metrics import CLASSIFICATION, METRICS
+from hanka.tasks.regression import Regression
+from hanka.tasks.task import Task
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,41 +41,41 @@ class Fitted:
     """One family's model of a matrix. `predictor` holds its parameters."""
 
     predictor: Predictor
-    classes_: Array | None
+    _task: Task
     _blend: Blend
     _names: list[str]
     _width: int
     _sparse: bool
-    _flat: bool
+    _shape: tuple[int, ...]
+    """Of one row's target."""
+
+    @property
+    def classes_(self) -> Array | None:
+        """The labels, if there are any."""
+        return getattr(self._task, "classes", None)
 
     def predict(self, X: Any) -> Array:
         """Predict each row's class or numbers."""
-        predicted = self._blend.predict(self._inputs(X))
-        if self.classes_ is not None:
-            return np.asarray(self.classes_[predicted.argmax(axis=1)])
-        return predicted[:, 0] if self._flat else predicted
+        return self._task.answers(self._blend.predict(self._inputs(X))).reshape(-1, *self._shape)
 
     def predict_proba(self, X: Any) -> Array:
         """Give each row's probability of each of `classes_`."""
-        if self.classes_ is None:
-            raise HankaError("A regression model gives no probabilities. Call predict.")
+        self._task.require("predict_proba")
         return self._blend.predict(self._inputs(X))
 
     def band(self, X: Any, coverage: float = 0.95) -> tuple[Array, Array]:
         """Give the predictive band of a `bayesian` regression."""
-        if not isinstance(self.predictor, Posterior) or self.classes_ is not None:
+        self._task.require("band")
+        if not isinstance(self.predictor, Posterior):
             raise HankaError("Only a bayesian regression has a predictive band.")
         reach = scipy.special.ndtri((1 + coverage) / 2) * self.predictor.spread(self._inputs(X))
-        middle, reach = self.predict(X), reach[:, 0] if self._flat else reach
+        middle, reach = self.predict(X), reach if self._shape else reach[:, 0]
         return middle - reach, middle + reach
 
     def explain(self) -> Explanation | None:
         """Write out the weights or the rules, if the family has such."""
-        targets = column_names(None, len(self._blend.offset), "y")
-        outputs = targets if self.classes_ is None else self.classes_.tolist()
-        return explain(
-            self._blend, FeatureNames(self._names or column_names(None, self._width)), outputs
-        )
+        names = FeatureNames(self._names or column_names(None, self._width))
+        return explain(self._blend, names, self._task)
 
     def _inputs(self, X: Any) -> Inputs:
         X = as_matrix(X, width=self._width, sparse=self._sparse)
@@ -156,9 +159,9 @@ def sweep(
         Of the family's setting. By default the family chooses.
     cv : int, scikit-learn splitter or list of (train, test)
         A number of folds means what it does in scikit-learn: they are not shuffled.
-    task : {"classification", "regression"}, optional
-        By default, words and truth values are classes, as are up to 20 distinct integers unless
-        the learner is a least-squares one.
+    task : str, optional
+        `classification` or `regression`. By default, words and truth values are classes, as are up
+        to 20 distinct integers unless the learner is a least-squares one.
     metric : str, optional
         "error" (the default), "log_loss", "brier" or "auc"; "mse" (the default), "rmse" or "mae".
     groups, sample_weight : array, optional
@@ -175,18 +178,19 @@ def sweep(
     """
     family = _family("kernel_ridge" if learner == "kernel" else learner, options)
     settings = () if values is None else _settings(family, values)
-    task = task or (metric and find_metric(metric).task) or _guess_task(np.asarray(y), family)
-    check_choice("task", task, TASKS)
-    classes, truth = as_classes(y) if task == "classification" else (None, as_matrix(y, "y"))
-    data = _dataset(X, truth, classes, sample_weight, family.takes_sparse, seed)
-    scorer = choose_metric(
-        metric or ("mse" if classes is None else None), task, 1 if classes is None else len(classes)
-    )
+    stated = stated_task(Options(task=task, metric=metric, seed=seed, n_jobs=n_jobs))
+    task = stated or guess_array_task(np.asarray(y), family.needs_classes, family.output == "means")
+    objective, truth, shape = _task_and_truth(task, y, metric)
+    data = _dataset(X, truth, objective, sample_weight, family.takes_sparse, seed)
+    scorer = objective.metric
     if reason := family.declines(data):
         raise HankaError(f"The learner {family.name} cannot be used: {reason}.")
 
-    path_scorer, splits = PathScorer(family, data, truth, scorer), _splits(cv, data, truth, groups)
-    with running(n_jobs, interruptible=False) as runner:
+    path_scorer, splits = (
+        PathScorer(family, data, truth, scorer),
+        _splits(cv, data, objective.strata(truth), groups),
+    )
+    with running(n_jobs) as runner:
         first = family.path(data, splits[:SPLITS_AT_ONCE], runner, settings)
         split_loss = path_scorer.losses(splits, first.settings, runner, first)
         test_loss = split_loss.mean(axis=0)
@@ -195,12 +199,13 @@ def sweep(
         predictor = first.refit(best) if first.refit else family.fit(data, everything, best, runner)
 
     def train_loss() -> Array:
-        with running(n_jobs, interruptible=False) as runner:
+        with running(n_jobs) as runner:
             on_itself = [(train, train) for train, _ in splits]
             return np.asarray(path_scorer.losses(on_itself, first.settings, runner).mean(axis=0))
 
     weight = float(path_scorer.temperature(first, splits, slice(at, at + 1))[0])
-    blend, sparse = _alone(family, data, best, predictor, weight), data.inputs.sparse
+    offset, sparse = np.full(data.y.shape[1], -weight * family.neutral(data)), data.inputs.sparse
+    blend = Blend.of_one(family.name, family.describe(best), predictor, weight, data.loss, offset)
     width = (data.inputs.values if sparse is None else sparse).shape[1]
     return Sweep(
         setting=family.setting,
@@ -210,21 +215,28 @@ def sweep(
         split_loss=split_loss,
         best=best,
         model=Fitted(
-            predictor, classes, blend, list(data.names), width, sparse is not None, np.ndim(y) == 1
+            predictor, objective, blend, list(data.names), width, sparse is not None, shape
         ),
         _train_loss=train_loss,
     )
 
 
+def _task_and_truth(name: str, y: Any, metric: str | None) -> tuple[Task, Array, tuple[int, ...]]:
+    """Also give the shape of one row's target."""
+    if name == CLASSIFICATION:
+        classes, truth = as_classes(y)
+        limits.check(len(classes), limits.CLASSES, "classes")
+        return Classification.of(classes.tolist(), metric), truth, ()
+    truth = as_matrix(y, "y")
+    names = column_names(None, truth.shape[1], "y")
+    return Regression.of(names, metric or "mse"), truth, np.shape(y)[1:]
+
+
 def _dataset(
-    X: Any, truth: Array, classes: Array | None, sample_weight: Any, sparse: bool, seed: int
+    X: Any, truth: Array, task: Task, sample_weight: Any, sparse: bool, seed: int
 ) -> Dataset:
     matrix, weights = as_matrix(X, sparse=sparse), np.ones(len(truth))
-    loss: losses.Loss = losses.Squared()
-    y = truth
-    if classes is not None:
-        limits.check(len(classes), limits.CLASSES, "classes")
-        loss, y = losses.for_classes(truth, len(classes))
+    loss, y = task.of(task.outputs).loss, task.encode(truth)  # The metric only measures.
     if sample_weight is not None:
         weights = as_matrix(sample_weight, "sample_weight", 1)[:, 0]
     check_lengths(matrix, y, weights)
@@ -232,19 +244,6 @@ def _dataset(
         raise OptionError("Weights should be 0 or more, and not all 0.")
     names = column_names(X, matrix.shape[1] if isinstance(matrix, np.ndarray) else 0)
     return Dataset(Inputs.of_numbers(matrix), y, weights, loss, seed, True, tuple(names))
-
-
-def _alone(
-    family: Family, data: Dataset, setting: Setting, predictor: Predictor, weight: float
-) -> Blend:
-    """Make a blend of one, whose weight is a temperature."""
-    member = Member(
-        name=family.name, setting=family.describe(setting), share=1, weight=weight,
-        predictors=(predictor,),
-    )  # fmt: skip
-    offset = np.full(data.y.shape[1], -weight * family.neutral(data))
-    nothing = Contrasts.fit(data.inputs, 0)
-    return Blend(loss=data.loss, contrasts=nothing, offset=offset, members=(member,))
 
 
 def _family(learner: str, options: dict[str, Any]) -> Family:
@@ -274,21 +273,14 @@ def _settings(family: Family, values: Iterable[Setting]) -> tuple[Setting, ...]:
     )
 
 
-def _guess_task(y: Array, family: Family) -> str:
-    if family.needs_classes or y.dtype.kind not in "iuf":
-        return "classification"
-    few = y.dtype.kind != "f" and y.ndim == 1 and len(np.unique(y)) <= min(20, len(y) / 2)
-    return "classification" if few and family.output != "means" else "regression"
-
-
-def _splits(cv: Any, data: Dataset, truth: Array, groups: Any) -> list[Split]:
+def _splits(cv: Any, data: Dataset, strata: Array, groups: Any) -> list[Split]:
     """Ask scikit-learn for the splits, and leave out rows that have no weight."""
     selection, n = late("sklearn.model_selection"), len(data)
     try:
         if groups is not None and isinstance(cv, int):
             cv = selection.GroupKFold(cv)
-        splitter = selection.check_cv(cv, truth, classifier=data.loss.for_classes)
-        found: Iterator[Split] = splitter.split(np.empty((n, 0)), truth, groups)
+        splitter = selection.check_cv(cv, strata, classifier=bool(strata.any()))
+        found: Iterator[Split] = splitter.split(np.empty((n, 0)), strata, groups)
         positions = np.arange(n, dtype=np.int32)
         given = [
             (positions[train], positions[test]) for train, test in islice(found, 10**8 // n + 21)

@@ -7,7 +7,7 @@ import sys
 import threading
 from pathlib import Path
 from time import monotonic
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -45,6 +45,7 @@ def _options(
 
 
 @app.command()
+@p.taking(*p.OPTIONS, *p.READING)
 def fit(
     file: p.File,
     target: p.Target = None,
@@ -52,78 +53,27 @@ def fit(
     report: p.Report = None,
     lang: p.Lang = "en",
     as_json: p.Json = False,
-    task: p.Task = None,
-    group: p.Group = None,
-    time: p.Time = None,
-    weight: p.Weight = None,
-    ignore: p.Ignore = None,
-    roles: p.Roles = None,
-    metric: p.Metric = None,
-    seal: p.Seal = None,
-    confidence: p.Confidence = 0.95,
-    by: p.By = None,
-    importance: p.Importance = False,
-    positive: p.Positive = None,
-    cost: p.Cost = None,
-    max_fpr: p.MaxFpr = None,
-    max_error: p.MaxError = None,
-    learners: Annotated[
-        list[str] | None,
-        option("Search", "NAME,...", "Families to try in place of the default portfolio."),
-    ] = None,
     grid: Annotated[
         list[str] | None, option("Search", "COL=FROM:TO:STEP", "Thresholds that `rules` may use.")
     ] = None,
-    embed: p.Embed = None,
-    semi: Annotated[
-        list[str] | None,
-        option(
-            "Few labels", "METHOD,...", "spreading, pseudo-labels, consistency, entropy or none."
-        ),
-    ] = None,
-    more: Annotated[
-        Path | None, option("Few labels", "FILE", "More rows without labels.", "--unlabelled")
-    ] = None,
-    candidates: Annotated[
-        str | None, option("Few labels", "MARK", "Read cat|dog as one of two, with the mark '|'.")
-    ] = None,
-    effort: p.Effort = "standard",
-    time_limit: p.TimeLimit = None,
-    seed: p.Seed = 0,
-    n_jobs: p.Jobs = None,
-    cluster: p.Cluster = None,
-    encoding: p.Encoding = None,
-    sheet: p.Sheet = None,
-    header_row: p.HeaderRow = None,
-    decimal: p.Decimal = None,
-    dates: p.Dates = None,
+    **options: Any,
 ) -> None:
     """Learn to predict a column, and bound the error on new rows."""
     from hanka.cli import output
     from hanka.report import explanation_text, json_output, terminal
-    from hanka.workflows.options import as_targets
 
     out = out or Path(f"{file.absolute().stem}.hanka")
-    target = as_targets(target, file)
-    inputs = [file, more or file, Path(embed or file), *map(Path, cost or [])]
+    others = options["unlabelled"], options["embed"], *(options["cost"] or [])
+    inputs = [file, *map(Path, filter(None, others))]
     check_destination(out, *inputs)
     output.check_report(report, lang, out, *inputs)
-    reading = p.reading(encoding, sheet, header_row, decimal, dates)
-    ignore, by = (p.columns(names, file, reading, target) for names in (ignore, by))
-    if time_limit is not None and time_limit > 0:
-        time_limit = max(time_limit - (monotonic() - p.STARTED), 1e-3)
+    options = p.parsed(options)
+    if grid:
+        options["learners"].append(p.rules(grid))
+    if (limit := options["time_limit"] or 0) > 0:
+        options["time_limit"] = max(limit - (monotonic() - p.STARTED), 1e-3)
     with output.progress_bar("Fitting") as progress:
-        model = hanka.fit(
-            file, target, task=task, group=group, time=time, weight=weight, metric=metric,
-            ignore=ignore, roles=p.pairs(roles),
-            learners=p.learners(learners, grid), embed=p.encoder(embed),
-            effort=effort, time_limit=time_limit, by=by,
-            positive=positive, cost=p.costs(cost), max_fpr=max_fpr, max_error=max_error,
-            importance=importance, semi=p.split(semi) or None, unlabelled=more,
-            candidates=candidates,
-            seal=p.seal_share(seal), confidence=confidence, seed=seed, n_jobs=n_jobs,
-            cluster=cluster, diagnose=report is not None, progress=progress, **reading,
-        )  # fmt: skip
+        model = hanka.fit(file, target, diagnose=report is not None, progress=progress, **options)
     model.save(out)
     reported = output.report(model, report, lang)
     wrote = output.written(out)
@@ -136,6 +86,7 @@ def fit(
     output.result(lines, json_output.of_model(model, explanation) | {"model": str(out)}, as_json)
 
 
+@p.taking(*p.READING)
 def polyfit(
     file: p.File,
     x: Annotated[list[str], typer.Option(metavar="COL", help="An input. Repeat it for several.")],
@@ -162,11 +113,7 @@ def polyfit(
         typer.Option(metavar="FILE", help="Draw the fit and its errors, as .png, .svg or .pdf."),
     ] = None,
     as_json: p.Json = False,
-    encoding: p.Encoding = None,
-    sheet: p.Sheet = None,
-    header_row: p.HeaderRow = None,
-    decimal: p.Decimal = None,
-    dates: p.Dates = None,
+    **reading: Any,
 ) -> None:
     """Fit a polynomial, and print its formula."""
     from hanka import charts
@@ -177,7 +124,7 @@ def polyfit(
     if plot:
         check_destination(plot, file)
         charts.check_format(plot)
-    X, Y, notes = read_points(file, x, y, **p.reading(encoding, sheet, header_row, decimal, dates))
+    X, Y, notes = read_points(file, x, y, **reading)
     found = hanka.polyfit(X, Y, degree, penalty, select=select, standardise=standardise)
     lines = [*(("Note", note) for note in notes), *explanation_text.of_polynomial(found)]
     if plot:
@@ -189,7 +136,8 @@ def polyfit(
 for command in (
     model_commands.predict, model_commands.evaluate, model_commands.suggest, model_commands.show,
     diagnosis_commands.diagnose, diagnosis_commands.compare, diagnosis_commands.plan, polyfit,
-    unsupervised_commands.unsupervised, unsupervised_commands.sample, unsupervised_commands.reinforce,
+    unsupervised_commands.unsupervised, unsupervised_commands.sample,
+    unsupervised_commands.reinforce,
 ):  # fmt: skip
     app.command()(command)
 

@@ -12,6 +12,7 @@ from hanka.cli import parameters as p
 from hanka.errors import OptionError, check_choice
 
 
+@p.taking(*p.READING)
 def predict(
     model: p.ModelFile,
     file: p.File,
@@ -37,11 +38,7 @@ def predict(
         ),
     ] = None,
     as_json: p.Json = False,
-    encoding: p.Encoding = None,
-    sheet: p.Sheet = None,
-    header_row: p.HeaderRow = None,
-    decimal: p.Decimal = None,
-    dates: p.Dates = None,
+    **reading: Any,
 ) -> None:
     """Predict for each row of a file, in the file's order."""
     from hanka.cli import output
@@ -50,7 +47,6 @@ def predict(
     output.check_table(out, file, model)
     loaded = hanka.load(model)
     about, lines = {"bound": asdict(loaded.bound)}, []
-    reading = p.reading(encoding, sheet, header_row, decimal, dates)
     if not isinstance(loaded, hanka.Model):
         _refuse_for(loaded, coverage=coverage, reasons=reasons)
         found = _of_other_kind(loaded, kind, file, keep, reading)
@@ -59,13 +55,13 @@ def predict(
         if coverage is not None:
             about["coverage"] = asdict(claim := loaded.coverage(coverage))
             lines.append(("Coverage", decisions.coverage_sentence(claim)))
-        keep = p.columns(keep, file, reading, loaded.schema.expected)
         found = loaded.predict_batches(
             file, coverage=coverage, reasons=reasons, keep=keep, **reading
         )
     output.rows(found, "prediction", out, lines, about, as_json)
 
 
+@p.taking("by", "importance", *p.READING)
 def evaluate(
     model: p.ModelFile,
     file: Annotated[
@@ -77,8 +73,6 @@ def evaluate(
         float | None,
         typer.Option(metavar="P", help="How sure the bound is. By default, as in training."),
     ] = None,
-    by: p.By = None,
-    importance: p.Importance = False,
     rows: Annotated[
         int | None,
         typer.Option(metavar="N", help="The most rows to test on. Of a long file, 500,000."),
@@ -86,18 +80,14 @@ def evaluate(
     report: p.Report = None,
     lang: p.Lang = "en",
     as_json: p.Json = False,
-    encoding: p.Encoding = None,
-    sheet: p.Sheet = None,
-    header_row: p.HeaderRow = None,
-    decimal: p.Decimal = None,
-    dates: p.Dates = None,
+    **reading: Any,
 ) -> None:
     """Measure a model afresh, on new rows or episodes."""
     from hanka.cli import output
     from hanka.report import json_output, terminal
 
     output.check_report(report, lang, file or model, model)
-    loaded, reading = hanka.load(model), p.reading(encoding, sheet, header_row, decimal, dates)
+    loaded, by, importance = hanka.load(model), reading.pop("by"), reading.pop("importance")
     plays = type(loaded).__name__ == "DQN"
     if file is None and not plays:
         raise OptionError("Give a FILE of new rows to evaluate the model on.")
@@ -116,7 +106,6 @@ def evaluate(
             unsupervised_text.of_figures(figures), unsupervised_text.figures_data(figures), as_json
         )
         return
-    by = p.columns(by, file, reading, loaded.schema.expected)
     found = loaded.evaluate(
         file, confidence=confidence, by=by, importance=importance, rows=rows, **reading
     )
@@ -124,6 +113,7 @@ def evaluate(
     output.result(lines, json_output.of_assessment(found), as_json)
 
 
+@p.taking("seed", *p.READING)
 def suggest(
     model: p.ModelFile,
     file: p.File,
@@ -135,22 +125,16 @@ def suggest(
         float, typer.Option(metavar="SHARE", help="Drawn at random, so that they can test a model.")
     ] = 0.2,
     out: p.TableOut = None,
-    seed: p.Seed = 0,
     as_json: p.Json = False,
-    encoding: p.Encoding = None,
-    sheet: p.Sheet = None,
-    header_row: p.HeaderRow = None,
-    decimal: p.Decimal = None,
-    dates: p.Dates = None,
+    **options: Any,
 ) -> None:
     """List the unlabelled rows most worth labelling, or labels likely to be wrong."""
     from hanka.cli import output
 
     output.check_table(out, file, model)
-    reading = p.reading(encoding, sheet, header_row, decimal, dates)
     with output.noted() as notes:
         found = hanka.suggest(
-            hanka.load(model), file, rows, suspect=suspect, random=random, seed=seed, **reading
+            hanka.load(model), file, rows, suspect=suspect, random=random, **options
         )
     output.rows([found], "suggestion", out, [], {"notes": notes}, as_json)
 
@@ -183,7 +167,7 @@ def _of_other_kind(
     found = getattr(model, model.tables[kind])(file, **reading)
     if keep:
         table = open_table(file, reading)
-        found = beside(list(map(table.column, p.split(keep, table.frame.columns))), list(found))
+        found = beside(list(map(table.column, table.named(keep))), list(found))
     yield found
 
 

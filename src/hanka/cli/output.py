@@ -19,6 +19,7 @@ from hanka.cli.parameters import STARTED
 from hanka.errors import FileError, HankaWarning, check_choice, count, printable
 from hanka.files import check_destination
 from hanka.io.writing import check_suffix, write_lines, write_table
+from hanka.messages import LANGUAGES
 from hanka.report import json_output, terminal
 from hanka.report.formatting import Line
 
@@ -33,8 +34,6 @@ def result(lines: list[Line], value: dict[str, Any], as_json: bool) -> None:
 
 def check_report(path: Path | None, lang: str, *others: Path) -> None:
     """Refuse, before any work, a report that cannot be written or would replace another file."""
-    from hanka.report.translations import LANGUAGES
-
     check_choice("language", lang, LANGUAGES)
     if path:
         check_destination(path, *others)

@@ -1,16 +1,22 @@
 """Arguments and options that several commands share."""
 
 import os
+from collections.abc import Callable
+from dataclasses import fields
 from decimal import Decimal as Exact
+from inspect import Parameter, Signature, signature
 from itertools import pairwise
 from pathlib import Path
 from time import monotonic
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
 import hanka
 from hanka.errors import OptionError, quote
+from hanka.options import Options
+
+Command = TypeVar("Command", bound=Callable[..., None])
 
 STARTED = monotonic()
 
@@ -35,9 +41,6 @@ ModelOut = Annotated[
     Option(metavar="MODEL", help="Where to write the model. By default, a .hanka in this folder."),
 ]
 Episodes = Annotated[int, Option(metavar="N", help="Fresh episodes to measure a policy on.")]
-TimeLimit = Annotated[
-    float | None, option("Search", "SECONDS", "Stop by then, with the best model so far.")
-]
 TableOut = Annotated[
     Path | None,
     Option(
@@ -51,104 +54,64 @@ Target = Annotated[
     list[str] | None,
     Option(metavar="COL", help="The column to predict. Repeat it for several numbers."),
 ]
-Task = Annotated[
-    str | None, option("Data", "TASK", "classification or regression. Guessed by default.")
-]
-Group = Annotated[
-    str | None,
-    option(
-        "Data",
-        "COL",
-        "Rows of one customer, patient or site stay together, and the bound is for a new one.",
-    ),
-]
-Time = Annotated[str | None, option("Data", "COL", "Test on later rows than those that train.")]
-Weight = Annotated[str | None, option("Data", "COL", "How much each row counts.")]
-Ignore = Annotated[list[str] | None, option("Data", "COL,...", "Columns to leave out.")]
-Roles = Annotated[
-    list[str] | None,
-    option("Data", "COL=ROLE,...", "number, date, category, text, photo or ignore."),
-]
-Metric = Annotated[
-    str | None,
-    option("Bound", "NAME", "error (default), log_loss, brier or auc; rmse (default) or mae."),
-]
-Seal = Annotated[
-    str | None,
-    option(
-        "Bound",
-        "SHARE",
-        "Rows kept for the bound, such as 0.3, or false. By default 15% of 2,000 rows or more.",
-    ),
-]
-Confidence = Annotated[float, option("Bound", "P", "How sure the bound is. By default 0.95.")]
-By = Annotated[list[str] | None, option("Bound", "COL,...", "Also give results for each value.")]
-Importance = Annotated[
-    bool, option("Bound", None, "Also measure what each column is worth.", "--importance")
-]
-Positive = Annotated[str | None, option("Decisions", "CLASS", "The class to be detected.")]
-Cost = Annotated[
-    list[str] | None,
-    option(
-        "Decisions",
-        "CLASS=COST,...",
-        "The cost of missing each class; TRUE:SAID=COST for one mistake; or a file of the matrix.",
-    ),
-]
-MaxFpr = Annotated[float | None, option("Decisions", "RATE", "The most false alarms to allow.")]
-MaxError = Annotated[
-    float | None, option("Decisions", "RATE", "Abstain as needed to keep errors within this.")
-]
-Embed = Annotated[
-    str | None, option("Search", "[MODEL]", "Add a pretrained encoder, or a .hanka file of one.")
-]
-Effort = Annotated[str, option("Search", "LEVEL", "standard (default), fast or best.")]
-Seed = Annotated[int, option("Search", "N", "The same seed gives the same model.")]
-Jobs = Annotated[int | None, option("Search", "N", "The most cores to use.")]
 
-Cluster = Annotated[str | None, option("Search", "ADDRESS", "A Dask scheduler to work through.")]
-
-Encoding = Annotated[str | None, option("Reading", "NAME", "Text encoding, such as cp932.")]
-Sheet = Annotated[str | None, option("Reading", "NAME", "Sheet of a workbook.")]
-HeaderRow = Annotated[int | None, option("Reading", "N", "Row of the names, from 1; 0 for none.")]
-Decimal = Annotated[str | None, option("Reading", "MARK", "Decimal mark: '.' or ','.")]
-Dates = Annotated[str | None, option("Reading", "ORDER", "How to read 01/02/20: dmy, mdy or ymd.")]
+READING = {
+    "encoding": Annotated[str | None, option("Reading", "NAME", "Text encoding, such as cp932.")],
+    "sheet": Annotated[str | None, option("Reading", "NAME", "Sheet of a workbook.")],
+    "header_row": Annotated[
+        int | None, option("Reading", "N", "Row of the names, from 1; 0 for none.")
+    ],
+    "decimal": Annotated[str | None, option("Reading", "MARK", "Decimal mark: '.' or ','.")],
+    "dates": Annotated[
+        str | None, option("Reading", "ORDER", "How to read 01/02/20: dmy, mdy or ymd.")
+    ],
+}
+OPTIONS = {field.name: field for field in fields(Options)}
+_LISTS = ("ignore", "roles", "by", "cost", "learners", "semi")
+_AS_TYPED: dict[str, Any] = dict.fromkeys(_LISTS, list[str] | None)
+_AS_TYPED |= dict.fromkeys(("seal", "positive", "embed", "cluster"), str | None)
+_AS_TYPED["unlabelled"] = Path | None
 
 
-def reading(
-    encoding: str | None,
-    sheet: str | None,
-    header_row: int | None,
-    decimal: str | None,
-    dates: str | None,
-) -> Any:
-    """Gather the options that settle how a file is read."""
-    return {
-        "encoding": encoding,
-        "sheet": sheet,
-        "header_row": header_row,
-        "decimal": decimal,
-        "dates": dates,
-    }
+def taking(*names: str) -> Callable[[Command], Command]:
+    """Give a command some of `OPTIONS` and `READING`, in place of its last, `**` parameter."""
+
+    def declare(name: str) -> Parameter:
+        kind, default = READING.get(name), None
+        if field := OPTIONS.get(name):
+            panel, metavar, text = field.metadata.values()
+            about = option(panel, metavar, text, f"--{name.replace('_', '-')}")
+            kind = Annotated[_AS_TYPED.get(name, field.type), about]
+            default = None if name in _AS_TYPED else field.default
+        return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=kind)
+
+    def extend(command: Any) -> Any:
+        *own, _ = signature(command).parameters.values()
+        command.__signature__ = Signature([*own, *map(declare, names)])
+        command.__annotations__ = {
+            p.name: p.annotation for p in signature(command).parameters.values()
+        }
+        return command
+
+    return extend
 
 
-def split(given: list[str] | None, whole: list[str] | None = None) -> list[str]:
-    """Split values at commas, apart from those that are the `whole` name of something.
+def parsed(options: dict[str, Any]) -> dict[str, Any]:
+    """Turn options as they were typed into what Python takes. Columns are split by their table."""
+    parsers: dict[str, Callable[[Any], Any]] = {
+        "roles": pairs, "cost": costs, "seal": seal_share, "embed": encoder, "learners": split,
+        "semi": lambda given: split(given) or None,
+    }  # fmt: skip
+    return {name: parsers.get(name, lambda x: x)(value) for name, value in options.items()}
 
-    >>> split(["a,b", "c, d"], whole=["a,b"])
-    ['a,b', 'c', 'd']
+
+def split(given: list[str] | None) -> list[str]:
+    """Split values at commas.
+
+    >>> split(["a,b", "c, d"])
+    ['a', 'b', 'c', 'd']
     """
-    parts = ([text] if text in (whole or []) else text.split(",") for text in given or [])
-    return [part.strip() for texts in parts for part in texts if part.strip()]
-
-
-def columns(given: list[str] | None, file: Path | None, reading: Any, expected: Any) -> list[str]:
-    """Split names at commas, apart from those of a file's columns that have commas in them."""
-    if not any("," in text for text in given or []):
-        return split(given)
-    from hanka.io.source import open_batches
-
-    return split(given, next(open_batches(file, reading, expected or ())).frame.columns)
+    return [part.strip() for text in given or [] for part in text.split(",") if part.strip()]
 
 
 def pairs(
@@ -182,10 +145,8 @@ def costs(given: list[str] | None) -> Any:
     return pairs(given, "costs as CLASS=COST, such as bad=5,good=1, or as a file") or None
 
 
-def learners(names: list[str] | None, grid: list[str] | None) -> list[Any]:
-    """Read the learners' names. A grid of `COL=FROM:TO:STEP` asks for `rules` with those cuts."""
-    if not grid:
-        return split(names)
+def rules(grid: list[str]) -> Any:
+    """Read `COL=FROM:TO:STEP`, which asks for `rules` with those cuts."""
     cuts = {}
     for text in grid:
         name, _, span = text.rpartition("=")
@@ -198,7 +159,7 @@ def learners(names: list[str] | None, grid: list[str] | None) -> list[Any]:
                 f"Give a grid as COL=FROM:TO:STEP with up to 10,000 steps, not {quote(text)}."
             ) from None
         cuts[name.strip()] = [float(start + i * step) for i in range(int(steps) + 1)]
-    return [*split(names), hanka.Rules(cuts)]
+    return hanka.Rules(cuts)
 
 
 def encoder(given: str | None) -> bool | str:

@@ -13,8 +13,10 @@ from hanka.errors import OptionError, check_choice
 from hanka.files import check_destination
 
 KINDS = {"autoencoder": "Autoencoder", "masked": "MaskedLM", "gan": "GAN", "clusters": "Clusters"}
+_COMMON = ("confidence", "time_limit", "seed", "n_jobs")
 
 
+@p.taking("ignore", "roles", *_COMMON, *p.READING)
 def unsupervised(
     kind: Annotated[str, typer.Argument(metavar="KIND", help=" or ".join(KINDS))],
     file: p.File,
@@ -35,37 +37,25 @@ def unsupervised(
     method: Annotated[
         str | None, option("Clusters", "NAME", "kmeans (default) or mixture.")
     ] = None,
-    ignore: p.Ignore = None,
-    roles: p.Roles = None,
     steps: Annotated[int | None, option("Search", "N", "Of training, for masked and gan.")] = None,
-    confidence: p.Confidence = 0.95,
-    time_limit: p.TimeLimit = None,
-    seed: p.Seed = 0,
-    n_jobs: p.Jobs = None,
-    encoding: p.Encoding = None,
-    sheet: p.Sheet = None,
-    header_row: p.HeaderRow = None,
-    decimal: p.Decimal = None,
-    dates: p.Dates = None,
+    **options: Any,
 ) -> None:
     """Learn from a file with no labels: an autoencoder, a language model, a GAN or clusters."""
     check_choice("kind", kind, KINDS)
     check_destination(out := out or Path(f"{file.absolute().stem}-{kind}.hanka"), file)
-    given = {
+    reading, learner = {name: options.pop(name) for name in p.READING}, getattr(hanka, KINDS[kind])
+    options |= {
         "size": size, "false_alarms": false_alarms, "base": base, "column": column, "steps": steps,
-        "target": target, "count": count, "method": method, "ignore": p.split(ignore) or None,
-        "roles": p.pairs(roles) or None,
+        "target": target, "count": count, "method": method,
+        "roles": p.pairs(options["roles"]) or None,
     }  # fmt: skip
-    learner = getattr(hanka, KINDS[kind])
-    options = {name: value for name, value in given.items() if value is not None}
+    options = {name: value for name, value in options.items() if value is not None}
     if foreign := [name for name in options if name not in learner.__dataclass_fields__]:
         raise OptionError(f"--{foreign[0].replace('_', '-')} is no option of {kind}.")
-    model = learner(
-        **options, confidence=confidence, time_limit=time_limit, seed=seed, n_jobs=n_jobs
-    )
-    _learn(model, file, p.reading(encoding, sheet, header_row, decimal, dates), out, as_json)
+    _learn(learner(**options), file, reading, out, as_json)
 
 
+@p.taking(*_COMMON)
 def reinforce(
     env: Annotated[str, typer.Argument(metavar="ENV_ID", help="Such as CartPole-v1.")],
     out: p.ModelOut = None,
@@ -79,26 +69,21 @@ def reinforce(
     ] = None,
     episodes: p.Episodes = 100,
     as_json: p.Json = False,
-    confidence: p.Confidence = 0.95,
-    time_limit: p.TimeLimit = None,
-    seed: p.Seed = 0,
-    n_jobs: p.Jobs = None,
+    **options: Any,
 ) -> None:
     """Learn to act in a Gymnasium environment, by deep Q-learning."""
     check_destination(out := out or Path(f"{Path(env.rpartition(':')[2]).name}.hanka"))
-    model = hanka.DQN(
-        steps=steps, discount=discount, goal=goal, episodes=episodes, confidence=confidence,
-        time_limit=time_limit, seed=seed, n_jobs=n_jobs,
-    )  # fmt: skip
+    model = hanka.DQN(steps=steps, discount=discount, goal=goal, episodes=episodes, **options)
     _learn(model, env, {}, out, as_json)
 
 
+@p.taking("seed")
 def sample(
     model: p.ModelFile,
     rows: Annotated[int, typer.Option(metavar="N", help="How many to make.")] = 1_000,
     out: p.TableOut = None,
-    seed: p.Seed = 0,
     as_json: p.Json = False,
+    **options: Any,
 ) -> None:
     """Make rows like those that a GAN learned from."""
     from hanka.cli import output
@@ -107,7 +92,12 @@ def sample(
     if not isinstance(loaded := hanka.load(model), hanka.GAN):
         raise OptionError(f"{model} is no GAN. `hanka unsupervised gan FILE` trains one.")
     output.rows(
-        [loaded.sample(rows, seed)], "sample", out, [], {"bound": asdict(loaded.bound)}, as_json
+        [loaded.sample(rows, **options)],
+        "sample",
+        out,
+        [],
+        {"bound": asdict(loaded.bound)},
+        as_json,
     )
 
 

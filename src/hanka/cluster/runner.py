@@ -13,6 +13,7 @@ import distributed
 from hanka.arrays import Rows, Split
 from hanka.cluster.connection import Cluster
 from hanka.data.dataset import Dataset
+from hanka.deadline import NEVER, Deadline
 from hanka.learners.family import Family, Path, Predictor, Setting
 from hanka.runner.threads import Runner, blas
 
@@ -26,7 +27,7 @@ _STOPPED: set[str] = set()  # On a worker: the runners whose time is up.
 class ClusterRunner(Runner):
     """Sends out what needs only the data. Light work, and PyTorch's, stays on this machine."""
 
-    def __init__(self, cluster: Cluster, workers: int, deadline: float) -> None:
+    def __init__(self, cluster: Cluster, workers: int, deadline: Deadline) -> None:
         super().__init__(workers, deadline)
         self.cluster, self._name = cluster, uuid.uuid4().hex
         self.lanes = max(sum(worker["nthreads"] for worker in cluster.workers.values()), 2)
@@ -110,7 +111,7 @@ class _WorkerRunner(Runner):
 @cache
 def _cores(threads: int) -> _WorkerRunner:
     blas().limit(limits=1)
-    return _WorkerRunner(threads, math.inf)
+    return _WorkerRunner(threads, NEVER)
 
 
 def _on_worker(token: str, job: Callable[..., R], *arguments: Any) -> R:

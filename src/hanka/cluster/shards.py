@@ -9,13 +9,14 @@ import numpy as np
 from hanka.arrays import Array, among, distinct
 from hanka.cluster.connection import Cluster
 from hanka.data.dataset import Dataset
-from hanka.data.duplicates import hash_inputs
-from hanka.features.inputs import Inputs, read_inputs
+from hanka.features.inputs import Inputs
+from hanka.features.table_encoder import TableEncoder
 from hanka.io.parquet import Parquet, Piece
 from hanka.learners.family import Budget
 from hanka.schema.schema import Schema
 from hanka.selection.preprocessor import Preprocessor
 from hanka.table.raw import RawTable, Reading
+from hanka.tasks.task import Task
 
 R = TypeVar("R")
 
@@ -40,27 +41,32 @@ class ShardReader:
     table: Parquet
     reading: Reading
     schema: Schema
-    targets: Callable[[Array], Array]
+    task: Task
     preprocessor: Preprocessor
     tested: Array
     """Hashes of the tested inputs, whose copies would reward memorising."""
+
+    @property
+    def encoder(self) -> TableEncoder:
+        """What turns a shard's cells into inputs."""
+        return TableEncoder(self.schema.columns)
 
     def rows(self, shard: Shard, least: int) -> tuple[RawTable, Inputs]:
         """Read the rows whose part is at `least` this."""
         table = self.table.read_piece(shard.piece, self.reading)
         table = table.take(np.flatnonzero(shard.parts >= least))
-        return table, read_inputs(self.schema.columns, table)
+        return table, self.encoder.transform(table)
 
     def datasets(self, shards: Sequence[Shard], least: int) -> Iterator[Dataset]:
-        """Read and condition each shard that has such rows."""
+        """Read and preprocess each shard that has such rows."""
         for shard in (shard for shard in shards if (shard.parts >= least).any()):
             table, inputs = self.rows(shard, least)
             weights = np.ones(len(table))
             weights = weights if shard.weights is None else shard.weights[shard.parts >= least]
-            y = self.targets(self.schema.target.parse(table))
+            y = self.task.encode(self.schema.target.parse(table))
             data = Dataset(replace(inputs, cells=()), y, weights, self.preprocessor.loss)
             if least == TRAINS:
-                copies = among(hash_inputs(inputs, self.schema.columns), self.tested)
+                copies = among(self.encoder.hashes(inputs), self.tested)
                 data = data.take(np.flatnonzero(~copies))
             if len(data):
                 yield self.preprocessor(data)
@@ -100,4 +106,4 @@ class Shards:
 
 def _hashes(reader: ShardReader, shards: Sequence[Shard]) -> Array:
     read = (reader.rows(shard, WITHHELD)[1] for shard in shards)
-    return np.concatenate([hash_inputs(inputs, reader.schema.columns) for inputs in read])
+    return np.concatenate(list(map(reader.encoder.hashes, read)))

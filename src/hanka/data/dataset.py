@@ -3,21 +3,34 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split, distinct
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import AsGiven, Encoding, Scaled, Splines, WithSparse
-from hanka.learners.class_balance import Unlabelled
 from hanka.losses import Loss
-
-if TYPE_CHECKING:
-    from hanka.learners.family import Family
 
 LARGE = 50_000
 """From this many rows, a table gets fewer folds, and costly families a sample of it."""
+
+
+@dataclass(frozen=True)
+class Unlabelled:
+    """Rows that teach, but never test."""
+
+    inputs: Inputs
+    allowed: Array
+    """Shape (rows, classes): the classes that each may have. For numbers, one column of True."""
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    @cached_property
+    def unrestricted(self) -> Array:
+        """Marks the rows of which nothing is known."""
+        return np.asarray(self.allowed.all(axis=1))
 
 
 @dataclass(frozen=True)
@@ -56,13 +69,21 @@ class Dataset:
         weights = self.weights[rows]
         return np.asarray(self.loss.value(self.y[rows], scores) @ weights / weights.sum())
 
-    def seen_by(self, family: "Family") -> "Dataset":
-        """Hide the sparse columns from a family that does not take them."""
-        return self if family.takes_sparse or self.inputs.sparse is None else self._dense
-
     @cached_property
-    def _dense(self) -> "Dataset":
+    def dense(self) -> "Dataset":
+        """The same, without any sparse columns."""
         return self.mapped(lambda inputs: replace(inputs, sparse=None))
+
+    @property
+    def pool(self) -> Unlabelled:
+        """The unlabelled rows, for a family that needs some."""
+        assert self.unlabelled is not None
+        return self.unlabelled
+
+    @property
+    def inputs_and_pool(self) -> Inputs:
+        """The labelled rows' inputs, and then the others'."""
+        return self.inputs.followed_by(self.pool.inputs)
 
     def mapped(self, change: Callable[[Inputs], Inputs]) -> "Dataset":
         """Change the inputs of the labelled rows, and of any unlabelled ones alike."""
@@ -118,8 +139,7 @@ class Dataset:
     @cached_property
     def columns(self) -> Array:
         """`y`, with a column for each of two classes as there is for more."""
-        is_binary = self.loss.for_classes and self.y.shape[1] == 1
-        return np.hstack([1 - self.y, self.y]) if is_binary else self.y
+        return self.loss.columns(self.y)
 
     @property
     def scaled(self) -> tuple[Encoding, Array]:

@@ -1,81 +1,51 @@
 """Rows that occur more than once: by nature, or because someone copied them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import polars as pl
 
-from hanka.arrays import Array, Rows
-from hanka.data.splitters import hash_texts, mix
-from hanka.features.inputs import Inputs, cell_roles
-from hanka.io.photos import digest
-from hanka.schema.columns import Column
-
-_AT_ONCE = 4_096  # Rows whose columns stay in the cache.
-
-
-def hash_rows(values: Array) -> Array:
-    """Hash each row of a matrix, alike in every release, and to about 12 significant digits."""
-    hashes = np.zeros(len(values), np.uint64)
-    for start in range(0, len(values), _AT_ONCE):
-        block, own = values[start : start + _AT_ONCE], hashes[start : start + _AT_ONCE]
-        bits = np.add(block.T, 0.0, order="C")  # -0 becomes 0.
-        bits[np.isnan(bits)] = np.inf
-        for column in bits.view(np.uint64):
-            own[:] = mix(own ^ ((column + np.uint64(2**11)) >> np.uint64(12)))
-    return hashes
-
-
-def identifying(inputs: Inputs, roles: Sequence[str] = ()) -> Array:
-    """Gather all that a model sees of each row, with a hash for each text and each photo."""
-    contents = (
-        [path and digest(path) for path in cells] if role == "photo" else cells.str.to_lowercase()
-        for role, cells in zip(roles, inputs.cells, strict=True)
-    )
-    hashes = [(hash_texts(texts) >> np.uint64(24)).astype(float) for texts in contents]
-    return np.column_stack([inputs.values, *hashes]) if hashes else inputs.values
-
-
-def hash_inputs(inputs: Inputs, columns: Sequence[Column]) -> Array:
-    """Hash all that a model of these columns sees of each row, as `Duplicates.inputs` does."""
-    return hash_rows(identifying(inputs, cell_roles(columns)))
-
-
-def original_rows(frame: pl.DataFrame) -> tuple[Rows, int]:
-    """Undo a copying of the whole table: find the rows to keep, and the number of copies."""
-    hashes = frame.hash_rows().to_numpy()
-    if any((hashes == one).sum() == 1 for one in hashes[:5]):
-        return np.arange(len(frame)), 1
-    _, row, counts = np.unique(hashes, return_inverse=True, return_counts=True)
-    copies = int(np.gcd.reduce(counts))
-    if copies == 1 or len(counts) < 8:
-        return np.arange(len(frame)), 1
-    order = np.argsort(row, kind="stable")
-    return np.sort(order[::copies]), copies
+from hanka.arrays import Array, Rows, among
+from hanka.hashing import hash_rows, mix
 
 
 @dataclass(frozen=True)
 class Duplicates:
-    """How the rows of a labelled table repeat."""
+    """How labelled rows repeat one another, and the rows that trained a model."""
 
     inputs: Array
     """A hash of each row's inputs."""
     rows: Array
     """A hash of each row's inputs and label."""
+    seen: Array
+    """Marks the rows whose inputs the model has seen."""
     natural: bool
     """New rows will repeat old ones as these do, so remembering them is learning."""
 
     @classmethod
-    def find(cls, inputs: Inputs, truth: Array, roles: Sequence[str] = ()) -> Self:
-        """Judge the repeats among labelled rows."""
-        hashes = hash_rows(values := identifying(inputs, roles))
-        rows = mix(hashes ^ hash_rows(truth.reshape(len(truth), -1).astype(float)))
-        return cls(hashes, rows, _are_natural(values, hashes, rows))
+    def find(cls, values: Array, truth: Array, natural: bool | None = None) -> Self:
+        """Hash rows, and judge whether their repeats are `natural` unless that is known."""
+        inputs = hash_rows(values)
+        rows = mix(inputs ^ hash_rows(truth.reshape(len(truth), -1).astype(float)))
+        natural = _are_natural(values, inputs, rows) if natural is None else natural
+        return cls(inputs, rows, np.zeros(len(rows), bool), natural)
 
-    def distinct(self) -> tuple[Rows, Array]:
-        """Find one row for each set of copies, and which of them stands for each row.
+    def of_training(self, hashes: Array) -> Self:
+        """Mark the rows whose inputs are among those that a model has seen."""
+        return replace(self, seen=among(self.inputs, hashes))
+
+    def take(self, rows: Rows) -> Self:
+        """Select rows."""
+        return type(self)(self.inputs[rows], self.rows[rows], self.seen[rows], self.natural)
+
+    def concat(self, other: Self) -> Self:
+        """Add more rows."""
+        pairs = (self.inputs, other.inputs), (self.rows, other.rows), (self.seen, other.seen)
+        inputs, rows, seen = map(np.concatenate, pairs)
+        return type(self)(inputs, rows, seen, self.natural)
+
+    def distinct(self) -> tuple[Rows, Rows]:
+        """Find the first row of each set of copies, and which of them stands for each row.
 
         They come in an order that does not depend on the table's.
         """

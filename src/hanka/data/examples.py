@@ -1,70 +1,120 @@
-"""The rows of a table that can teach or test a model."""
+"""Labelled rows. Whatever learns from rows, or tests on them, takes these."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from hanka.arrays import Array
-from hanka.data.duplicates import original_rows
-from hanka.data.splitters import Structure
-from hanka.errors import ColumnError, count, some
-from hanka.evaluation.assessment import Notice
+from hanka.arrays import Array, Rows
+from hanka.data.splitters import Splitter, splitter_for
+from hanka.data.structure import Structure
+from hanka.errors import ColumnError, HankaError, OptionError, as_names, some
+from hanka.io.source import Source, open_table
+from hanka.messages import Notice, notice
+from hanka.options import Names, Options
 from hanka.schema.candidates import has_several
 from hanka.schema.schema import Design
 from hanka.schema.target import labelled
-from hanka.table.raw import RawTable
+from hanka.table.raw import RawTable, Reading
 
 PICKED_ROW = "suggested row"
 PICKED, AT_RANDOM = "suggested as", "random"
 """The column in which `suggest` says why it chose each row, and its word for a fair draw."""
 
 
-def hand_picked(table: RawTable) -> Array:
-    """Mark the rows that `suggest` chose for being hard. They can teach, but not test."""
+@dataclass(frozen=True, kw_only=True)
+class Examples:
+    """Rows that each have one label, before their cells have been given a meaning."""
+
+    table: RawTable
+    testable: Array
+    """Marks the rows that may test a model. Those that `suggest` picked as hard only teach."""
+    targets: Sequence[str] = ()
+    design: Design = field(default_factory=Design)
+    structure: Structure = field(default_factory=Structure)
+    notices: tuple[Notice, ...] = ()
+    unlabelled: RawTable | None = None
+    """The table's rows that have no single label, if it has any."""
+    labelled_groups: Array | None = None
+    """Those of the whole table, whichever of its rows these are."""
+
+    @staticmethod
+    def read(
+        table: RawTable, targets: Sequence[str], design: Design, words: bool = False
+    ) -> "Examples":
+        """Keep the rows that have a label and a weight above zero.
+
+        `words` says that labels such as `n/a` are known to be classes.
+        """
+        notices, unlabelled = [Notice("reading", note) for note in table.notes], None
+        has_label = labelled(table, targets, words)
+        sets = has_several(table.column(targets[0]), design.candidates)
+        if not (single := has_label & ~sets).any():
+            raise ColumnError(
+                f"Every label in {some(targets)} is a set of candidates, which cannot test a "
+                "model. Give some rows, drawn at random, their one true class."
+                if sets.any()
+                else f"No row of {table.origin} has a label in {some(targets)}. Fill some in."
+            )
+        if not single.all():
+            table, unlabelled = (table.take(np.flatnonzero(rows)) for rows in (single, ~single))
+            code = "labels.candidates" if sets.any() else "labels.blank"
+            notices.append(notice(code, n=len(unlabelled)))
+
+        structure = Structure.read(design, table)
+        if structure.weights is not None and not structure.weights.all():
+            rows = np.flatnonzero(structure.weights)
+            table, structure = table.take(rows), structure.take(rows)
+        return Examples(
+            table=table, testable=_drawn_at_random(table), targets=targets, design=design,
+            structure=structure, notices=tuple(notices), unlabelled=unlabelled,
+            labelled_groups=structure.groups,
+        )  # fmt: skip
+
+    def __len__(self) -> int:
+        return len(self.testable)
+
+    @property
+    def splitter(self) -> Splitter:
+        """What divides these rows fairly."""
+        return splitter_for(len(self), self.structure)
+
+    def take(self, rows: Rows) -> Self:
+        """Select rows."""
+        table, structure = self.table.take(rows), self.structure.take(rows)
+        return replace(self, table=table, structure=structure, testable=self.testable[rows])
+
+    def noting(self, *notices: Notice) -> Self:
+        """Add notices."""
+        return replace(self, notices=self.notices + notices)
+
+    def for_testing(self, **unfit: Array) -> Self:
+        """Keep the rows that are testable, and are not marked `unfit` for some further reason."""
+        reasons = {"picked": ~self.testable, **unfit}
+        notices = [notice(f"repeats.{why}", n=m.sum()) for why, m in reasons.items() if m.any()]
+        if not notices:
+            return self
+        if not len(rows := np.flatnonzero(~np.any(list(reasons.values()), axis=0))):
+            raise HankaError(f"No row is left to test on. {notices[-1].message}")
+        return self.take(rows).noting(*notices)
+
+
+def read_examples(data: Source, target: Names, options: Options, reading: Reading) -> Examples:
+    """Open a table, and find its labelled rows. A folder of photos has a target of its own."""
+    targets, table = as_names(target), None
+    is_folder = isinstance(data, str | os.PathLike) and os.path.isdir(os.path.expanduser(data))
+    if targets or is_folder:
+        table = open_table(data, reading, targets)
+    if table is None or not (targets := targets or as_names(table.target)):
+        raise OptionError("Name the column to predict, with --target.")
+    targets = [table.column(name).name for name in targets]
+    return Examples.read(table, targets, Design.infer(table, options))
+
+
+def _drawn_at_random(table: RawTable) -> Array:
     if not table.find(PICKED):
-        return np.zeros(len(table), bool)
-    return ~table.column(PICKED).cast(pl.String).is_in([AT_RANDOM]).fill_null(True).to_numpy()
-
-
-def examples(
-    table: RawTable, targets: list[str], design: Design, words: bool = False
-) -> tuple[RawTable, Structure, list[Notice]]:
-    """Keep the `usable` rows, and undo any copying of the whole table."""
-    table, structure, notices = usable(table, targets, design, words)
-    rows, copies = original_rows(table.frame)
-    if copies > 1:
-        table, structure = table.take(rows), structure.take(rows)
-        said = f"Every row occurs {copies} times over; the copies were left out."
-        notices.append(Notice("repeats", said))
-    return table, structure, notices
-
-
-def usable(
-    table: RawTable, targets: list[str], design: Design, words: bool = False
-) -> tuple[RawTable, Structure, list[Notice]]:
-    """Keep the rows that have a label and a weight above zero.
-
-    `words` says that labels such as `n/a` are known to be classes.
-    """
-    notices = [Notice("reading", note) for note in table.notes]
-    has_label = labelled(table, targets, words)
-    sets = has_several(table.column(targets[0]), design.candidates)
-    if sets.any() and not (has_label & ~sets).any():
-        raise ColumnError(
-            f"Every label in {some(targets)} is a set of candidates, which cannot test a model. "
-            "Give some rows, drawn at random, their one true class."
-        )
-    if not len(rows := np.flatnonzero(has_label & ~sets)):
-        raise ColumnError(f"No row of {table.origin} has a label in {some(targets)}. Fill some in.")
-    if blanks := len(table) - len(rows):
-        table = table.take(rows)
-        message = (
-            f"{count(blanks, 'row')} with no {'single ' * bool(sets.any())}label cannot test the "
-            "model. The bound covers rows like the labelled ones."
-        )
-        notices.append(Notice("labels", message))
-
-    structure = design.read(table)
-    if structure.weights is not None and not structure.weights.all():
-        rows = np.flatnonzero(structure.weights)
-        table, structure = table.take(rows), structure.take(rows)
-    return table, structure, notices
+        return np.ones(len(table), bool)
+    return table.column(PICKED).cast(pl.String).is_in([AT_RANDOM]).fill_null(True).to_numpy()

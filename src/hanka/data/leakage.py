@@ -1,20 +1,41 @@
 """Columns that make a result look better than it will be: leaks, and undeclared groups."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from hanka.arrays import Array
+from hanka.arrays import Array, Rows
+from hanka.data.dataset import LARGE
+from hanka.data.encoded import Encoded
 from hanka.errors import quote
-from hanka.evaluation.assessment import Notice
 from hanka.features.inputs import Inputs
+from hanka.features.table_encoder import TableEncoder
+from hanka.messages import message, notice
 
 _CELLS = 2_000_000  # Of the sample that is searched.
 
 
-def find_leaks(
-    inputs: Inputs, y: Array, names: Sequence[str], groups: Sequence[str]
-) -> list[Notice]:
+def checked_for_leakage(rows: Encoded, distinct: Rows, y: Array, encoder: TableEncoder) -> Encoded:
+    """Note such columns, and narrow what a bound on these rows may claim.
+
+    It takes labels, so it is for training rows only. `y` has those of the `distinct` ones.
+    """
+    some = np.arange(len(distinct))
+    if len(some) > LARGE:
+        some = np.random.default_rng(0).choice(some, LARGE, replace=False)
+    inputs, y, names = rows.inputs.take(distinct[some]), y[some], encoder.names.names
+    groups = find_groups(inputs, y, names) if rows.structure.groups is None else []
+    leaks = find_leaks(inputs, y, names, groups)
+    rows = rows.noting(*(notice("leak.column", column=quote(name)) for name in leaks[:3]))
+    own = {column.name for column in encoder.columns}
+    if (group := next((quote(name) for name in groups if name in own), None)) is None:
+        return rows
+    rows = rows.noting(notice("group.undeclared", column=group))
+    return replace(rows, caveat=message("assumes.known_group", column=group))
+
+
+def find_leaks(inputs: Inputs, y: Array, names: Sequence[str], groups: Sequence[str]) -> list[str]:
     """Name the columns, other than `groups`, that alone all but give the target.
 
     Such a column is one for which neighbours in its order, or rows of one level, share a target.
@@ -32,11 +53,7 @@ def find_leaks(
             and _agreement(y, first, second) > 0.97
         ):
             found.append(name)
-    message = (
-        "Column {} alone all but gives the target. If it is not known when you predict, "
-        "--ignore it."
-    )
-    return [Notice("leak", message.format(quote(name))) for name in found[:3]]
+    return found
 
 
 def find_groups(inputs: Inputs, y: Array, names: Sequence[str]) -> list[str]:

@@ -8,12 +8,13 @@ import numpy as np
 
 from hanka.arrays import Array, distinct
 from hanka.data.examples import PICKED
-from hanka.data.splitters import hash_texts, mix
-from hanka.errors import count
+from hanka.data.structure import hash_groups
+from hanka.hashing import mix
 from hanka.io.frames import joined
+from hanka.messages import message
+from hanka.options import Names
 from hanka.schema.schema import Schema
 from hanka.schema.target import labelled
-from hanka.table import levels
 from hanka.table.raw import RawTable
 
 MOST_ROWS = 500_000
@@ -22,7 +23,7 @@ _MOST_CELLS, _LEAST_ROWS = 50_000_000, 20_000
 
 
 def fair_sample(
-    batches: Iterable[RawTable], schema: Schema, also: list[str], most: int | None
+    batches: Iterable[RawTable], schema: Schema, also: Names, most: int | None
 ) -> RawTable:
     """Gather the labelled rows, or the `most` that draw the lowest lots.
 
@@ -33,13 +34,13 @@ def fair_sample(
         return first
     targets = schema.target.names
     first.require([*schema.names, *targets])
-    wanted = [*schema.names, *targets, *schema.design.names, PICKED, *also]
+    wanted = [*schema.names, *targets, *schema.design.names, PICKED, *first.split_names(also)]
     names = list(dict.fromkeys(filter(None, map(first.find, wanted))))
     most = most or int(np.clip(_MOST_CELLS // len(names), _LEAST_ROWS, MOST_ROWS))
 
     draw, parts, seen, blanks = _Draw(schema.design.group, most), list[RawTable](), 0, 0
     for table in chain([first], others, batches):
-        rows = np.flatnonzero(labelled(table, targets, schema.labels_are_words))
+        rows = np.flatnonzero(labelled(table, targets, schema.target.has_words))
         seen, blanks = seen + len(rows), blanks + len(table) - len(rows)
         parts.append(replace(table, frame=table.frame[names]).take(rows))
         kept = np.split(
@@ -49,12 +50,9 @@ def fair_sample(
             p if k.all() else p.take(np.flatnonzero(k)) for p, k in zip(parts, kept, strict=True)
         ]
     sample = joined(parts)
-    notes = [f"Left out {count(blanks, 'row')} with no label."] * bool(blanks)
+    notes = [message("reading.no_label", n=blanks)] if blanks else []
     if len(sample) < seen:
-        notes.append(
-            f"The figures are of {len(sample):,} of the {seen:,} labelled rows, drawn at random. "
-            "--rows takes more."
-        )
+        notes.append(message("reading.sampled", n=len(sample), total=seen))
     return replace(sample, notes=(*sample.notes, *notes))
 
 
@@ -90,5 +88,4 @@ class _Draw:
         """Draw by position or by group, but not as a seal does, which would favour sealed rows."""
         if self._group is None:
             return mix(mix(np.asarray(table.positions, np.uint64)))
-        codes, keys = levels.numbered(table.column(self._group))
-        return np.asarray(mix(hash_texts(keys))[codes])
+        return mix(hash_groups(table, self._group))

@@ -1,41 +1,81 @@
 """Which labelled rows are kept for the bound."""
 
+import math
+
 import numpy as np
 
 from hanka.arrays import Split
-from hanka.data import splitters
-from hanka.data.examples import hand_picked
-from hanka.data.splitters import Structure
-from hanka.errors import TooFewRowsError
-from hanka.evaluation.assessment import Notice
+from hanka.data.examples import Examples
+from hanka.data.splitters import SEAL_MOST, SEAL_SHARE
+from hanka.errors import ColumnError, HankaError, TooFewRowsError, count, quote
 from hanka.features.pretrained import Embedding
-from hanka.table.raw import RawTable
-from hanka.workflows.options import Options
+from hanka.messages import notice
+from hanka.options import Options
+from hanka.table import levels
+from hanka.theory.thresholds import trials_needed
 
 _LEAST_ROWS = 30
+_USUAL_MOST, _MOST = 0.3, 0.5  # Shares sealed to sharpen a claim, and to make it at all.
 
 
-def seal(
-    table: RawTable, target: str, structure: Structure, options: Options
-) -> tuple[Split, list[Notice]]:
-    """Seal rows for the user's claims, but none that `suggest` picked or an embedding saw."""
-    claims, n = options.claims, len(table)
-    train, planned = claims.seal(table.column(target), structure, options.seal, options.confidence)
-    unfit = hand_picked(table)
+def split(examples: Examples, options: Options) -> tuple[Examples, Examples]:
+    """Give the rows that train, and the sealed ones. None that is untestable is sealed."""
+    _check(examples, options)
+    splitter, allowed, notices = examples.splitter, examples.testable, []
+    if options.limit is None:
+        train, sealed = splitter.holdout(options.seal)
+    else:
+        train, sealed = _enough_for(options.limit, examples, options)
     if isinstance(options.embed, Embedding):
-        unfit = unfit | options.embed.trained_on(table)
-    if not len(planned) or not unfit.any():
-        return (train, planned), []
+        allowed = allowed & ~options.embed.trained_on(examples.table)
+    if (planned := len(sealed)) and not allowed.all():
+        train, sealed = splitter.holdout_among(allowed, (train, sealed))
+        if len(sealed) < min(_LEAST_ROWS, planned):
+            if options.limit is not None:
+                raise TooFewRowsError(
+                    "Only rows that the embedding did not train on, and `suggest` did not pick, "
+                    "are sealed, and there are too few. Bring others."
+                )
+            train, sealed = splitter.holdout(False)
+        notices.append(notice("repeats.sealing", n=len(sealed), planned=planned))
+    return examples.take(train).noting(*notices), examples.take(sealed)
 
-    sealed = planned[~unfit[planned]]  # The rest of a sealed group or stretch may not train either.
-    if structure.groups is None and structure.times is None:
-        fit = np.flatnonzero(~unfit)
-        last_first = np.argsort(~splitters.mix(fit.astype(np.uint64)))
-        sealed = np.sort(fit[last_first[: len(planned)]])
-        train = np.setdiff1d(np.arange(n), sealed)
-    said = "Only rows that the embedding did not train on, and `suggest` did not pick, are sealed"
-    if len(sealed) < min(_LEAST_ROWS, len(planned)):
-        if claims.limit is not None:
-            raise TooFewRowsError(f"{said}, and there are too few. Bring others.")
-        train, sealed = np.arange(n), sealed[:0]
-    return (train, sealed), [Notice("repeats", f"{said}: {len(sealed):,} of {len(planned):,}.")]
+
+def _check(examples: Examples, options: Options) -> None:
+    """Refuse, before a search is spent on them, rows that cannot give what is asked."""
+    structure, table = examples.structure, examples.table
+    for values, unit in ((structure.groups, "group"), (structure.times, "moment")):
+        if values is not None and (values == values[0]).all():
+            raise ColumnError(f"All the labelled rows have one {unit}, so none is left to test on.")
+    if len(table) < 3:
+        raise HankaError(f"There is too little to learn from: {count(len(table), 'labelled row')}.")
+
+
+def _enough_for(limit: float, examples: Examples, options: Options) -> Split:
+    """Seal enough rows to show a limit, or say how many it takes. Only labels are looked at."""
+    n, groups, share = len(examples), examples.structure.groups, options.seal
+    counted, what = np.ones(n, bool), "rows" if groups is None else "groups"
+    if options.max_fpr is not None:
+        labels = examples.table.column(examples.targets[0])
+        keep_case = levels.tally(labels).keep_case
+        book = levels.codebook({levels.key(options.positive, keep_case): 0})
+        counted = levels.encode(labels, book, keep_case) != 0
+        what += f" that are not {quote(options.positive)}"
+    units = np.arange(n) if groups is None else groups
+    total = max(len(np.unique(units[counted])), 1)
+    needed = trials_needed(limit, 1 - options.confidence)
+    if chosen := share is None or share is True:
+        # Room for a few false alarms; or for an error rate a quarter under its limit.
+        ample = (100 if options.max_fpr is None else 8) / limit
+        least = min(SEAL_SHARE, SEAL_MOST / n)
+        share = min(max(least, min(ample / total, _USUAL_MOST), 1.3 * needed / total), _MOST)
+    train, sealed = examples.splitter.holdout(share)
+    if (found := len(np.unique(units[sealed][counted[sealed]]))) < needed:
+        most = _MOST if chosen else max(share or 0, 0.01)
+        enough = math.ceil(1.1 * needed / most * n / total)
+        raise TooFewRowsError(
+            f"A limit of {100 * limit:g}% with {100 * options.confidence:g}% confidence takes "
+            f"{needed:,} sealed {what}, and sealing {most:.0%} gives {found:,}. About "
+            f"{enough:,} labelled rows like these would do; there are {n:,}."
+        )
+    return train, sealed

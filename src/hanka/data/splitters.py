@@ -1,104 +1,155 @@
 """Which rows are sealed, and which share a fold."""
 
-import hashlib
-from collections.abc import Iterable
+import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
+from hanka.data.dataset import LARGE
+from hanka.data.structure import Structure
+from hanka.hashing import mix
 
 SEAL_FROM = 2_000
 SEAL_SHARE = 0.15
 SEAL_MOST = 10_000
-SEAL_FROM_GROUPS = 20
+_TESTED = 20_000  # Rows that are ample for choosing settings and weights.
+_GROUPS = 500  # And groups,
+_MINORITY = 500  # and rows that are not of the commonest class.
+_TRAINED = 250_000  # Rows that all the folds together need not pass.
 
 
-@dataclass(frozen=True, kw_only=True)
-class Structure:
-    """What ties rows to one another, and how much each counts. Each array has a value a row."""
+@dataclass(frozen=True)
+class Splitter(ABC):
+    """Divides n rows, and never parts those that their structure ties together."""
 
-    groups: Array | None = None
-    """A hash of each row's group."""
-    times: Array | None = None
-    weights: Array | None = None
+    n: int
+    structure: Structure
 
-    def take(self, rows: Rows) -> "Structure":
-        """Select rows."""
-        return Structure(**{k: None if v is None else v[rows] for k, v in vars(self).items()})
+    def holdout(self, share: float | bool | None) -> Split:
+        """Set rows aside by position, group or time alone, so that every run seals the same ones.
+
+        A `share` of None seals 15% of a table that can spare them, True does so of any table, and
+        False seals nothing.
+        """
+        share = self.n >= SEAL_FROM and self._can_spare if share is None else share
+        if not share:
+            return np.arange(self.n), np.arange(0)
+        sealed = self._last(min(SEAL_SHARE, SEAL_MOST / self.n) if share is True else share)
+        return np.flatnonzero(~sealed), np.flatnonzero(sealed)
+
+    @abstractmethod
+    def folds(self, k: int, seed: int, strata: Array | None = None, last: int = 0) -> list[Split]:
+        """Make up to `k` folds, or only the `last` so many of them."""
+
+    def affordable_folds(self, k: int, seed: int, strata: Array) -> list[Split]:
+        """Make k folds. A large table needs fewer, which each hold less of it out."""
+        if (n := self.n) < LARGE:
+            return self.folds(k, seed, strata)
+        groups = n if self.structure.groups is None else self._units.max() + 1
+        minority = n - np.bincount(strata.astype(np.intp)).max() or n
+        tested = max(_TESTED / n, _GROUPS / groups, _MINORITY / minority)
+        parts = int(np.clip(1 / tested, k, 50))
+        last = min(max(_TRAINED // n, math.ceil(tested * parts)), k)
+        return self.folds(parts, seed, strata, last)
+
+    def holdout_among(self, allowed: Array, planned: Split) -> Split:
+        """Seal only `allowed` rows. The rest of a sealed group or stretch may not train either."""
+        return planned[0], planned[1][allowed[planned[1]]]
+
+    @property
+    def _can_spare(self) -> bool:
+        return True
+
+    @abstractmethod
+    def _last(self, share: float) -> Array:
+        """Mark a share of the rows."""
+
+    @cached_property
+    def _units(self) -> Array:
+        """Number what no split may divide: in time order, or else by group hash."""
+        groups, times = self.structure.groups, self.structure.times
+        keys = np.asarray(times if groups is None else groups)
+        if groups is not None and times is not None:  # A group stands at its last moment.
+            keys, last = np.unique(groups, return_inverse=True)[1], np.full(len(times), -np.inf)
+            np.maximum.at(last, keys, times)
+            keys = np.argsort(np.argsort(last, kind="stable"))[keys]
+        return np.asarray(np.unique(keys, return_inverse=True)[1])
 
 
-def mix(numbers: Array) -> Array:
-    """Hash unsigned 64-bit numbers by SplitMix64, which no library version can change."""
-    x = numbers + np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.asarray(x ^ (x >> np.uint64(31)))
+class RandomSplitter(Splitter):
+    """Every row on its own. Each fold holds a like share of each stratum."""
+
+    def folds(self, k: int, seed: int, strata: Array | None = None, last: int = 0) -> list[Split]:
+        lots, fold = np.random.default_rng(seed).permutation(self.n), np.empty(self.n, np.intp)
+        fold[np.lexsort([lots] if strata is None else [lots, strata])] = np.arange(self.n) % k
+        return _each_left_out(fold, last)
+
+    def holdout_among(self, allowed: Array, planned: Split) -> Split:
+        rows = np.flatnonzero(allowed)
+        sealed = np.sort(rows[np.argsort(~lots_of(rows))[: len(planned[1])]])
+        return np.setdiff1d(np.arange(self.n), sealed), sealed
+
+    def _last(self, share: float) -> Array:
+        lots, first = lots_of(np.arange(self.n)), _first_of_last(share, self.n)
+        return np.asarray(lots >= np.partition(lots, first)[first])
 
 
-def hash_texts(texts: Iterable[str]) -> Array:
-    """Hash texts to unsigned 64-bit numbers."""
-    digests = (hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts)
-    return np.frombuffer(b"".join(digests), "<u8")
+class GroupSplitter(Splitter):
+    """Groups stay whole."""
+
+    def folds(self, k: int, seed: int, strata: Array | None = None, last: int = 0) -> list[Split]:
+        of_group = np.random.default_rng(seed).permutation(self._units.max() + 1) % k
+        return _each_left_out(of_group[self._units], last)
+
+    @property
+    def _can_spare(self) -> bool:
+        return bool(self._units.max() + 1 >= 20)
+
+    def _last(self, share: float) -> Array:
+        return self._units >= _first_of_last(share, int(self._units.max()) + 1)
 
 
-def seal(n: int, structure: Structure, share: float | bool | None) -> Split:
-    """Set rows aside by position, group or time alone, so that every run seals the same ones.
+class ForwardSplitter(Splitter):
+    """Each fold tests one stretch of the later rows, and trains on all that came before."""
 
-    A `share` of None seals 15% of a table that can spare them, True does so of any table, and
-    False seals nothing.
-    """
-    plain = structure.groups is None and structure.times is None
-    units = mix(np.arange(n, dtype=np.uint64)) if plain else _units(structure)
-    total = n if plain else int(units.max()) + 1
-    if share is None:
-        share = n >= SEAL_FROM and (
-            total >= SEAL_FROM_GROUPS or (structure.times is not None and total > 2)
-        )
-    if not share:
-        return np.arange(n), np.arange(0)
-    share = min(SEAL_SHARE, SEAL_MOST / n) if share is True else share
-    if structure.times is None:
-        first = total - max(1, round(share * total))
-    else:
-        first = np.sort(units)[n - max(1, round(share * n))]
-    first = min(max(first, 2), total - 1)
-    sealed = units >= (np.partition(units, first)[first] if plain else first)
-    return np.flatnonzero(~sealed), np.flatnonzero(sealed)
-
-
-def folds(strata: Array, structure: Structure, k: int, seed: int, last: int = 0) -> list[Split]:
-    """Make up to `k` folds that keep groups whole, or else hold a like share of each stratum.
-
-    With times, each fold tests one stretch of the later rows, and trains on all that came before.
-    `last` asks for only so many of them.
-    """
-    n, rng = len(strata), np.random.default_rng(seed)
-    if structure.times is not None:
-        units = _units(structure)
+    def folds(self, k: int, seed: int, strata: Array | None = None, last: int = 0) -> list[Split]:
+        units = self._units
         starts = np.quantile(units, np.linspace(0.4, 1, k + 1)[:-1], method="higher")
         edges = np.append(np.unique(np.maximum(starts, 1)), units.max() + 1)
         return [
             (np.flatnonzero(units < start), np.flatnonzero((start <= units) & (units < end)))
             for start, end in list(pairwise(edges))[-last:]
         ]
-    if structure.groups is None:
-        fold = np.empty(n, np.intp)
-        fold[np.lexsort((rng.permutation(n), strata))] = np.arange(n) % k
-    else:
-        units = _units(structure)
-        fold = (rng.permutation(units.max() + 1) % k)[units]
+
+    @property
+    def _can_spare(self) -> bool:
+        return bool(self._units.max() >= 2)
+
+    def _last(self, share: float) -> Array:
+        first = np.sort(self._units)[self.n - max(1, round(share * self.n))]
+        return np.asarray(self._units >= min(max(first, 2), self._units.max()))
+
+
+def splitter_for(n: int, structure: Structure) -> Splitter:
+    """Choose the splitter that keeps to a structure."""
+    if structure.times is not None:
+        return ForwardSplitter(n, structure)
+    return (RandomSplitter if structure.groups is None else GroupSplitter)(n, structure)
+
+
+def lots_of(positions: Rows) -> Array:
+    """Draw a lot for each row, by its position alone."""
+    return mix(positions.astype(np.uint64))
+
+
+def _first_of_last(share: float, units: int) -> int:
+    return min(max(units - max(1, round(share * units)), 2), units - 1)
+
+
+def _each_left_out(fold: Array, last: int) -> list[Split]:
     present = np.flatnonzero(np.bincount(fold))[-last:]
     return [(np.flatnonzero(fold != i), np.flatnonzero(fold == i)) for i in present]
-
-
-def _units(structure: Structure) -> Array:
-    """Number what no split may divide: in time order, or else by group hash."""
-    groups, times = structure.groups, structure.times
-    keys = np.asarray(times if groups is None else groups)
-    if groups is not None and times is not None:  # A group stands at its last moment.
-        keys, last = np.unique(groups, return_inverse=True)[1], np.full(len(times), -np.inf)
-        np.maximum.at(last, keys, times)
-        keys = np.argsort(np.argsort(last, kind="stable"))[keys]
-    return np.asarray(np.unique(keys, return_inverse=True)[1])

@@ -54,7 +54,7 @@ def advise(curve: Curve, noise: float, best_risk: float, constant_risk: float) -
     risk = whole.risk or 1e-300
     variance, bias = whole.variance / risk, max(risk - whole.variance - noise, 0) / risk
     fall, rival_gain = max(1 - risk / (quarter.risk or risk), 0), 1 - best_risk / risk
-    doubt = len(curve.tested) ** -0.5  # About how far chance moves these shares.
+    doubt = curve.units**-0.5  # About how far chance moves these shares.
 
     kind: Kind = "cannot_tell"
     if risk < 1e-4 * constant_risk:

@@ -6,14 +6,13 @@ from hanka import losses
 from hanka.arrays import Split
 from hanka.classic.separable import separable
 from hanka.data.dataset import Dataset
-from hanka.data.training import Job
+from hanka.data.training_set import TrainingSet
 from hanka.diagnosis.diagnosis import PathLosses
 from hanka.diagnosis.learning_curve import Curve, Scoring
 from hanka.diagnosis.refits import Families, Learner
 from hanka.learners.registry import FAMILIES
 from hanka.runner.threads import Runner
 from hanka.selection.portfolio import portfolio
-from hanka.workflows.options import as_families
 
 
 def path_losses(
@@ -37,23 +36,20 @@ def path_losses(
     )
 
 
-def rivals(job: Job, scoring: Scoring, curve: Curve, name: str, runner: Runner) -> dict[str, float]:
+def rivals(
+    training: TrainingSet, scoring: Scoring, curve: Curve, name: str, runner: Runner
+) -> dict[str, float]:
     """Judge a constant, a linear model, a tree and the learner on the same rows."""
-    data, folds = job.data, job.folds[-2:] if len(job.data) > 10_000 else job.folds
+    data = training.dataset
+    folds = training.folds[-2:] if len(data) > 10_000 else training.folds
     rows, order = np.concatenate([test for _, test in folds]), np.argsort(curve.tested)
     found = {"constant": scoring.measure(rows, np.tile(data.constant, (len(rows), 1)))}
-    few = data.loss.for_classes and data.y.shape[1] <= 5
-    for simple in (
-        ["svm" if data.loss.for_classes else "ridge"]
-        if data.inputs.sparse is not None
-        else ["logistic" if few else "ridge", "id3"]
-    ):
-        if data.inputs.values.size and not FAMILIES[simple].declines(data):
-            learner = Families(simple, data, portfolio(data, as_families(simple), "standard"))
-            predicted = np.hstack(
-                learner.run([([train], test) for train, test in folds], runner)[0]
-            )[0]
-            found[simple] = scoring.measure(rows, predicted)
+    linear = ["logistic", "ridge"] if data.y.shape[1] <= 5 else ["ridge"]
+    for choices in [linear, ["id3"]] if data.inputs.sparse is None else [["svm", "ridge"]]:
+        simple = next((name for name in choices if not FAMILIES[name].declines(data)), None)
+        if simple and data.inputs.values.size:
+            learner = Families(simple, data, portfolio(data, simple, "standard"))
+            found[simple] = scoring.measure(*learner.cross_validate(folds, runner))
     own = curve.predicted[order[curve.tested.searchsorted(rows, sorter=order)]]
     return found | {name: scoring.measure(rows, own)}
 

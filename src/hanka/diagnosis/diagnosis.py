@@ -7,21 +7,23 @@ from functools import cached_property
 
 from hanka.diagnosis.advice import Advice, advise
 from hanka.diagnosis.learning_curve import Curve, Point
+from hanka.display import HTMLRepr
 from hanka.errors import OptionError
 from hanka.evaluation.assessment import Assessment
 from hanka.evaluation.bound import Bound
 from hanka.schema.schema import Schema
+from hanka.tasks.task import Task
 from hanka.theory.forecast import Forecast
 
 
 @dataclass(frozen=True)
-class Limit:
+class BestKnown:
     """The best that any learner that was tried can show, or the truth."""
 
     risk: float
     noise: float
-    error: float | None
-    """The ceiling on the Bayes error rate."""
+    held_out: float
+    """The error rate or the RMSE."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Details:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Diagnosis:
+class Diagnosis(HTMLRepr):
     """Why a learner's error is what it is. Every figure is an estimate from the training rows.
 
     `risk` is `variance + bias2_floor + noise_ceiling`, in squared loss or, for classes, the Brier
@@ -76,10 +78,11 @@ class Diagnosis:
     exact: bool
     origin: str
     schema: Schema | None = field(repr=False)
+    task: Task = field(repr=False)
     assessment: Assessment = field(repr=False)
     _curve: Curve = field(repr=False)
     _constant_risk: float = field(repr=False)
-    _limit: Callable[[], Limit] = field(repr=False)
+    _limit: Callable[[], BestKnown] = field(repr=False)
     _details: Callable[[], Details] = field(repr=False)
 
     @property
@@ -110,8 +113,8 @@ class Diagnosis:
     @property
     def bayes_error_ceiling(self) -> float | None:
         """For classes, the least error rate of any learner tried."""
-        error = self._best.error
-        return None if error is None else min(error, self._curve.points[-1].held_out)
+        least = min(self._best.held_out, self._curve.points[-1].held_out)
+        return least if self.task.default_metric.is_rate else None
 
     @property
     def curve(self) -> tuple[Point, ...]:
@@ -145,7 +148,7 @@ class Diagnosis:
         return None if math.isinf(times) else math.ceil(times * self.rows)
 
     @cached_property
-    def _best(self) -> Limit:
+    def _best(self) -> BestKnown:
         return self._limit()
 
     def __repr__(self) -> str:
@@ -153,8 +156,3 @@ class Diagnosis:
             f"<diagnosis of {self.learner}: risk {self.risk:.4g} = variance {self.variance:.4g} "
             f"+ bias² {self.bias2_floor:.4g} + noise {self.noise_ceiling:.4g}>"
         )
-
-    def _repr_html_(self) -> str:
-        from hanka.report.page import embedded
-
-        return embedded(self)

@@ -8,6 +8,9 @@ import numpy as np
 
 from hanka.arrays import Array
 from hanka.errors import HankaError
+from hanka.tasks.classification import Classification
+from hanka.tasks.regression import Regression
+from hanka.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -39,3 +42,10 @@ class Generator:
         if not (means.min() >= 0 and np.allclose(means.sum(axis=1), 1)):
             raise HankaError("A generator without noise should give probabilities as its mean.")
         return X, means, (means.cumsum(axis=1)[:, :-1] < rng.random((n, 1))).sum(axis=1)
+
+    def task_and_noise(self, means: Array) -> tuple[Task, Array]:
+        """Give the task, and each row's expected squared loss if its mean is predicted."""
+        n, k = means.shape
+        if self.noise is None:
+            return Classification.of(range(k)), (1 - np.square(means).sum(axis=1)) / 2
+        return Regression.of(range(k)), np.full(n, self.noise**2 * k)

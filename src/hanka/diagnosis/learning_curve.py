@@ -11,49 +11,35 @@ from dataclasses import dataclass
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
-from hanka.data.dataset import Dataset
-from hanka.data.splitters import Structure, folds
+from hanka.data.splitters import splitter_for
+from hanka.data.structure import Structure
 from hanka.diagnosis.refits import SAMPLE, Learner, Trial
 from hanka.errors import HankaError
 from hanka.runner.threads import Runner
+from hanka.tasks.task import Task
 from hanka.theory.forecast import Trend
 
 
 @dataclass(frozen=True)
 class Scoring:
-    """The squared loss, which is the Brier score for classes, and the figure that users read."""
+    """A task's squared loss and its default metric, against labels or their expected values."""
 
+    task: Task
     targets: Array
     """Numbers or one-hot rows; if the truth is known, their expected values."""
     weights: Array
-    for_classes: bool
-    noise: Array | float = 0.0
-    """If the truth is known, each row's expected squared loss at the truth."""
-
-    @classmethod
-    def of(cls, data: Dataset) -> "Scoring":
-        """Score by the labels."""
-        return cls(data.columns, data.weights, data.loss.for_classes)
-
-    @property
-    def metric(self) -> str:
-        """The name of `figure`."""
-        return "error" if self.for_classes else "rmse"
-
-    def squares(self, gaps: Array) -> Array:
-        """Sum over outputs. For classes it is halved, so that two give the usual Brier score."""
-        return np.asarray(np.einsum("...k,...k->...", gaps, gaps) / (1 + self.for_classes))
+    noise: Array
+    """If the truth is known, each row's expected squared loss at the truth; or else zeros."""
+    units: int
+    """How many rows, or groups, test."""
 
     def risks(self, rows: Rows, predicted: Array) -> Array:
         """Find each row's squared loss."""
-        noise = self.noise[rows] if isinstance(self.noise, np.ndarray) else self.noise
-        return np.asarray(self.squares(predicted - self.targets[rows]) + noise)
+        return np.asarray(self.task.squares(predicted - self.targets[rows]) + self.noise[rows])
 
     def losses(self, rows: Rows, predicted: Array) -> Array:
         """Find each row's part in `figure`."""
-        if self.for_classes:
-            return np.asarray(1 - self.targets[rows, predicted.argmax(axis=-1)])
-        return self.risks(rows, predicted)
+        return self.task.expected_losses(self.targets[rows], predicted, self.noise[rows])
 
     def mean(self, rows: Rows, values: Array) -> float:
         """Average over rows, and over any models."""
@@ -61,7 +47,7 @@ class Scoring:
 
     def figure(self, mean_loss: float) -> float:
         """Turn a mean of `losses` into the error rate or the RMSE."""
-        return mean_loss if self.for_classes else math.sqrt(mean_loss)
+        return self.task.default_metric.finish(mean_loss)
 
     def measure(self, rows: Rows, predicted: Array) -> float:
         """Find the error rate or the RMSE."""
@@ -87,6 +73,8 @@ class Curve:
     trend: Trend
     tested: Rows
     predicted: Array
+    units: int
+    """How many rows, or groups, tested."""
 
 
 def measure_curve(
@@ -99,9 +87,9 @@ def measure_curve(
     seed: int,
     repeats: int,
     training: bool,
-    top: tuple[Rows, Array] | None = None,
+    top: tuple[Rows, Array],
 ) -> Curve:
-    """Refit on parts of the folds' training rows. `top` is the folds' own predictions, if known."""
+    """Refit on parts of the folds' training rows. `top` is the folds' own predictions."""
     n = len(scoring.weights)
     some = splits[-max(2, math.ceil(5_000 * len(splits) / max(n, 1) / 2.5)) :]
     cuts = [
@@ -110,11 +98,9 @@ def measure_curve(
         for train, test in some
     ]
     halves = [([np.append(*q[:2]), np.append(*q[2:])], test) for q, test in cuts]
-    # With the folds' predictions at hand, one more fit gives the training loss.
-    wholes = [([train], test) for train, test in (splits if top is None else splits[-1:])]
+    wholes = [([train], test) for train, test in splits[-1:]]  # They give the training loss.
 
-    found, on_itself = learner.run(wholes, runner) if top is None or training else ([], None)
-    tested, predicted = top or (np.concatenate([t for _, t in splits]), np.hstack(found)[0])
+    (tested, predicted), on_itself = top, learner.run(wholes, runner)[1] if training else None
     risks, losses = np.full((2, n), np.nan)
     risks[tested], losses[tested] = (
         scoring.risks(tested, predicted),
@@ -138,15 +124,15 @@ def measure_curve(
         held_out=scoring.figure(loss),
         risk=risk,
         variance=min(float(half.variance * fall), risk),
-        training=_training_loss(scoring, wholes, on_itself) if training and on_itself else None,
+        training=_training_loss(scoring, wholes, on_itself) if on_itself else None,
     )
-    units = len(tested) if structure.groups is None else len(np.unique(structure.groups[tested]))
-    if scoring.for_classes:
-        error = math.sqrt((loss * (1 - loss) + 0.002) / units)
+    metric = scoring.task.default_metric
+    if metric.is_rate:
+        error = math.sqrt((loss * (1 - loss) + 0.002) / scoring.units)
     else:
-        error = float(losses[tested].std() / math.sqrt(units) / (2 * whole.held_out or 1))
-    trend = Trend(scoring.metric, quarter.held_out, whole.held_out, error, min(whole.rows / n, 1))
-    return Curve((quarter, half, whole), trend, tested, predicted)
+        error = float(losses[tested].std() / math.sqrt(scoring.units) / (2 * whole.held_out or 1))
+    trend = Trend(metric.name, quarter.held_out, whole.held_out, error, min(whole.rows / n, 1))
+    return Curve((quarter, half, whole), trend, tested, predicted, scoring.units)
 
 
 def measure_point(
@@ -162,7 +148,7 @@ def measure_point(
     found, on_itself = learner.run(trials, runner)
     means = []
     for (_, test), p in zip(trials, found, strict=True):
-        spread = scoring.squares(p - p.mean(axis=0)).sum(axis=0) / (len(p) - 1)
+        spread = scoring.task.squares(p - p.mean(axis=0)).sum(axis=0) / (len(p) - 1)
         means.append(
             [
                 scoring.mean(test, v)
@@ -188,7 +174,7 @@ def _training_loss(
 def _quarters(rows: Rows, structure: Structure, seed: int) -> list[Rows]:
     """Cut at random, keeping groups whole. Balancing the classes would hide some variance."""
     groups = Structure(groups=structure.take(rows).groups)
-    parts = [rows[part] for _, part in folds(np.zeros(len(rows)), groups, 4, seed)]
+    parts = [rows[part] for _, part in splitter_for(len(rows), groups).folds(4, seed)]
     if len(parts) < 4 or len(rows) < 16:
         raise HankaError("A diagnosis takes 20 or more labelled rows, and 6 or more of any groups.")
     return [np.random.default_rng(seed).permutation(part) for part in parts]

@@ -1,7 +1,7 @@
 """Learners that can be refitted on any rows: hanka's families and blends, and other estimators."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, TypeAlias
@@ -13,12 +13,13 @@ from hanka.data.dataset import Dataset
 from hanka.errors import HankaError, OptionError
 from hanka.imports import late
 from hanka.learners.family import Family, Setting
-from hanka.losses import decide, one_hot
+from hanka.learners.registry import Learners, find_families
 from hanka.runner.threads import Runner
 from hanka.selection.portfolio import Plan
 from hanka.selection.preprocessor import Preprocessor
 from hanka.selection.sizing import affordable
 from hanka.selection.stacking import Entry, Stack
+from hanka.tasks.task import Task
 
 Trial: TypeAlias = tuple[list[Rows], Rows]
 """Training sets of one size, and the rows on which all are tested."""
@@ -54,6 +55,11 @@ class Learner(ABC):
         The function predicts a `SAMPLE` of the first set from that set itself.
         """
 
+    def cross_validate(self, folds: Sequence[Split], runner: Runner) -> tuple[Rows, Array]:
+        """Give the rows that some folds test, and their predictions."""
+        found, _ = self.run([([train], test) for train, test in folds], runner)
+        return np.concatenate([test for _, test in folds]), np.hstack(found)[0]
+
     def complexity(self, split: Split, runner: Runner) -> Complexity | None:
         """Trace the path from simple models to complex ones, if there is one."""
         return None
@@ -64,7 +70,7 @@ class Families(Learner):
 
     def __init__(self, name: str, data: Dataset, plan: Plan, setting: Setting = None) -> None:
         self.name, self.plan, self.settings = name, plan, () if setting is None else (setting,)
-        self.preprocessor = Preprocessor.fit(data, plan)
+        self.preprocessor = Preprocessor.fit(data, plan.contrasts)
         self.data = self.preprocessor(data)
 
     def run(
@@ -84,7 +90,7 @@ class Families(Learner):
         entries = runner.together(
             entry, self.plan.families.values(), lambda f: f.takes_every_core(self.data)
         )
-        stack = Stack(self.data, folds, entries, self.plan.textbook)
+        stack = self.plan.stack(self.data, folds, entries)
         predicted = self.preprocessor.predict(stack.cross_fitted())
         parts = np.split(predicted, np.cumsum([len(test) for _, test in folds])[:-1])
         by_set = [p.reshape(len(t[0]), len(t[1]), -1) for p, t in zip(parts, trials, strict=True)]
@@ -116,34 +122,32 @@ class Families(Learner):
         z = runner.path(family, data, [(train, both)], values, most).scores[0] - family.neutral(
             data
         )
-        if data.loss.for_classes:
-            predicted = one_hot(decide(z).ravel(), data.columns.shape[1]).reshape(*z.shape[:2], -1)
-        else:
-            predicted = self.preprocessor.predict(z)
+        predicted = self.preprocessor.predict(z)
         on_trained, on_tested = np.split(predicted, [len(both) - len(test)], axis=1)
         return Complexity(
             name, family.setting, list(values), train[:SAMPLE], on_trained, test, on_tested
         )
 
 
-def checked_families(data: Dataset, plan: Plan, named: Iterable[str], setting: Setting) -> Families:
+def checked_families(data: Dataset, plan: Plan, named: Learners, setting: Setting) -> Families:
     """Make a learner of a plan's families, unless one of them cannot learn from `data`."""
     if not data.inputs.values.size:
         raise HankaError("No column varies, so there is no learner to diagnose.")
     for name, family in plan.families.items():
         sample = data.thinned([], affordable(family, data, plan.seconds))[0]
-        if reason := family.declines(sample.seen_by(family)):
+        if reason := family.declines(family.view_of(sample)):
             raise HankaError(f"The learner {name} cannot be used: {reason}.")
         if isinstance(setting, int | float) and not setting >= family.least:
             raise OptionError(f"The {family.setting} should be {family.least} or more.")
-    return Families(" and ".join(named) or BLEND, data, plan, setting)
+    return Families(" and ".join(find_families(named)) or BLEND, data, plan, setting)
 
 
 class Estimator(Learner):
     """A scikit-learn estimator or pipeline. Each refit has a seed of its own."""
 
-    def __init__(self, estimator: Any, X: Any, data: Dataset) -> None:
+    def __init__(self, estimator: Any, X: Any, data: Dataset, task: Task) -> None:
         self.name, self.estimator, self.X, self.data = type(estimator).__name__, estimator, X, data
+        self.task = task
 
     def run(
         self, trials: Sequence[Trial], runner: Runner
@@ -155,22 +159,13 @@ class Estimator(Learner):
         return predicted, lambda: self._predict((first, first[:SAMPLE]))
 
     def _predict(self, split: Split) -> Array:
-        (train, test), data = split, self.data
+        train, data = split[0], self.data
         X, new = (self.X.iloc[rows] if hasattr(self.X, "iloc") else self.X[rows] for rows in split)
-        y = decide(data.y[train]).astype(int) if data.loss.for_classes else data.y[train].squeeze()
         try:
             model = late("sklearn.base").clone(self.estimator)
             seeds = [name for name in model.get_params() if name.endswith("random_state")]
-            model.set_params(**dict.fromkeys(seeds, (data.seed + int(train.sum())) % 2**32)).fit(
-                X, y
-            )
-            if not data.loss.for_classes:
-                return np.reshape(model.predict(new), (len(test), -1))
-            if not hasattr(model, "predict_proba"):
-                return one_hot(np.round(model.predict(new)), data.columns.shape[1])
-            return np.asarray(
-                model.predict_proba(new) @ one_hot(model.classes_, data.columns.shape[1])
-            )
+            model.set_params(**dict.fromkeys(seeds, (data.seed + int(train.sum())) % 2**32))
+            return self.task.fit_predict(model, X, data.y[train], new)
         except Exception as error:
             cause = str(error).strip().partition("\n")[0]
             raise HankaError(f"{self.name} failed on {len(train):,} rows: {cause}") from error

@@ -1,34 +1,28 @@
-"""How a model does on held-out rows: its bound, its baseline, and what repeats do to them."""
+"""The one judge. Every bound that hanka states on a model comes from `assess`."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
-from hanka.arrays import Array, Rows, among
-from hanka.data.duplicates import Duplicates
-from hanka.errors import count
-from hanka.evaluation.bound import Bound, HeldOut, beats, bound
+from hanka.arrays import Array
+from hanka.data.encoded import Predictions
+from hanka.display import HTMLRepr
+from hanka.errors import TooFewRowsError
+from hanka.evaluation.bound import Bound, beats, kind_of, upper_limit
+from hanka.evaluation.held_out import HeldOut
 from hanka.evaluation.importance import FeatureImportance
 from hanka.evaluation.slices import Slice
-from hanka.tasks.decision_rules import ABSTAIN, RejectRule, Rule
-from hanka.tasks.metrics import METRICS, Metric, MetricName, usual_metrics
-
-ENOUGH_TWIN_FREE = 100
-MOST_PROBABLE = Rule()
-
-
-@dataclass(frozen=True)
-class Notice:
-    """Something that the user should know."""
-
-    kind: str
-    """One of reading, labels, repeats, leak, group, chance, time, learner, drift or diagnosis."""
-    message: str
+from hanka.messages import Notice, message, notice
+from hanka.options import check_confidence
+from hanka.tasks.decision_rules import ThresholdRule
+from hanka.tasks.metrics import Metric, MetricName
+from hanka.tasks.task import Task
 
 
 @dataclass(frozen=True, kw_only=True)
-class Assessment:
+class Assessment(HTMLRepr):
     """A model's results on rows that it did not train on.
 
     Attributes
@@ -42,7 +36,7 @@ class Assessment:
     beats_baseline : bool
         Whether the model is better than the constant guess by more than chance.
     other_bounds : tuple of Bound
-        Where rows have twins in training, the smaller bounds that the headline passed over.
+        Where rows repeat others, the smaller bounds that the headline passed over.
     notices : tuple of Notice
     rates : tuple of Bound
         With a `positive` class, its false alarms and its misses. Recall is one less the misses.
@@ -61,128 +55,178 @@ class Assessment:
     rates: tuple[Bound, ...] = ()
     slices: tuple[Slice, ...] = ()
     importance: tuple[FeatureImportance, ...] = ()
-    held_out: HeldOut | None = field(default=None, compare=False, repr=False)
-    rule: Rule = field(default=MOST_PROBABLE, compare=False, repr=False)
-    """The predictions that were judged, and how. A model file does not keep them here."""
+    subsets: tuple[HeldOut, ...] = field(default=(), compare=False, repr=False)
+    task: Task | None = field(default=None, compare=False, repr=False)
+    """The predictions that were judged, and how. A model file keeps neither."""
 
     @property
-    def caveat(self) -> str:
-        """What `unless` has narrowed the claim by."""
-        return "".join(self.bound.assumes.partition("but not")[1:])
+    def held_out(self) -> HeldOut | None:
+        """The predictions that gave the headline."""
+        return next(iter(self.subsets), None)
 
     def noting(self, *notices: Notice) -> "Assessment":
         """Add notices."""
         return replace(self, notices=self.notices + notices)
 
-    def with_worse_rates(self, other: "Assessment") -> "Assessment":
-        """Take each of the rates from whichever of two readings bounds it higher."""
-        pairs = zip(self.rates, other.rates, strict=True)
-        return replace(self, rates=tuple(max(pair, key=lambda b: b.upper) for pair in pairs))
-
-    def with_verdict(self) -> "Assessment":
-        """Say so if the model is of no use."""
-        message = "Nothing beat the constant guess by more than chance could."
-        return self if self.beats_baseline else self.noting(Notice("chance", message))
-
-    def _repr_html_(self) -> str:
-        from hanka.report.page import embedded
-
-        return embedded(self)
-
-    def unless(self, caveat: str) -> "Assessment":
-        """Narrow what the bound claims."""
-        if not caveat or self.bound.assumes.endswith(caveat):
-            return self
-        bound, *rates = (
-            replace(b, assumes=f"{b.assumes}, {caveat}") for b in (self.bound, *self.rates)
-        )
-        return replace(self, bound=bound, rates=tuple(rates))
-
 
 def assess(
-    metric: Metric,
-    held_out: HeldOut,
+    predictions: Predictions,
+    task: Task,
+    constant: Array | None,
+    confidence: float,
+    *,
+    fallback: Assessment | None = None,
+    tried: int | None = None,
+    spent: int = 0,
+) -> Assessment:
+    """Say what predictions allow to be claimed.
+
+    Rows that may not test are dropped. The rest are judged with their duplicates and without, and
+    the larger bound leads.
+
+    Parameters
+    ----------
+    constant : ndarray
+        The best prediction that ignores the inputs. By default, that of these rows.
+    fallback : Assessment, optional
+        What speaks for the distinct rows if too few of these are distinct.
+    tried : int, optional
+        How many models these same rows chose among.
+    spent : int
+        How many of the rows helped to name those models.
+    """
+    check_confidence(confidence)
+    rows, whole = predictions.rows, HeldOut.of(predictions)
+    if constant is None:
+        constant = task.loss.predict(task.loss.constant(task.encode(rows.truth), whole.weights))
+    measure = partial(_measure, task, constant, confidence, rows.caveat, tried, spent)
+    every, distinct = whole.take(predictions.testable), whole.take(predictions.distinct)
+    copies, notices = len(every.truth) - len(distinct.truth), list(rows.notices)
+
+    if not rows.testable[predictions.testable].all():
+        notices.append(notice("labels.only_picked"))
+    if not copies or (_set_threshold(task, whole) and rows.duplicates.natural):
+        found = measure(every)
+    elif predictions.source == "cross-validated":
+        found = _worst(map(measure, [distinct, *_weighted_by_copies(predictions, distinct)]))
+    elif predictions.source == "training":
+        found = _worst(map(measure, [every, distinct]))
+    elif _set_threshold(task, whole):
+        found = _worst(map(measure, [distinct, every]))
+        notices.append(notice("repeats.limit", n=copies))
+    elif not predictions.has_enough_distinct and rows.duplicates.natural:
+        found = measure(every)
+        notices.append(notice("repeats.natural", seen=_repeats(predictions)))
+    else:
+        if fallback is None or predictions.has_enough_distinct:
+            rival, basis = measure(distinct), message("rows.other", n=len(distinct.truth))
+        elif fallback.bound.confidence != confidence and fallback.subsets:
+            rival, basis = _worst(map(measure, fallback.subsets)), message("rows.fallback")
+        else:
+            rival, basis = _restated(fallback, confidence), message("rows.fallback")
+        found = _worst([with_copies := measure(every), rival])
+        code = "repeats.covered" if found.bound is with_copies.bound else "repeats.larger"
+        notices.append(notice(code, seen=_repeats(predictions), basis=basis))
+    if not found.beats_baseline:
+        notices.append(notice("chance.constant"))
+    return replace(found, notices=tuple(notices))
+
+
+def _measure(
+    task: Task,
     constant: Array,
     confidence: float,
-    rule: Rule = MOST_PROBABLE,
+    caveat: str,
+    tried: int | None,
+    spent: int,
+    held_out: HeldOut,
 ) -> Assessment:
-    """Judge predictions beside the `constant` one, by a rule's own metric if it has one."""
-    metric = rule.headline or metric
-    guess = replace(held_out, predicted=np.broadcast_to(constant, held_out.predicted.shape))
-    usual = usual_metrics(metric.task, len(constant))
-    metrics = {m.name: held_out.estimate(m) for m in usual if m.name != "mse"}
-    if "1-auc" in metrics:
-        metrics["auc"] = 1 - metrics.pop("1-auc")
-    if metric.task == "regression":
-        spread = guess.estimate(usual[0])
-        metrics["r2"] = 1 - (metrics["rmse"] / spread) ** 2 if spread else 0.0
-    elif isinstance(rule, RejectRule):
-        del metrics["error"]
-        metrics["answered"] = float(np.mean(rule.decide(held_out.predicted) != ABSTAIN))
-    else:
-        metrics["error"] = held_out.estimate(rule.error)
+    """Judge one set of rows, beside the constant guess."""
 
-    baseline = guess.estimate(metric)
+    def bound(metric: Metric) -> Bound:
+        rows, grouped = held_out.counted_by(metric), held_out.structure.groups is not None
+        assumes = message("assumes.groups" if grouped else "assumes.rows")
+        if rows.structure.times is not None:
+            assumes = message("assumes.time", claim=assumes)
+        if tried and rows.source == "training":
+            assumes = message("assumes.rules", claim=assumes, n=f"{tried:.3g}")
+        elif tried:
+            assumes = message("assumes.candidates", claim=assumes, n=tried)
+        return Bound(
+            metric=metric.name,
+            estimate=rows.estimate(metric),
+            upper=upper_limit(metric, rows, (1 - confidence) / (tried or 1), spent),
+            confidence=confidence,
+            n=rows.units,
+            unit="groups" if grouped else "rows",
+            assumes=message("assumes.caveat", claim=assumes, caveat=caveat) if caveat else assumes,
+            kind=kind_of(metric, rows),
+            source=rows.source,
+        )
+
+    headline = bound(metric := task.headline)
+    if isinstance(task.rule, ThresholdRule) and _set_threshold(task, held_out):
+        headline = replace(headline, upper=task.rule.limit)
+    guess = replace(held_out, predicted=np.broadcast_to(constant, held_out.predicted.shape))
+    baseline, rivals = guess.estimate(metric), [metric]
     if metric.among:  # A threshold means nothing to a constant, so it names its likeliest class.
         same_rows = np.flatnonzero(metric.among(held_out.truth, held_out.predicted))
-        baseline = guess.take(same_rows).estimate(METRICS["error"])
-    # With a rare class, a useful model may have the constant's error rate but better odds.
-    rivals = [usual[1]] if metric.among else [metric, usual[1]][: 1 + (metric.name == "error")]
+        baseline, rivals = guess.take(same_rows).estimate(task.default_metric), []
+    if (
+        metric.is_rate
+    ):  # With a rare class, a useful model may have the constant's, but better odds.
+        rivals.append(task.smooth_metric)
     return Assessment(
-        bound=bound(metric, held_out, confidence),
+        bound=headline,
         baseline=baseline,
-        metrics=metrics,
-        held_out=held_out,
-        rule=rule,
-        beats_baseline=any(beats(m, held_out, guess, 0.99) for m in rivals),
-        rates=tuple(bound(m, held_out, confidence) for m in rule.rates),
+        metrics=task.figures(held_out.estimate, constant),
+        beats_baseline=any(beats(rival, held_out, guess, 0.99) for rival in rivals),
+        rates=tuple(map(bound, task.rule.rates)),
+        subsets=(held_out,),
+        task=task,
     )
 
 
-def free_of_twins(repeats: Duplicates, trained: Array, grouped: bool) -> Rows:
-    """Find the held-out rows whose inputs are not among the `trained`, and are no mere copies."""
-    free = np.flatnonzero(~among(repeats.inputs, trained))
-    return free if repeats.natural or grouped else free[among(free, repeats.distinct()[0])]
+def _set_threshold(task: Task, held_out: HeldOut) -> bool:
+    """Say whether these rows chose the threshold. They show its limit, but no less."""
+    return isinstance(task.rule, ThresholdRule) and held_out.source == "sealed"
 
 
-def assess_with_twins(
-    judge: Callable[[HeldOut], Assessment],
-    held_out: HeldOut,
-    repeats: Duplicates,
-    trained: Array,
-    fallback: Assessment,
-) -> Assessment:
-    """Judge rows of which some may have the same inputs as a training row, by the worse reading.
+def _worst(assessments: Iterable[Assessment]) -> Assessment:
+    """Lead with the largest bound, or the first of equals, and take each rate at its largest."""
+    worst, *others = ranked = sorted(assessments, key=lambda found: -found.bound.upper)
+    rates = zip(*(found.rates for found in ranked), strict=True)
+    return replace(
+        worst,
+        rates=tuple(max(same, key=lambda rate: rate.upper) for same in rates),
+        other_bounds=tuple(found.bound for found in others),
+        subsets=worst.subsets and tuple(rows for found in ranked for rows in found.subsets),
+    )
 
-    `repeats` describes the held-out rows, and `trained` holds the hashes of the training inputs.
-    If too few rows are free of twins, and twins are not natural, `fallback` speaks for them.
-    """
-    everything, twins = judge(held_out), among(repeats.inputs, trained)
-    free = free_of_twins(repeats, trained, held_out.structure.groups is not None)
-    if len(free) == len(twins):
-        return everything
 
-    rows = count(len(twins), f"{held_out.source} row")
-    said = f"Of {rows}, {twins.sum():,} have the same inputs as a training row"
-    if copies := len(twins) - twins.sum() - len(free):
-        said += f" and {copies:,} repeat one another"
-    if len(free) >= min(ENOUGH_TWIN_FREE, len(twins) / 2) or (
-        len(free) >= 30 and held_out.source == "new"
-    ):
-        rival, basis = judge(held_out.take(free)), f"the other {len(free):,}"
-    elif repeats.natural:
-        return everything.noting(Notice("repeats", f"{said}, as new rows will."))
-    else:
-        rival, basis = (
-            replace(fallback, notices=(), other_bounds=()),
-            "distinct rows held out in training",
+def _weighted_by_copies(predictions: Predictions, distinct: HeldOut) -> list[HeldOut]:
+    """Let each row count for its copies too. Those share its fold, so they are no new tests."""
+    rows, testable = predictions.rows, predictions.testable
+    first, which = rows.duplicates.take(testable).distinct()
+    weights = np.bincount(which, rows.structure.take(testable).weights)[np.argsort(first)]
+    weighted = replace(distinct.structure, weights=weights.astype(float))
+    return [replace(distinct, structure=weighted)] if np.ptp(weights) else []
+
+
+def _restated(saved: Assessment, confidence: float) -> Assessment:
+    """Give an earlier assessment at no more than its own confidence."""
+    if confidence > saved.bound.confidence:
+        raise TooFewRowsError(
+            "Too few of these rows are new to the model, and what it showed in training has "
+            f"{100 * saved.bound.confidence:g}% confidence. Give new rows, or ask for no more."
         )
-    worse, better = sorted([everything, rival], key=lambda found: -found.bound.upper)
-    outcome = (
-        f"The bound is that of {basis}, which is larger."
-        if worse is rival
-        else f"The bound also covers {basis}."
-    )
-    return replace(worse.with_worse_rates(better), other_bounds=(better.bound,)).noting(
-        Notice("repeats", f"{said}. {outcome}")
-    )
+    bound, *rates = (replace(b, confidence=confidence) for b in (saved.bound, *saved.rates))
+    return replace(saved, bound=bound, rates=tuple(rates), slices=(), importance=())
+
+
+def _repeats(predictions: Predictions) -> str:
+    testable = predictions.testable
+    seen, rows = predictions.rows.duplicates.seen[testable].sum(), len(testable)
+    said = message("repeats.seen", rows=message(f"rows.{predictions.source}", n=rows), n=seen)
+    copies = rows - seen - len(predictions.distinct)
+    return message("repeats.seen_and_copies", seen=said, n=copies) if copies else said

@@ -9,10 +9,12 @@ import numpy as np
 
 from hanka.arrays import Array
 from hanka.errors import OptionError, TooFewRowsError, quote
-from hanka.evaluation.bound import HeldOut, Kind, kind_of
+from hanka.evaluation.bound import Kind, kind_of
+from hanka.evaluation.held_out import HeldOut
 from hanka.features.inputs import Inputs
 from hanka.selection.residual_scale import ResidualScale
 from hanka.tasks.metrics import METRICS
+from hanka.tasks.task import Task
 from hanka.theory.thresholds import conformal_rank, trials_needed
 
 SLACK = 1 + 1e-4  # Rows that tie stay tied, whatever the rounding of their batch.
@@ -33,10 +35,7 @@ class Conformal:
     """How far the truth was from the prediction, on held-out rows."""
 
     scores: tuple[Array, ...]
-    """For each reading of the rows, shape (units, targets), with each column in order.
-
-    A number's score is its error over its spread; a class's is -log of its probability.
-    """
+    """For each subset of the rows, shape (units, targets), of `Task.nonconformity`, in order."""
     spread: ResidualScale
     typical: Array
     """The median spread of each target."""
@@ -46,27 +45,23 @@ class Conformal:
 
     @classmethod
     def of(
-        cls, readings: Sequence[HeldOut], spreads: Sequence[Array], spread: ResidualScale
+        cls, task: Task, subsets: Sequence[HeldOut], spreads: Sequence[Array], spread: ResidualScale
     ) -> "Conformal":
-        """Score each reading, with one row drawn from each group."""
+        """Score each subset, with one row drawn from each group."""
 
         def scores(rows: HeldOut, spreads: Array) -> Array:
-            if rows.truth.ndim == 2:
-                found = abs(rows.truth - rows.predicted) / spreads
-            else:
-                given = _surprise(rows.predicted)[np.arange(len(rows.truth)), rows.truth]
-                found = np.where(rows.truth < 0, np.inf, given)[:, None]
+            found = task.nonconformity(rows.truth, rows.predicted, spreads)
             if (groups := rows.structure.groups) is not None:
                 order = np.random.default_rng(0).permutation(len(groups))
                 found = found[order[np.unique(groups[order], return_index=True)[1]]]
             return np.sort(found[:: len(found) // 50_000 + 1], axis=0)
 
         return cls(
-            scores=tuple(map(scores, readings, spreads)),
+            scores=tuple(map(scores, subsets, spreads)),
             spread=spread,
             typical=np.median(spreads[0], axis=0),
-            kind=kind_of(METRICS["error"], readings[-1]),
-            inflation=readings[-1].inflation,
+            kind=kind_of(METRICS["error"], subsets[-1]),
+            inflation=subsets[-1].inflation,
         )
 
     def check(self, inputs: Inputs, predicted: Array, targets: int) -> None:
@@ -105,15 +100,6 @@ class Conformal:
             )
         return np.asarray(np.max(found, axis=0) * SLACK)
 
-    def intervals(self, inputs: Inputs, predicted: Array, reach: Array) -> Array:
-        """Give each target's lower and upper end, in shape (rows, targets, 2)."""
-        half = reach * self.spread(inputs, predicted)
-        return np.stack([predicted - half, predicted + half], axis=-1)
-
-    def sets(self, p: Array, reach: Array) -> Array:
-        """Mark the classes in each row's set. The most probable is always in it."""
-        return np.asarray((_surprise(p) <= reach) | (p == p.max(axis=1, keepdims=True)))
-
 
 def check_coverage(share: float, name: str = "coverage") -> None:
     """Refuse a coverage that is not a share."""
@@ -121,7 +107,3 @@ def check_coverage(share: float, name: str = "coverage") -> None:
         raise OptionError(
             f"The {name} should be between 0 and 1, such as 0.9 for 90%, not {quote(share)}."
         )
-
-
-def _surprise(p: Array) -> Array:
-    return np.asarray(-np.log(np.maximum(p, 1e-300)))

@@ -1,19 +1,20 @@
 """What each of the user's columns is worth to a model, and how it moves the prediction."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hanka.arrays import Array, Rows
-from hanka.evaluation.bound import HeldOut
-from hanka.evaluation.slices import as_typed
-from hanka.features.inputs import ColumnSlot, Inputs, slots
+from hanka.data.encoded import Predictions
+from hanka.evaluation.held_out import HeldOut
+from hanka.features.inputs import Inputs
+from hanka.features.table_encoder import ColumnSlot, TableEncoder
 from hanka.learners.family import Budget
 from hanka.schema.schema import Schema
-from hanka.schema.target import ClassTarget
-from hanka.table.raw import RawTable
-from hanka.tasks.metrics import METRICS, MetricName
+from hanka.table.raw import as_typed
+from hanka.tasks.metrics import MetricName
+from hanka.tasks.task import Task
 from hanka.theory import bounds
 
 _PREDICTIONS = 40_000  # In all, though each column gets from 200 to 2,000 rows.
@@ -50,21 +51,18 @@ class FeatureImportance:
 
 def measure_importance(
     predict: Callable[[Inputs], Array],
+    predictions: Predictions,
     schema: Schema,
-    table: RawTable,
-    inputs: Inputs,
-    held_out: HeldOut,
-    positive: int | None,
+    task: Task,
     budget: Budget,
 ) -> tuple[FeatureImportance, ...]:
-    """Shuffle each column among rows that `predict` did not learn from."""
-    if len(table) < 2 or not schema.columns:
+    """Shuffle each column among rows that `predict` did not learn from, without the copies."""
+    if len(rows := predictions.subsets[-1]) < 2 or not schema.columns:
         return ()
     most = np.clip(_PREDICTIONS // len(schema.columns), 200, 2_000)
-    rows = np.random.default_rng(0).permutation(len(table))[:most]
-    table, inputs = table.take(rows), inputs.take(rows)
-    held_out = replace(held_out.take(rows), predicted=predict(inputs))
-    metric = METRICS["log_loss" if isinstance(schema.target, ClassTarget) else "rmse"]
+    predictions = predictions.take(rows := np.random.default_rng(0).permutation(rows)[:most])
+    table, inputs, metric = predictions.rows.table, predictions.rows.inputs, task.smooth_metric
+    held_out = replace(HeldOut.of(predictions), predicted=predict(inputs))
     before, weights = held_out.losses(metric)
     mean = float(np.average(before, weights=weights))
     shifts = np.arange(1, min(max(most // len(rows), 1), 4, len(rows) - 1) + 1)
@@ -92,15 +90,15 @@ def measure_importance(
             inputs.take(np.tile(sample, len(grid))), inputs.take(grid.repeat(len(sample)))
         )
         means = predict(swapped).reshape(len(grid), len(sample), -1).mean(axis=1)
-        at = _output_to_show(schema, means) if positive is None else positive
+        at = task.plotted_output(means)
         return replace(
             found,
-            output=str(schema.outputs[at]),
+            output=str(task.outputs[at]),
             values=tuple(map(as_typed, table.column(found.column).gather(grid))),
             effect=tuple(means[:, at].tolist()),
         )
 
-    where = slots(schema.columns)
+    where = TableEncoder(schema.columns).slots
     ranked = sorted(zip(budget.map(shuffled, where), where, strict=True), key=lambda p: -p[0].rise)
     return (*budget.map(with_curve, ranked[:_CURVES]), *(found for found, _ in ranked[_CURVES:]))
 
@@ -114,8 +112,3 @@ def _grid(inputs: Inputs, slot: ColumnSlot) -> Rows:
     if slot.column.role == "category":
         rows = rows[values[rows] != 1]  # The code that all rare levels share.
     return rows[np.unique(values[rows], return_index=True)[1]][:_POINTS]
-
-
-def _output_to_show(schema: Schema, means: Sequence[Array] | Array) -> int:
-    is_binary = isinstance(schema.target, ClassTarget) and len(schema.outputs) == 2
-    return 1 if is_binary else int(np.ptp(means, axis=0).argmax())

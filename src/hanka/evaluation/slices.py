@@ -1,17 +1,21 @@
 """Results for each value of a column, since a good average can hide a bad part."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from hanka.arrays import Array
-from hanka.evaluation.bound import HeldOut, interval
+from hanka.data.encoded import Predictions
+from hanka.evaluation.bound import interval
+from hanka.evaluation.held_out import HeldOut
+from hanka.options import Names
 from hanka.schema import roles
+from hanka.schema.schema import Schema
 from hanka.table import levels
-from hanka.table.raw import RawTable
-from hanka.tasks.metrics import Metric, MetricName
+from hanka.table.raw import RawTable, as_typed
+from hanka.tasks.metrics import MetricName
+from hanka.tasks.task import Task
 
 _MOST_SLICES = 30
 _MOST_VALUES = 12  # Numbers or dates with more are cut into fifths.
@@ -42,25 +46,25 @@ class Slice:
 
 
 def measure_slices(
-    table: RawTable,
-    by: dict[str, str | None],
-    held_out: HeldOut,
-    metrics: Sequence[Metric],
-    confidence: float,
+    predictions: Predictions, schema: Schema, task: Task, by: Names, confidence: float
 ) -> tuple[Slice, ...]:
-    """Measure each slice of the table whose rows were held out. `by` gives any known roles."""
-    found = []
-    for name, role in by.items() if len(table) else ():
-        codes, values = cut(table, name, role)
+    """Measure the headline and the rates on each value of some columns, without the copies."""
+    if not (names := predictions.rows.table.named(by)):
+        return ()
+    predictions, found = predictions.independent, []
+    table, held_out = predictions.rows.table, HeldOut.of(predictions)
+    known = {column.name: column.role for column in schema.columns}
+    for name in names if len(table) else ():
+        codes, values = cut(table, name, known.get(name))
         for code, value in enumerate(values):
-            for metric in metrics:
+            for metric in (task.headline, *task.rule.rates):
                 rows = held_out.take(np.flatnonzero(codes == code)).counted_by(metric)
                 if not len(rows.truth):
                     continue
                 lower, upper = interval(metric, rows, confidence)
                 found.append(
                     Slice(
-                        column=table.column(name).name, value=value, rows=len(rows.truth),
+                        column=name, value=value, rows=len(rows.truth),
                         metric=metric.name, estimate=rows.estimate(metric),
                         lower=lower, upper=upper,
                     )
@@ -96,8 +100,3 @@ def _by_range(cells: pl.Series, values: Array) -> tuple[Array, list[str]]:
         span = values[first] < values[last]
         names.append(as_typed(cells[first]) + f" to {as_typed(cells[last])}" * bool(span))
     return codes, names
-
-
-def as_typed(cell: object) -> str:
-    """Write a cell for people."""
-    return "(blank)" if cell is None else f"{cell:.10g}" if isinstance(cell, float) else str(cell)

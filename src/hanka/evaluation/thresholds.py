@@ -7,7 +7,8 @@ import numpy as np
 
 from hanka.arrays import Array
 from hanka.errors import TooFewRowsError
-from hanka.evaluation.bound import HeldOut, bound
+from hanka.evaluation.bound import upper_limit
+from hanka.evaluation.held_out import HeldOut
 from hanka.tasks.decision_rules import NeymanPearsonRule, ThresholdRule
 from hanka.theory.thresholds import last_shown, trials_needed
 
@@ -15,16 +16,15 @@ _SHARES = np.arange(1, 101) / 100  # Of the rows, which an abstaining rule may a
 
 
 def calibrate_threshold(
-    rule: ThresholdRule, readings: Sequence[HeldOut], validated: Array, confidence: float
+    rule: ThresholdRule, subsets: Sequence[HeldOut], validated: HeldOut, confidence: float
 ) -> ThresholdRule:
-    """Loosen the threshold for as long as every reading of the sealed rows shows the claim.
+    """Loosen the threshold for as long as every subset of the sealed rows shows the claim.
 
-    `validated` has a row for each cross-validated prediction: its probability, and if it was wrong.
+    `validated` has the cross-validated predictions, which say where to look.
     """
-    groups = readings[-1].structure.groups
-    sealed = len(readings[-1].truth if groups is None else np.unique(groups))
+    groups, sealed = subsets[-1].structure.groups, subsets[-1].units
     if isinstance(rule, NeymanPearsonRule):
-        scores = readings[0].predicted[readings[0].truth != rule.positive, rule.positive]
+        scores = subsets[0].predicted[subsets[0].truth != rule.positive, rule.positive]
         thresholds = np.unique(just_above(scores))[::-1]
         stakes = 1.0 * (np.arange(len(thresholds)) == 0)  # False alarms only grow along them.
     else:
@@ -34,13 +34,13 @@ def calibrate_threshold(
     def shows(i: int, delta: float) -> bool:
         metric = replace(rule, threshold=thresholds[i]).headline
         assert metric
-        return all(bound(metric, rows, 1 - delta).upper <= rule.limit for rows in readings)
+        return all(upper_limit(metric, rows, delta) <= rule.limit for rows in subsets)
 
     if (last := last_shown(shows, (stakes * (1 - confidence)).tolist())) is not None:
         return replace(rule, threshold=float(thresholds[last]))
     delta = (1 - confidence) / 2
     if isinstance(rule, NeymanPearsonRule):
-        needed = trials_needed(rule.limit, delta) / np.mean(readings[0].truth != rule.positive)
+        needed = trials_needed(rule.limit, delta) / np.mean(subsets[0].truth != rule.positive)
     elif not len(within := np.flatnonzero((rates < 0.95 * rule.limit) & (_SHARES >= 0.05))):
         raise TooFewRowsError(
             f"The model cannot keep within {100 * rule.limit:g}%: on the rows that it is surest "
@@ -61,9 +61,10 @@ def just_above(p: Array) -> Array:
     return np.asarray(p * 1.0001 / (1 + 0.0001 * p))
 
 
-def _answering(validated: Array) -> tuple[Array, Array]:
+def _answering(validated: HeldOut) -> tuple[Array, Array]:
     """Find the threshold that answers each of `_SHARES` of the rows, and the error rate then."""
-    sure, wrong = validated[np.argsort(-validated[:, 0], kind="stable")].T
+    rows = validated.take(np.argsort(-validated.predicted.max(axis=1), kind="stable"))
+    sure, wrong = rows.predicted.max(axis=1), rows.predicted.argmax(axis=1) != rows.truth
     last = np.ceil(_SHARES * len(sure)).astype(np.intp).clip(1, len(sure)) - 1
     return np.append(1 - just_above(1 - sure[last[:-1]]), 0), np.cumsum(wrong)[last] / (last + 1)
 

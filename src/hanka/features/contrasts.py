@@ -30,6 +30,11 @@ class Contrasts:
     weights: Array
 
     @classmethod
+    def none(cls) -> Self:
+        """Add no column."""
+        return cls(np.zeros((0, 2), np.intp), np.zeros((0, 2)), np.zeros((0, 2)))
+
+    @classmethod
     def fit(cls, inputs: Inputs, most: int) -> Self:
         """Pair each number with those that it follows most closely, and keep the closest pairs."""
         rows = np.random.default_rng(0).permutation(len(inputs))[:_SAMPLE]
@@ -39,7 +44,7 @@ class Contrasts:
         numbers, sample = numbers[varied], sample[:, varied]
 
         if len(numbers) < 2:
-            return cls(np.zeros((0, 2), np.intp), np.zeros((0, 2)), np.zeros((0, 2)))
+            return cls.none()
 
         floors = np.maximum(np.nanmin(sample, axis=0), 0) / 2
         sample = _logs(sample, floors)

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hanka.arrays import Array, among, forward
-from hanka.data.duplicates import hash_rows
 from hanka.errors import OptionError, some
-from hanka.features.inputs import Inputs, read_inputs, slots
+from hanka.features.inputs import Inputs
 from hanka.features.pretrained import Embedding
 from hanka.features.row_vectorizer import RowVectorizer
+from hanka.features.table_encoder import TableEncoder
+from hanka.hashing import hash_rows
 from hanka.schema.columns import Column
 from hanka.table.raw import RawTable, fold
 
@@ -46,10 +47,12 @@ class EncoderNetwork(Embedding):
         return self.run(*self.codec.encode(inputs.values[:, self.features]))[0].astype(np.float32)
 
     def trained_on(self, table: RawTable) -> Array:
-        return among(hash_rows(read_inputs(self.columns, table).values), self.trained)
+        return among(hash_rows(TableEncoder(self.columns).transform(table).values), self.trained)
 
     def bound_to(self, columns: Sequence[Column]) -> list[Embedding]:
-        starts = {fold(slot.column.name): slot.features.start for slot in slots(columns)}
+        starts = {
+            fold(slot.column.name): slot.features.start for slot in TableEncoder(columns).slots
+        }
         if absent := [c.name for c in self.columns if fold(c.name) not in starts]:
             raise OptionError(
                 f"The autoencoder learned from {some(absent)}, which this model may not see. "

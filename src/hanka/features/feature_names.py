@@ -6,8 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from hanka.features.inputs import DATE_PARTS, feature_names
 from hanka.schema.columns import CategoryColumn, Column
+
+DATE_PARTS = ("days since 1970", "month", "weekday", "day", "hour")
+TEXT_PARTS = ("length", "digits", "capitals")
+_PARTS = {"date": DATE_PARTS, "text": TEXT_PARTS, "photo": ()}
 
 
 @dataclass(frozen=True)
@@ -19,12 +22,18 @@ class FeatureNames:
 
     @classmethod
     def of(cls, columns: Sequence[Column]) -> Self:
-        """Name what `read_inputs` makes of `columns`."""
+        """Name the features that are made of `columns`."""
         categories = (c for c in columns if isinstance(c, CategoryColumn))
         levels: dict[str, Sequence[str]] = {
             c.name: ("blank", "another value", *c.levels) for c in categories
         }
-        return cls(feature_names(columns), levels)
+        parts = ((c.name, part) for c in columns for part in _PARTS.get(c.role, [""]))
+        return cls([f"{name}: {part}" if part else name for name, part in parts], levels)
+
+    @staticmethod
+    def width(column: Column) -> int:
+        """Count the features that are made of a column."""
+        return len(_PARTS.get(column.role, [""]))
 
     def equals(self, column: int, code: float, negated: bool = False) -> str:
         """Say that a category has a level, or for NaN, that a number is blank."""

@@ -11,10 +11,11 @@ import polars as pl
 
 from hanka import worker
 from hanka.arrays import Array, among
-from hanka.data.splitters import hash_texts
 from hanka.errors import OptionError
-from hanka.features.inputs import slots
 from hanka.features.pretrained import Embedding, Encoder
+from hanka.features.table_encoder import TableEncoder
+from hanka.hashing import hash_texts
+from hanka.imports import require
 from hanka.schema.columns import Column, TextColumn
 from hanka.table.raw import RawTable
 
@@ -46,7 +47,7 @@ class FineTunedEncoder(Encoder):
 
     def call(self, job: str, *arguments: object) -> list[Any]:
         """Run one of the jobs of `hanka.neural.masked_lm` with this network."""
-        worker.require("embed", "Language models are")
+        require("embed", "Language models are")
         return list(worker.call(f"hanka.neural.masked_lm:{job}", self, *arguments))
 
     def trained_on(self, table: RawTable) -> Array:
@@ -58,7 +59,7 @@ class FineTunedEncoder(Encoder):
         return np.asarray(np.any([np.zeros(len(table), bool), *seen], axis=0))
 
     def bound_to(self, columns: Sequence[Column]) -> list[Embedding]:
-        cells = [slot.cell for slot in slots(columns) if slot.column.role == "text"]
+        cells = [slot.cell for slot in TableEncoder(columns).slots if slot.column.role == "text"]
         if not cells:
             raise OptionError("There is no text to embed. Name some with --roles COL=text.")
         return [replace(self, column=cell or 0) for cell in cells]

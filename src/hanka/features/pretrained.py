@@ -21,6 +21,7 @@ from hanka import worker
 from hanka.arrays import Array
 from hanka.errors import HankaError
 from hanka.features.inputs import Inputs
+from hanka.imports import require
 from hanka.io.photos import digest
 from hanka.schema.columns import Column
 from hanka.table.raw import RawTable
@@ -148,5 +149,5 @@ def _open_cache() -> sqlite3.Connection:
 
 
 def _in_worker(job: str, *arguments: Any) -> Any:
-    worker.require("embed", "Encoders are")
+    require("embed", "Encoders are")
     return worker.call(f"hanka.neural.encoders:{job}", *arguments)

@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array
-from hanka.features.inputs import Inputs, slots
+from hanka.features.inputs import Inputs
+from hanka.features.table_encoder import TableEncoder
 from hanka.losses import Softmax, one_hot
 from hanka.schema.columns import CategoryColumn, Column
 from hanka.schema.target import Label, usual_labels
@@ -64,7 +65,7 @@ class Field:
 
 def own_values(columns: Sequence[Column], inputs: Inputs) -> Array:
     """Take one value for each column: of a date's parts, the days."""
-    return inputs.values[:, [slot.features.start for slot in slots(columns)]]
+    return inputs.values[:, [slot.features.start for slot in TableEncoder(columns).slots]]
 
 
 @dataclass(frozen=True)

@@ -1,83 +1,133 @@
-"""Read rows by columns that were settled on others, and gather what is odd in them."""
+"""A table's cells as `Inputs`, by columns that were settled on the training rows."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
 
+import numpy as np
 import polars as pl
 
-from hanka.errors import ColumnError, count, quote
-from hanka.features.inputs import Inputs, read_inputs
-from hanka.schema.columns import CategoryColumn, Column, DateColumn, NumberColumn
-from hanka.schema.roles import MOST_LEVELS
-from hanka.table.numbers import Parsed
+from hanka.arrays import Array
+from hanka.features.feature_names import FeatureNames
+from hanka.features.inputs import LARGEST, Inputs
+from hanka.hashing import hash_rows, hash_texts
+from hanka.io.photos import digest
+from hanka.schema.columns import (
+    CategoryColumn,
+    Column,
+    DateColumn,
+    NumberColumn,
+    PhotoColumn,
+    TextColumn,
+)
 from hanka.table.raw import RawTable
 
+_AT_ONCE = 8_192  # Rows that are turned from columns at a time, and stay in the cache.
 
-class Intake:
-    """Reads one table, whole or a batch at a time."""
+
+@dataclass(frozen=True)
+class ColumnSlot:
+    """Where one of the user's columns lies in `Inputs`."""
+
+    column: Column
+    features: slice
+    cell: int | None
+
+    def swap(self, inputs: Inputs, donors: Inputs) -> Inputs:
+        """Give each row this column's value in the same row of `donors`."""
+        values, cells = inputs.values.copy(), list(inputs.cells)
+        values[:, self.features] = donors.values[:, self.features]
+        if self.cell is not None:
+            cells[self.cell] = donors.cells[self.cell]
+        return Inputs(values, inputs.levels, cells=tuple(cells))
+
+
+class TableEncoder:
+    """Turns a table into numbers and codes. Texts and photos are kept as `cells`."""
 
     def __init__(self, columns: Sequence[Column]) -> None:
-        self._columns = {column.name: column for column in columns}
-        self._skipped: list[str] = []
-        self._strays: Counter[str] = Counter()
-        self._examples: dict[str, str] = {}
-        self._conventions: dict[str, str] = {}
+        self.columns = list(columns)
+        self.cell_columns = [c for c in columns if isinstance(c, TextColumn | PhotoColumn)]
 
-    def read(self, table: RawTable) -> Inputs:
-        """Read the next rows. Refuse them if a column of numbers or dates has turned into words."""
+    @cached_property
+    def names(self) -> FeatureNames:
+        """What each feature is called."""
+        return FeatureNames.of(self.columns)
 
-        def watch(column: Column, parsed: Parsed) -> None:
-            cells = table.column(column.name)
-            if not isinstance(column, CategoryColumn):
-                self._keep_convention(column, cells, parsed)
-            if len(parsed.strays):
-                self._count_strays(column, cells, parsed, table)
+    @cached_property
+    def slots(self) -> list[ColumnSlot]:
+        """Where each column lies among the features."""
+        found, start, cells = [], 0, count()
+        for column in self.columns:
+            end = start + FeatureNames.width(column)
+            cell = next(cells) if isinstance(column, TextColumn | PhotoColumn) else None
+            found.append(ColumnSlot(column, slice(start, end), cell))
+            start = end
+        return found
 
-        self._skipped += table.notes
-        return read_inputs(list(self._columns.values()), table, watch)
+    def transform(self, table: RawTable) -> Inputs:
+        """Read the rows."""
+        table.require([column.name for column in self.columns])
+        features: list[Array] = []
+        levels: list[int] = []
+        cells: list[pl.Series] = []
+        for i, column in enumerate(self.columns):
+            if isinstance(column, TextColumn | PhotoColumn):
+                cells.append(column.read(table.column(column.name), table))
+                parts = text_parts(cells[-1]) if isinstance(column, TextColumn) else []
+            else:
+                parsed = self._parse(i, column, table)
+                parts = date_parts(parsed) if isinstance(column, DateColumn) else [parsed]
+            features += parts
+            levels += [column.size if isinstance(column, CategoryColumn) else 0] * len(parts)
+        values = np.empty((len(table), len(features)))
+        for start in range(0, len(table) * bool(features), _AT_ONCE):
+            block = np.array([column[start : start + _AT_ONCE] for column in features], np.float64)
+            np.clip(block.T, -LARGEST, LARGEST, out=values[start : start + _AT_ONCE])
+        return Inputs(values, np.array(levels, np.intp), cells=tuple(cells))
 
-    @property
-    def notes(self) -> list[str]:
-        """What was skipped, and a note on each column that had cells which it does not know."""
-        notes = list(self._skipped)
-        for name, n in self._strays.items():
-            column, example = self._columns[name], self._examples[name]
-            what = f"read as blank among its {column.role}s"
-            if isinstance(column, CategoryColumn):
-                full = len(column.levels) >= MOST_LEVELS
-                what = "with a rare or unseen value" if full else "with an unseen value"
-            notes.append(f"Column {quote(name)} has {count(n, 'cell')} {what}, such as {example}.")
-        return notes
+    def blank(self, n: int) -> Inputs:
+        """Read n rows in which every cell is blank."""
+        frame = pl.DataFrame([pl.Series(c.name, [None] * n) for c in self.columns], height=n)
+        return self.transform(RawTable(frame=frame, reading={}, origin=""))
 
-    def _count_strays(
-        self, column: Column, cells: pl.Series, parsed: Parsed, table: RawTable
-    ) -> None:
-        example, where = quote(cells[int(parsed.strays[0])]), table.where(parsed.strays[0])
-        most = len(table) >= 5 and len(parsed.strays) > len(table) / 2
-        if most and column.role != "category" and cells.gather(parsed.strays).n_unique() > 1:
-            raise ColumnError(
-                f"Column {quote(column.name)} held {column.role}s in training, but {where} holds "
-                f"{example}, and most rows are like it. Check that it is the same column."
-            )
-        self._strays[column.name] += len(parsed.strays)
-        self._examples.setdefault(column.name, f"{example} in {where}")
+    def identifying(self, inputs: Inputs) -> Array:
+        """Gather all that a model sees of each row, with a hash for each text and each photo."""
+        contents = (
+            [path and digest(path) for path in cells]
+            if isinstance(column, PhotoColumn)
+            else cells.str.to_lowercase()
+            for column, cells in zip(self.cell_columns, inputs.cells, strict=True)
+        )
+        hashes = [(hash_texts(texts) >> np.uint64(24)).astype(float) for texts in contents]
+        return np.column_stack([inputs.values, *hashes]) if hashes else inputs.values
 
-    def _keep_convention(self, column: Column, cells: pl.Series, parsed: Parsed) -> None:
-        """Read later batches as earlier ones were, and stop if they show that it was wrong."""
-        if isinstance(column, DateColumn) and (found := parsed.convention):
-            self._columns[column.name], option = replace(column, order=found), "--dates"
-        elif isinstance(column, NumberColumn) and _has_marks(cells):
-            found = parsed.convention or "."
-            self._columns[column.name], option = replace(column, decimal=found), "--decimal"
-        else:
-            return
-        if (earlier := self._conventions.setdefault(column.name, found)) != found:
-            raise ColumnError(
-                f"Column {quote(column.name)} reads as {earlier!r} in early rows, and as {found!r} "
-                f"in later ones. Say which is meant with {option}."
-            )
+    def hashes(self, inputs: Inputs) -> Array:
+        """Hash all that a model sees of each row."""
+        return hash_rows(self.identifying(inputs))
+
+    def _parse(
+        self, i: int, column: NumberColumn | DateColumn | CategoryColumn, table: RawTable
+    ) -> Array:
+        return column.parse(table.column(column.name), table).values
 
 
-def _has_marks(cells: pl.Series) -> bool:
-    return cells.dtype == pl.String and bool(cells.str.contains("[.,]").any())
+def text_parts(texts: pl.Series) -> list[Array]:
+    """Measure `TEXT_PARTS`, which n-grams do not show: the log of each count."""
+    counts = (texts.str.len_chars(), *(texts.str.count_matches(p) for p in ("[0-9]", "[A-Z]")))
+    return [np.log1p(found.to_numpy()) for found in counts]
+
+
+def date_parts(seconds: Array) -> list[Array]:
+    """Split moments into `DATE_PARTS`. Monday is weekday 0.
+
+    >>> [part.item() for part in date_parts(np.array([86400 * 32.5]))]
+    [32.5, 2.0, 0.0, 2.0, 12.0]
+    """
+    days = seconds / 86400
+    whole = np.floor(np.nan_to_num(days)).astype(np.int64)
+    months = whole.astype("M8[D]").astype("M8[M]")
+    day = whole - months.astype("M8[D]").astype(np.int64) + 1
+    calendar = [months.astype(np.int64) % 12 + 1, (whole + 3) % 7, day]
+    return [days, *(np.where(np.isnan(days), np.nan, c) for c in calendar), seconds % 86400 / 3600]

@@ -8,9 +8,10 @@ import scipy
 
 from hanka.arrays import Array
 from hanka.errors import OptionError
-from hanka.features.inputs import Inputs, cell_roles
+from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import leading_directions
 from hanka.features.pretrained import Embedding, Encoder
+from hanka.features.table_encoder import TableEncoder
 from hanka.features.tfidf import Vocabulary
 from hanka.schema.columns import Column
 
@@ -28,15 +29,15 @@ class Blocks:
     components: Array | None = None
     """The embeddings' leading directions, which become columns for the other families."""
 
-    def __call__(self, inputs: Inputs) -> Inputs:
-        """Add the blocks."""
+    def __call__(self, inputs: Inputs, vectors: Array | None = None) -> Inputs:
+        """Add the blocks. `vectors` are the rows' embeddings, if they are at hand."""
         if self.vocabularies:
             first, *others = (words(inputs.cells[words.column]) for words in self.vocabularies)
             inputs = replace(
                 inputs, sparse=scipy.sparse.hstack([first, *others], "csr") if others else first
             )
         if self.encoders:
-            vectors = np.hstack([encoder.vectors(inputs) for encoder in self.encoders])
+            vectors = _embedded(self.encoders, inputs) if vectors is None else vectors
             inputs = replace(inputs, embedded=vectors).with_numbers(
                 vectors.astype(float) @ np.asarray(self.components)
             )
@@ -51,18 +52,18 @@ def fit_blocks(
     *,
     whole: bool,
     quick: bool,
-) -> Blocks:
-    """Learn the blocks from the inputs alone.
+) -> tuple[Blocks, Inputs]:
+    """Learn the blocks from the inputs alone, and add them to those.
 
     A model that `embed` names is for the photos if there are any, and else for the text. Unless
     the embeddings are to be `whole` among the columns, only their leading components join those.
     """
-    roles = cell_roles(columns)
+    roles = [column.role for column in TableEncoder(columns).cell_columns]
     texts = [i for i, role in enumerate(roles) if role == "text"]
     most = min(_MOST_GRAMS, _MOST_WEIGHTS // outputs) // max(len(texts), 1)
     vocabularies = tuple(Vocabulary.fit(i, inputs.cells[i], most) for i in texts)
     if not embed:
-        return Blocks(vocabularies)
+        return (blocks := Blocks(vocabularies)), blocks(inputs)
     if isinstance(embed, Embedding):
         encoders = tuple(embed.bound_to(columns))
     elif roles:
@@ -72,6 +73,10 @@ def fit_blocks(
         )
     else:
         raise OptionError("There is no text or photo to embed. Name one with --roles COL=text.")
-    vectors = np.hstack([encoder.vectors(inputs) for encoder in encoders])
+    vectors = _embedded(encoders, inputs)
     directions = np.eye(vectors.shape[1]) if whole else leading_directions(vectors, _COMPONENTS)
-    return Blocks(vocabularies, encoders, directions)
+    return (blocks := Blocks(vocabularies, encoders, directions)), blocks(inputs, vectors)
+
+
+def _embedded(encoders: Sequence[Embedding], inputs: Inputs) -> Array:
+    return np.hstack([encoder.vectors(inputs) for encoder in encoders])

@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array
-from hanka.errors import FileError, count, quote
+from hanka.errors import FileError, quote
 from hanka.io.header import Row, find_header, holds_values, is_value
+from hanka.messages import message
 from hanka.table import limits, numbers
 from hanka.table.raw import RawTable, Reading, distinct_names, fold
 
@@ -63,16 +64,16 @@ def find_tables(
         if not before:
             header, start = _header(grid, used, reading.get("header_row"), expected, origin)
             top = used[start - 1] if start else used[0]
-            skipped["above the table"] = start - (header is not None)
+            skipped["reading.skipped_above"] = start - (header is not None)
 
         body, bottom = used[start:], whole.height
         if following is None:
             body = body[: _find_end(grid, body, filled)]
             bottom = body[-1] + 1 if len(body) else used.max(initial=-1) + 1
         repeats = _rows_equal_to(header, grid, body) if header else body[:0]
-        skipped["left empty"] += int((filled[top:bottom] == 0).sum())
-        skipped["repeating the header"] += len(repeats)
-        skipped["below the table"] += len(used) - start - len(body)
+        skipped["reading.skipped_empty"] += int((filled[top:bottom] == 0).sum())
+        skipped["reading.skipped_header"] += len(repeats)
+        skipped["reading.skipped_below"] += len(used) - start - len(body)
         body = np.setdiff1d(body, repeats, assume_unique=True) if len(repeats) else body
 
         contiguous = len(body) and body[-1] - body[0] + 1 == len(body)
@@ -120,9 +121,8 @@ def _header(
 
 
 def _notes(skipped: Counter[str], header: Row | None) -> tuple[str, ...]:
-    notes = [f"Skipped {count(n, 'row')} {where}." for where, n in skipped.items() if n]
-    unnamed = "There is no header, so columns are numbered from 0; --header-row 1 overrides."
-    return (*notes, *[unnamed] * (header is None))
+    notes = [message(code, n=n) for code, n in skipped.items() if n]
+    return (*notes, message("reading.no_header")) if header is None else tuple(notes)
 
 
 def _find_end(grid: pl.DataFrame, body: Array, filled: Array) -> int:

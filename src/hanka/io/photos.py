@@ -6,18 +6,17 @@ from pathlib import Path
 
 import polars as pl
 
-from hanka.errors import FileError, count
-from hanka.files import files_under
+from hanka.errors import FileError
+from hanka.messages import message
 from hanka.table.raw import RawTable, Reading
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
 PATH, LABEL = "photo", "label"
 
 
-def read_photos(path: Path, reading: Reading) -> RawTable:
-    """List one photo, or all under a folder, with the first folder of each as its label."""
+def read_photos(path: Path, files: list[Path], reading: Reading) -> RawTable:
+    """List the photos among the `files` at a path, with the first folder of each as its label."""
     root = path if path.is_dir() else path.parent
-    files = files_under(path) if path.is_dir() else [path]
     found = [file.relative_to(root) for file in files if file.suffix.lower() in SUFFIXES]
     if not found:
         raise FileError(f"{path} is a folder with no photos and no Parquet files. Give a file.")
@@ -30,13 +29,14 @@ def read_photos(path: Path, reading: Reading) -> RawTable:
     except (UnicodeError, TypeError):
         raise FileError(f"A name under {path} is not valid Unicode. Rename it.") from None
     others = len(files) - len(found)
-    notes = (f"Skipped {count(others, 'file')} with no ending of a photo.",) * bool(others)
+    notes = (message("reading.not_photos", n=others),) if others else ()
     return RawTable(
         frame=frame,
         reading=reading,
         origin=f"{path.resolve().name} (photos)",
         notes=notes,
         folder=root,
+        target=LABEL if path.is_dir() else None,
     )
 
 

@@ -41,23 +41,7 @@ def find_parquet(source: Source) -> Parquet | None:
     if not isinstance(source, str | os.PathLike):
         return None
     with _reading(path := Path(source).expanduser()):
-        if not path.is_dir():
-            return Parquet.of(path, [path]) if _magic(path) == parquet.MAGIC else None
-        files = files_under(path)
-        if any(file.suffix.lower() in photos.SUFFIXES for file in files):
-            return None
-        parts = [
-            file for file in files
-            if file.suffix.lower() in parquet.SUFFIXES
-            and not any(name.startswith("_") for name in file.relative_to(path).parts)
-        ]  # fmt: skip
-        return Parquet.of(path, parts) if parts else None
-
-
-def is_photo_folder(source: Source) -> bool:
-    """Say whether `source` is the path of a folder, other than one of Parquet files."""
-    is_folder = isinstance(source, str | os.PathLike) and os.path.isdir(os.path.expanduser(source))
-    return is_folder and find_parquet(source) is None
+        return _parquet_among(path, _files_at(path))
 
 
 def read_lines(path: FilePath, reading: Reading) -> list[str]:
@@ -90,12 +74,12 @@ def _open_path(
     """Go by what the file holds: people rename files, and programs save text as `.xls`."""
     if whole:
         limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes")
-    if (found := find_parquet(path)) is not None:
+    if (found := _parquet_among(path, files := _files_at(path))) is not None:
         if whole:
             return iter([found.read(reading)])
         return (found.read_piece(piece, reading) for piece in found.pieces())
     if path.is_dir() or path.suffix.lower() in photos.SUFFIXES:
-        return iter([photos.read_photos(path, reading)])
+        return iter([photos.read_photos(path, files, reading)])
     if _magic(path) in _WORKBOOKS:
         tables = [late("hanka.io.excel").read_workbook(path, reading, expected)]
     elif path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
@@ -103,6 +87,23 @@ def _open_path(
     else:
         tables = late("hanka.io.delimited").read_delimited(path, reading, expected, whole)
     return (replace(table, folder=path.parent) for table in tables)
+
+
+def _files_at(path: Path) -> list[Path]:
+    return files_under(path) if path.is_dir() else [path]
+
+
+def _parquet_among(path: Path, files: list[Path]) -> Parquet | None:
+    if not path.is_dir():
+        return Parquet.of(path, files) if _magic(path) == parquet.MAGIC else None
+    if any(file.suffix.lower() in photos.SUFFIXES for file in files):
+        return None
+    parts = [
+        file for file in files
+        if file.suffix.lower() in parquet.SUFFIXES
+        and not any(name.startswith("_") for name in file.relative_to(path).parts)
+    ]  # fmt: skip
+    return Parquet.of(path, parts) if parts else None
 
 
 def _magic(path: Path) -> bytes:

@@ -14,9 +14,8 @@ from hanka.features.inputs import Inputs
 from hanka.imports import late
 from hanka.learners.family import Budget, Family, Path, Predictor, has_levelled_off, pooled_risk
 from hanka.learners.trees import Trees
-from hanka.losses import Absolute, Logistic, Softmax, Squared
+from hanka.losses import Softmax
 
-_OBJECTIVES = {Squared: "l2", Absolute: "l1", Logistic: "binary", Softmax: "multiclass"}
 _RATE = 0.08
 _MOST_ROUNDS = 1_200  # At that rate.
 VAST = 100_000  # Rows from which there are half as many, so that time keeps step with the rows.
@@ -114,16 +113,17 @@ class Boosting(Family):
     def parameters(self, data: Dataset) -> dict[str, Any]:
         """Choose LightGBM's parameters."""
         n, d = data.size, data.inputs.values.shape[1]
+        classes = data.y.shape[1] if isinstance(data.loss, Softmax) else 1
         many = data.y.shape[1] > 2 * _FEW_OUTPUTS
         return {
-            "objective": _OBJECTIVES[type(data.loss)],
-            "num_class": data.y.shape[1] if isinstance(data.loss, Softmax) else 1,
+            "objective": data.loss.name,
+            "num_class": classes,
             "learning_rate": _RATE * self._pace(data),
             "num_leaves": int(np.clip(np.sqrt(n) / 4, 6, 128)),
             "min_data_in_leaf": int(np.clip(n // 150, 1, 10)),
             "min_data_in_bin": 1 if n < 1000 else 3,
             "lambda_l2": 0.1 if many else 1.0,
-            "max_delta_step": 2 if many and data.loss.for_classes else 0,
+            "max_delta_step": 2 if many and classes > 1 else 0,
             "feature_fraction": min(1 if self.random_cuts or d < 5 else 0.7, max(100 / d, 0.1)),
             "max_bin": 255 if d < 200 else 63,
             "feature_fraction_bynode": 0.5 if self.random_cuts or many else 0.7,

@@ -1,70 +1,35 @@
-"""Rows with no label, or only a set of candidates, and how classes are shared out among them."""
-
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
+"""How classes are shared out among rows that have no label, or only a set of candidates."""
 
 import numpy as np
 
 from hanka.arrays import Array, Rows
-from hanka.features.inputs import Inputs
-
-if TYPE_CHECKING:
-    from hanka.data.dataset import Dataset
+from hanka.data.dataset import Dataset, Unlabelled
 
 _FIRMNESS = 0.7  # At 1, shares would match the prior exactly, though it is only an estimate.
 
 
-@dataclass(frozen=True)
-class Unlabelled:
-    """Rows that teach, but never test."""
+def balanced(rows: Unlabelled, odds: Array, prior: Array) -> Array:
+    """Turn odds into probabilities of the allowed classes, with shares pulled to the prior.
 
-    inputs: Inputs
-    allowed: Array
-    """Shape (rows, classes): the classes that each may have. For numbers, one column of True."""
-
-    @staticmethod
-    def of(data: "Dataset") -> "Unlabelled":
-        """Get a data set's unlabelled rows."""
-        assert data.unlabelled is not None
-        return data.unlabelled
-
-    def __len__(self) -> int:
-        return len(self.inputs)
-
-    @cached_property
-    def unrestricted(self) -> Array:
-        """Marks the rows of which nothing is known."""
-        return np.asarray(self.allowed.all(axis=1))
-
-    def after(self, data: "Dataset") -> Inputs:
-        """Put these rows after the labelled ones."""
-        return data.inputs.followed_by(self.inputs)
-
-    def balanced(self, odds: Array, prior: Array) -> Array:
-        """Turn odds into probabilities of the allowed classes, with shares pulled to the prior.
-
-        This is Sinkhorn's scaling of the columns, damped. Rows with candidates are no fair sample,
-        so they have no say in it. Shapes: odds (rows, ..., k), prior (..., k).
-        """
-        allowed = self.allowed.reshape(len(self), *[1] * (odds.ndim - 2), -1)
-        odds = (odds + np.float32(1e-20)) * allowed
-        free = odds[self.unrestricted][:: len(self) // 5_000 + 1]
-        factors = np.ones(odds.shape[1:], odds.dtype)
-        for _ in range(15 if len(free) else 0):
-            totals = np.einsum("n...k,...k->n...", free, factors)
-            shares = np.einsum("n...k,n...->...k", free, 1 / totals) * factors / len(free)
-            factors = np.clip((factors * prior / (shares + 1e-9)) ** _FIRMNESS, 1e-6, 1e6).astype(
-                odds.dtype
-            )
-        odds *= factors
-        return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+    This is Sinkhorn's scaling of the columns, damped. Rows with candidates are no fair sample,
+    so they have no say in it. Shapes: odds (rows, ..., k), prior (..., k).
+    """
+    allowed = rows.allowed.reshape(len(rows), *[1] * (odds.ndim - 2), -1)
+    odds = (odds + np.float32(1e-20)) * allowed
+    free = odds[rows.unrestricted][:: len(rows) // 5_000 + 1]
+    factors = np.ones(odds.shape[1:], odds.dtype)
+    for _ in range(15 if len(free) else 0):
+        totals = np.einsum("n...k,...k->n...", free, factors)
+        shares = np.einsum("n...k,n...->...k", free, 1 / totals) * factors / len(free)
+        factors = np.clip((factors * prior / (shares + 1e-9)) ** _FIRMNESS, 1e-6, 1e6).astype(
+            odds.dtype
+        )
+    odds *= factors
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
 
-def class_prior(data: "Dataset", rows: Rows) -> Array:
+def class_prior(data: Dataset, rows: Rows) -> Array:
     """Estimate the classes' shares, drawn towards even ones as far as chance explains the rest."""
-    if not data.loss.for_classes:
-        return np.ones(1)
     n, k = len(rows), data.columns.shape[1]
     shares = (data.columns[rows].sum(axis=0) + 0.5) / (n + k / 2)
     pearson = n * k * np.square(shares - 1 / k).sum()

@@ -12,7 +12,7 @@ from hanka.data.dataset import Dataset
 from hanka.features.feature_names import FeatureNames
 from hanka.features.inputs import Inputs
 from hanka.learners.summary import ModelSummary
-from hanka.losses import ClassLoss, Loss
+from hanka.losses import Loss
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -147,6 +147,10 @@ class Family(ABC):
         """Say whether a split's scores are the same when it is run without the others."""
         return False
 
+    def view_of(self, data: Dataset) -> Dataset:
+        """Hide the sparse columns, unless it takes them."""
+        return data if self.takes_sparse or data.inputs.sparse is None else data.dense
+
     def declines(self, data: Dataset) -> str | None:
         """Say why this family cannot learn from `data`, before anything is allocated."""
         return "it needs classes" if self.needs_classes and not data.loss.for_classes else None
@@ -174,7 +178,7 @@ class Family(ABC):
 
     def neutral(self, data: Dataset) -> float:
         """Find the score that favours no class."""
-        return 0.5 if self.output == "means" and data.loss.for_classes else 0.0
+        return data.loss.midpoint if self.output == "means" else 0.0
 
 
 def pooled_risk(data: Dataset, splits: Sequence[Split], scores: Sequence[Array]) -> Array:
@@ -190,8 +194,6 @@ def has_levelled_off(risks: Sequence[float], least: int) -> bool:
 
 def scores_of_means(loss: Loss, means: Array) -> Array:
     """Score averages of targets. A class that no row in an average has is unlikely, no more."""
-    if not isinstance(loss, ClassLoss):
-        return means
     return loss.scores(means, floor=0.02 / max(means.shape[-1], 2) ** 0.6)
 
 

@@ -17,7 +17,6 @@ from hanka.features.inputs import Inputs
 from hanka.imports import late
 from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor
 from hanka.learners.summary import ModelSummary
-from hanka.losses import ClassLoss
 
 _FAN = 2**12  # More than the branches of any node.
 _BLANK = 2  # The branch of a blank number; 0 is up to the threshold, and 1 is above it.
@@ -187,10 +186,9 @@ def _grow(
 def _values(data: Dataset, totals: Array) -> tuple[Array, Array]:
     """Turn nodes' sums into their scores and shares. A small node is less sure of its class."""
     weights, k = totals[:, -1:], data.y.shape[1]
-    half = 0.5 * data.weights.mean() if data.loss.for_classes else 0
+    half = data.loss.pseudo_count * data.weights.mean()
     means = (totals[:, -k - 1 : -1] + half) / (weights + half * max(k, 2))
-    scores = data.loss.scores(means) if isinstance(data.loss, ClassLoss) else means
-    return scores, weights[:, 0] / weights[0, 0]
+    return data.loss.scores(means), weights[:, 0] / weights[0, 0]
 
 
 def _refilled(tree: Tree, data: Dataset, rows: Rows) -> Tree:

@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 import scipy
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Split, squared_distances
 from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Components, Embedded, Encoding
@@ -177,14 +177,9 @@ class Kernel(Family):
 
 
 def distances(A: Array, B: Array) -> Array:
-    """Measure from each row of A to each row of B with one product, in the precision of A."""
-    origin = B.mean(axis=0, dtype=A.dtype)
-    A, B = A - origin, B - origin
-    left = np.column_stack(
-        [-2 * A, np.square(A).sum(axis=1) + _SOFTENING, np.ones(len(A), A.dtype)]
-    )
-    squares = left @ np.column_stack([B, np.ones(len(B), B.dtype), np.square(B).sum(axis=1)]).T
-    return np.asarray(np.sqrt(np.abs(squares, out=squares), out=squares))
+    """Measure from each row of A to each row of B, in the precision of A."""
+    squares = squared_distances(A, B, _SOFTENING)
+    return np.asarray(np.sqrt(squares, out=squares))
 
 
 def decay(D: Array, power: int = 1) -> Array:

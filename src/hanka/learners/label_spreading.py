@@ -6,7 +6,7 @@ scores held-out rows just as it will new ones.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,9 @@ from hanka.arrays import Array, Rows, Split
 from hanka.data.dataset import Dataset
 from hanka.features.projections import space
 from hanka.imports import late
-from hanka.learners.class_balance import Unlabelled, class_prior
+from hanka.learners.class_balance import balanced, class_prior
 from hanka.learners.family import Budget, Family, Path, Predictor
-from hanka.learners.kernel import Expert, Kernel
+from hanka.learners.kernel import Kernel
 from hanka.losses import Squared
 
 _NEIGHBOURS = 15
@@ -39,44 +39,40 @@ class Spreading(Family):
     takes_sparse = True
 
     def declines(self, data: Dataset) -> str | None:
-        cells = 3 * 6 * data.columns.shape[1] * (len(data) + len(Unlabelled.of(data)))
+        cells = 3 * 6 * data.columns.shape[1] * (len(data) + len(data.pool))
         return "there are too many classes and rows" if cells > 3 * _MOST_CELLS else None
 
     def path(
         self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
     ) -> Path:
-        rounds = tuple(map(int, settings)) or ((1, 3, 8) if data.loss.for_classes else (1,))
-        pool, n, k = Unlabelled.of(data), len(data), data.y.shape[1]
-        encoding = space(everything := pool.after(data), len(data.names))
+        usual, guess = ((1, 3, 8), _classes) if data.loss.for_classes else ((1,), _means)
+        rounds = tuple(map(int, settings)) or usual
+        pool, n, k = data.pool, len(data), data.y.shape[1]
+        encoding = space(everything := data.inputs_and_pool, len(data.names))
         X = encoding(everything)
         graph, near = neighbour_graph(X)
         width = np.clip(2 * near / (np.sqrt(2 * X.var(axis=0).sum()) + 1e-12), 0.02, 0.8)
 
         def spread(train: Rows) -> Array:
-            found = dict(enumerate(_rounds(graph, data, train, max(rounds), budget), 1))
+            found = dict(enumerate(guess(graph, data, train, max(rounds), budget), 1))
             return np.hstack([found[count][:, -k:] for count in rounds])
 
         guesses = np.hstack(budget.map(spread, [*(train for train, _ in splits), np.arange(n)]))
-        job = Dataset(pool.inputs, guesses, np.ones(len(pool)), Squared(), data.seed)
+        taught = Dataset(pool.inputs, guesses, np.ones(len(pool)), Squared(), data.seed)
         student = Kernel(view="components", width=float(width)).solve(
-            job, (encoding, X[n:]), np.arange(len(pool)), [_PENALTY], budget
+            taught, (encoding, X[n:]), np.arange(len(pool)), [_PENALTY], budget
         )
         scores = student.at(X[:n] @ student.stretch).reshape(n, -1, len(rounds), k)
 
         def refit(setting: float) -> Predictor:
             start = (len(splits) * len(rounds) + rounds.index(int(setting))) * k
-            own = slice(start, start + k)
-            experts = tuple(Expert(e.members, e.weights[:, own].copy()) for e in student.experts)
-            return replace(student, experts=experts, offset=student.offset[own])
+            return student.outputs(start, k)
 
         tested = [scores[test, i].swapaxes(0, 1) for i, (_, test) in enumerate(splits)]
         return Path(rounds, tested, refit=refit)
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
-        known = replace(
-            data, inputs=data.inputs.take(rows), y=data.y[rows], weights=data.weights[rows]
-        )
-        refit = self.path(known, [], budget, [setting]).refit
+        refit = self.path(data.take(rows), [], budget, [setting]).refit
         assert refit
         return refit(setting)
 
@@ -111,16 +107,17 @@ def diffuse(graph: Any, seeds: Array, reach: float, steps: int) -> Array:
     return found
 
 
-def _rounds(graph: Any, data: Dataset, train: Rows, count: int, budget: Budget) -> Iterator[Array]:
-    """Guess the unlabelled rows' targets from the labels of `train`, again and again."""
-    pool, n, known = Unlabelled.of(data), len(data), data.columns[train]
-    if not data.loss.for_classes:  # The mean of the labels that reach each row.
-        seeds = np.zeros((graph.shape[0], known.shape[1] + 1))
-        seeds[train] = np.column_stack([known, np.ones(len(train))])
-        found = diffuse(graph, seeds, 0.9, 30)[n:]
-        yield from [found[:, :-1] / (found[:, -1:] + 1e-20)] * count
-        return
+def _means(graph: Any, data: Dataset, train: Rows, count: int, budget: Budget) -> Iterator[Array]:
+    """Guess each unlabelled row's numbers, as the mean of the labels that reach it."""
+    seeds = np.zeros((graph.shape[0], data.y.shape[1] + 1))
+    seeds[train] = np.column_stack([data.y[train], np.ones(len(train))])
+    found = diffuse(graph, seeds, 0.9, 30)[len(data) :]
+    yield from [found[:, :-1] / (found[:, -1:] + 1e-20)] * count
 
+
+def _classes(graph: Any, data: Dataset, train: Rows, count: int, budget: Budget) -> Iterator[Array]:
+    """Guess the unlabelled rows' classes from the labels of `train`, again and again."""
+    pool, n, known = data.pool, len(data), data.columns[train]
     seeds, prior = np.zeros((graph.shape[0], known.shape[1])), class_prior(data, train)
     seeds[train] = known
     seeds[n:] = pool.allowed * (~pool.unrestricted / pool.allowed.sum(axis=1) ** 2)[:, None]
@@ -128,7 +125,7 @@ def _rounds(graph: Any, data: Dataset, train: Rows, count: int, budget: Budget) 
     for _ in range(count):
         budget.check()
         odds = found[n:] / (found[n:].max(axis=1, keepdims=True) + 1e-30)
-        seeds[n:] = pool.balanced(odds**2, prior)
+        seeds[n:] = balanced(pool, odds**2, prior)
         roots = np.cbrt(seeds[n:], dtype=np.float32)  # So that the student learns runners-up too.
         yield roots - roots.mean(axis=1, keepdims=True) + 1 / len(prior)
         found = diffuse(graph, seeds, 0.9, 8)

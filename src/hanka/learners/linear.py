@@ -159,7 +159,7 @@ class Additive(Penalised):
 
     def cost(self, data: Dataset) -> Cost:
         p, k = max(len(data.inputs.levels), 50), data.y.shape[1]
-        return Cost(p * (3e-7 * k if data.loss.for_classes else 4e-8 + 4e-11 * p), 12 * p + 200 * k)
+        return Cost(p * (3e-7 * k if self._loss(data) else 4e-8 + 4e-11 * p), 12 * p + 200 * k)
 
     def _encoded(self, data: Dataset) -> tuple[Encoding, Array]:
         n, d = data.size, data.inputs.values.shape[1]

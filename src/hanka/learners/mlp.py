@@ -11,6 +11,7 @@ from hanka.arrays import Array, Rows, Split, forward
 from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Encoding, Joined, Splines
+from hanka.imports import require
 from hanka.learners.family import (
     Budget,
     Cost,
@@ -93,7 +94,7 @@ class MultilayerPerceptron(Family):
         return Cost(1e-5, 16 * p)  # Its steps are capped, so only memory grows.
 
     def declines(self, data: Dataset) -> str | None:
-        worker.require("neural", f"{self.name} needs PyTorch, which is")
+        require("neural", f"{self.name} needs PyTorch, which is")
         return super().declines(data) or (None if data.scaled[1].size else "no column varies")
 
     def path(

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hanka.arrays import Array, Rows, Split
-from hanka.data.dataset import Dataset
-from hanka.learners.class_balance import Unlabelled, class_prior
+from hanka.data.dataset import Dataset, Unlabelled
+from hanka.learners.class_balance import balanced, class_prior
 from hanka.learners.family import Budget, Cost, Family, Path, Predictor, Setting
-from hanka.losses import decide, for_classes, softmax
+from hanka.losses import decide, encode_classes, softmax
 
 _SHARES = (0.3, 0.6, 0.85)  # Of each class's unlabelled rows, taken in each round.
 _MOST_ROWS = 6_000
@@ -37,8 +37,8 @@ class PseudoLabels(Family):
     def path(
         self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
     ) -> Path:
-        rounds = tuple(map(int, settings)) or ((2, 3) if data.loss.for_classes else (1,))
         training = _SelfTraining(self, data, budget)
+        rounds = tuple(map(int, settings)) or training.rounds
         runs = budget.map(lambda split: training.run(split[0], max(rounds)), splits)
         scores = [
             np.array([run[count].scores(data.inputs.take(test)) for count in rounds])
@@ -57,14 +57,19 @@ class _SelfTraining:
     """Labelled and unlabelled rows as one table, encoded once for every round and split."""
 
     def __init__(self, family: PseudoLabels, data: Dataset, budget: Budget) -> None:
-        pool = Unlabelled.of(data)
+        pool = data.pool
         kept = np.flatnonzero(~pool.unrestricted | (np.cumsum(pool.unrestricted) <= _MOST_ROWS))
         self.pool = Unlabelled(pool.inputs.take(kept), pool.allowed[kept])
         self.family, self.data, self.budget = family, data, budget
-        n = len(data) + len(kept)
+        # Numbers are all taken as they are given, in one round.
+        self.rounds: tuple[int, ...]
+        self.rounds, self.label = (
+            ((2, 3), self._surest) if data.loss.for_classes else ((1,), _every)
+        )
+        n, k = len(data) + len(kept), data.y.shape[1]
         self.all = replace(
-            data, inputs=self.pool.after(data), y=np.resize(data.y, (n, data.y.shape[1])),
-            weights=np.append(data.weights, np.ones(len(kept))), unlabelled=None,
+            data, inputs=data.inputs.followed_by(self.pool.inputs), unlabelled=None,
+            y=np.resize(data.y, (n, k)), weights=np.append(data.weights, np.ones(len(kept))),
         )  # fmt: skip
 
     def run(self, train: Rows, rounds: int) -> list[Predictor]:
@@ -73,24 +78,26 @@ class _SelfTraining:
         found = [student.fit(data, train, self.family.at, self.budget)]
         for i in range(rounds):
             self.budget.check()
-            y, chosen = found[-1].scores(self.pool.inputs), np.arange(len(self.pool))
-            if data.loss.for_classes:
-                share = _SHARES[min(i, len(_SHARES) - 1)]
-                y, chosen = self._label(y - student.neutral(data), class_prior(data, train), share)
+            z = found[-1].scores(self.pool.inputs) - student.neutral(data)
+            y, chosen = self.label(z, train, _SHARES[min(i, len(_SHARES) - 1)])
             taught = self.all.relabelled(np.vstack([data.y, y]))
             rows = np.append(train, n + chosen)
             found.append(student.fit(taught, rows, self.family.at, self.budget))
         return found
 
-    def _label(self, z: Array, prior: Array, share: float) -> tuple[Array, Rows]:
-        """Give each row a class, and choose the surest of each class, and all with candidates."""
-        z = z if z.shape[1] > 1 else np.hstack([-z, z])
+    def _surest(self, z: Array, train: Rows, share: float) -> tuple[Array, Rows]:
+        """Give each row a class. Choose the surest of each class, and all with candidates."""
+        z, prior = z if z.shape[1] > 1 else np.hstack([-z, z]), class_prior(self.data, train)
         lead = (z.max(axis=1) - z.mean(axis=1)).mean()
-        p = self.pool.balanced(softmax(2 * _SHARPNESS * z / (lead or 1)), prior)
+        p = balanced(self.pool, softmax(2 * _SHARPNESS * z / (lead or 1)), prior)
         labels, chosen = decide(p), ~self.pool.unrestricted
         sure = np.diff(np.log(np.sort(p, axis=1)[:, -2:] + 1e-30))[:, 0]
         for label in range(len(prior)):
             rows = np.flatnonzero((labels == label) & self.pool.unrestricted)
             quota = share * min(len(rows), 1.5 * prior[label] * self.pool.unrestricted.sum())
             chosen[rows[np.argsort(-sure[rows], kind="stable")[: round(quota)]]] = True
-        return for_classes(labels, len(prior))[1], np.flatnonzero(chosen)
+        return encode_classes(labels, len(prior)), np.flatnonzero(chosen)
+
+
+def _every(z: Array, train: Rows, share: float) -> tuple[Array, Rows]:
+    return z, np.arange(len(z))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Split, squared_distances
 from hanka.data.dataset import Dataset
 from hanka.errors import OptionError
 from hanka.features.inputs import Inputs
@@ -194,9 +194,5 @@ class KernelSupportVectors(_Gaussian):
 
 def gaussian(A: Array, B: Array, gamma: float) -> Array:
     """Compare each row of A with each row of B."""
-    origin = B[:100].sum(axis=0, dtype=np.float64) / max(len(B[:100]), 1)
-    A, B = A - origin, B - origin
-    K = (2 * gamma * A) @ B.T
-    K -= gamma * np.square(A).sum(axis=1)[:, None]
-    K -= gamma * np.square(B).sum(axis=1)
-    return np.asarray(np.exp(np.minimum(K, 0, out=K), out=K))
+    K = squared_distances(A.astype(np.float64), B)
+    return np.asarray(np.exp(np.multiply(K, -gamma, out=K), out=K))

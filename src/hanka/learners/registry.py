@@ -1,5 +1,8 @@
 """Every family that can be asked for by name."""
 
+from collections.abc import Sequence
+from typing import TypeAlias
+
 from hanka.errors import check_choice
 from hanka.learners.bayesian import Bayesian
 from hanka.learners.boosting import Boosting
@@ -17,6 +20,8 @@ from hanka.learners.rbf_kernel import KernelRidge, KernelSupportVectors
 from hanka.learners.rules import Rules
 from hanka.learners.svm import SupportVectors
 
+Learners: TypeAlias = str | Family | Sequence[str | Family] | None
+
 FAMILIES: dict[str, Family] = {
     family.name: family
     for family in (
@@ -26,6 +31,11 @@ FAMILIES: dict[str, Family] = {
     )
 }  # fmt: skip
 FAMILIES |= {"averaged_perceptron": Perceptron(averaged=True), "counts_bayes": NaiveBayes("counts")}
+
+
+def find_families(given: Learners) -> dict[str, Family]:
+    """Take one family or name of one, or several, or none."""
+    return dict(map(find_family, [given] if isinstance(given, str | Family) else given or []))
 
 
 def find_family(learner: str | Family) -> tuple[str, Family]:

@@ -18,7 +18,6 @@ from hanka.features.feature_names import FeatureNames
 from hanka.features.inputs import Inputs
 from hanka.learners.family import Budget, Family, Path, Predictor
 from hanka.learners.summary import ModelSummary
-from hanka.losses import ClassLoss
 from hanka.schema.columns import CategoryColumn
 
 _POSITIVE = [float(f"{digits}e{power}") for power in range(-7, 11) for digits in range(10, 100)]
@@ -191,7 +190,6 @@ def _best(data: Dataset, bins: list[_Bins], rows: Rows, length: int, budget: Bud
 
     sides = np.maximum([totals - inside, inside], 0) + weights.mean() / 2
     means = (sides / sides.sum(axis=1, keepdims=True))[:, -data.y.shape[1] :]
-    assert isinstance(data.loss, ClassLoss)
     columns, comparisons, values = np.array(conditions).reshape(-1, 3).T
     share = float(inside.sum() / totals.sum())
     return Conjunction(

@@ -11,7 +11,7 @@ from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Encoding, Scaled
 from hanka.features.projections import Centred, Projected, Topics, space
-from hanka.learners.class_balance import Unlabelled, class_prior
+from hanka.learners.class_balance import class_prior
 from hanka.learners.family import Budget
 from hanka.learners.mlp import Checkpoint, MultilayerPerceptron, TrainingJob, in_worker
 
@@ -29,8 +29,8 @@ class Pool:
     radius: float
     """How far to push the rows adversarially, if there are no copies."""
     allowed: Array
-    priors: Array
-    """For each split, the share of each class."""
+    priors: Array | None
+    """For each split, the share of each class. Without classes, there is only consistency."""
     consistency: float
     entropy: float
     balance: float
@@ -45,7 +45,7 @@ class SemiSupervisedMLP(MultilayerPerceptron):
     entropy: float = 0.0
 
     def _job(self, data: Dataset, splits: Sequence[Split]) -> tuple[Encoding, TrainingJob]:
-        rows = Unlabelled.of(data).after(data)
+        rows = data.inputs_and_pool
         points = (inner := space(rows, len(data.names)))(rows)
         encoding = Centred(inner, points.mean(axis=0), float(points.var(axis=0).mean() ** 0.5 or 1))
         steps = 8 * int(np.clip(len(rows) // 25, 75, 250))
@@ -58,8 +58,11 @@ class SemiSupervisedMLP(MultilayerPerceptron):
     def _train(
         self, job: TrainingJob, data: Dataset, encoding: Encoding, budget: Budget
     ) -> list[Checkpoint]:
-        rows, rng = Unlabelled.of(data), np.random.default_rng(data.seed)
-        copies = _perturbed(rows.inputs, encoding, _SWAPPED * data.loss.for_classes, rng)
+        rows, rng = data.pool, np.random.default_rng(data.seed)
+        swap, priors = 0.0, None
+        if data.loss.for_classes:
+            swap, priors = _SWAPPED, np.array([class_prior(data, train) for train, _ in job.splits])
+        copies = _perturbed(rows.inputs, encoding, swap, rng)
         views = np.array(
             [encoding(rows.inputs), *islice(copies, _VIEWS * bool(self.consistency))], np.float32
         )
@@ -67,7 +70,7 @@ class SemiSupervisedMLP(MultilayerPerceptron):
             views=views,
             radius=_RADIUS * views.shape[-1] ** 0.5,
             allowed=rows.allowed,
-            priors=np.array([class_prior(data, train) for train, _ in job.splits]),
+            priors=priors,
             consistency=self.consistency,
             entropy=self.entropy,
             balance=float(rows.unrestricted.mean()) if self.entropy else 0,

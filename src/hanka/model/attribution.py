@@ -5,17 +5,17 @@ from collections.abc import Callable
 import numpy as np
 
 from hanka.arrays import Array
-from hanka.features.inputs import ColumnSlot, Inputs, slots
+from hanka.features.inputs import Inputs
+from hanka.features.table_encoder import ColumnSlot, TableEncoder
 from hanka.learners.family import Budget
 from hanka.model.input_profile import Profile
-from hanka.schema.schema import Schema
 
 _PREDICTIONS = 200  # For one row, over all the columns, though each gets from 1 to 5.
 
 
 def effects(
     predict: Callable[[Inputs], Array],
-    schema: Schema,
+    encoder: TableEncoder,
     profile: Profile,
     inputs: Inputs,
     outputs: Array,
@@ -27,7 +27,7 @@ def effects(
     Shapes: `outputs` (n,), which says which output to explain in each row -> (n, columns).
     """
     n, at = len(inputs), np.arange(len(inputs))
-    typical = profile.typical(schema, np.clip(_PREDICTIONS // max(len(schema.columns), 1), 1, 5))
+    typical = profile.typical(encoder, np.clip(_PREDICTIONS // max(len(encoder.columns), 1), 1, 5))
     own = predict(inputs)[at, outputs]
 
     def effect(slot: ColumnSlot) -> Array:
@@ -41,4 +41,4 @@ def effects(
             found[rows] += share * (own[rows] - predict(swapped)[at[: len(rows)], outputs[rows]])
         return found
 
-    return np.reshape(budget.map(effect, slots(schema.columns)), (len(schema.columns), n)).T
+    return np.reshape(budget.map(effect, encoder.slots), (len(encoder.columns), n)).T

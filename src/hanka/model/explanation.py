@@ -1,6 +1,5 @@
 """A blend's readable part, in the user's names and units."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from hanka.features.feature_names import FeatureNames
-from hanka.features.inputs import blank_inputs, cell_roles
-from hanka.schema.columns import Column
+from hanka.features.table_encoder import TableEncoder
 from hanka.selection.blend import Blend
 from hanka.table.raw import distinct_names
+from hanka.tasks.task import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,24 +37,21 @@ class Explanation:
         return f"{self.kind} of {self.learner}. {self.remark}\n{self.table}"
 
 
-def explain(blend: Blend, features: FeatureNames, outputs: Sequence[Any]) -> Explanation | None:
-    """Explain the largest member that can be read. `outputs` are the classes, or the targets."""
+def explain(blend: Blend, features: FeatureNames, task: Task) -> Explanation | None:
+    """Explain the largest member that can be read."""
     alone = len(blend.members) == 1
     for member in blend.members:
         summary = member.predictors[0].summary(features) if len(member.predictors) == 1 else None
         if summary is None or (summary.kind == "rules" and not alone):
             continue
-        scores, names = member.weight * summary.scores, [str(name) for name in outputs]
+        scores, names = member.weight * summary.scores, list(map(str, task.outputs))
         columns: list[Any] = [summary.lines, summary.sizes]
         if summary.kind == "weights":
             scores[0] += blend.offset * alone
             names, columns = ["term", "size", *names[-scores.shape[1] :]], [*columns, *scores.T]
-        elif blend.loss.for_classes:
-            p = blend.loss.predict(scores + blend.offset)
-            names = ["if", "share", "then", "probability"]
-            columns += [pl.Series(outputs).gather(p.argmax(axis=1)), p.max(axis=1)]
         else:
-            names, columns = ["if", "share", *names], [*columns, *(scores + blend.offset).T]
+            outcomes = task.outcomes(blend.loss.predict(scores + blend.offset))
+            names, columns = ["if", "share", *(c.name for c in outcomes)], [*columns, *outcomes]
         table = pl.DataFrame(dict(zip(distinct_names(names), columns, strict=True)))
         part = "" if alone else f"This learner is {member.share:.0%} of the blend. "
         order = np.lexsort((-summary.sizes, np.array(summary.lines) == "otherwise"))
@@ -63,17 +59,15 @@ def explain(blend: Blend, features: FeatureNames, outputs: Sequence[Any]) -> Exp
     return None
 
 
-def explain_words(
-    blend: Blend, columns: Sequence[Column], outputs: Sequence[Any]
-) -> Explanation | None:
+def explain_words(blend: Blend, encoder: TableEncoder, task: Task) -> Explanation | None:
     """Score each common word alone, by the members that read n-grams."""
     members = tuple(member for member in blend.members if member.reads_words)
     if not members or not blend.blocks.vocabularies:
         return None
-    names, tables = [c.name for c in columns if cell_roles([c])], []
+    names, outputs, tables = [column.name for column in encoder.cell_columns], task.outputs, []
     for vocabulary in blend.blocks.vocabularies:
         words = ["", *vocabulary.words]
-        rows = blank_inputs(columns, len(words))
+        rows = encoder.blank(len(words))
         empty = blend.contrasts(blend.blocks(rows))
         cells = [
             pl.Series(words) if i == vocabulary.column else c for i, c in enumerate(rows.cells)

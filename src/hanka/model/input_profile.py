@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from hanka.arrays import Array
-from hanka.features.inputs import Inputs, blank_inputs
-from hanka.schema.schema import Schema
+from hanka.features.inputs import Inputs
+from hanka.features.table_encoder import TableEncoder
 
 _SHARES = np.arange(1, 20) / 20
 _SAMPLE, _CELLS = 5_000, 1_000_000
@@ -49,12 +49,10 @@ class Profile:
             self.rows > 0 and floats and shapes == ((len(_SHARES), d), (2, len(_SHARES), d), (2, d))
         )
 
-    def typical(self, schema: Schema, n: int) -> Inputs:
+    def typical(self, encoder: TableEncoder, n: int) -> Inputs:
         """Make n rows in which each column steps evenly through its quantiles. Texts are empty."""
         values = self.quantiles[((np.arange(n) + 0.5) / n * len(_SHARES)).astype(np.intp)]
-        return replace(
-            blank_inputs(schema.columns, n), values=np.where(np.isinf(values), np.nan, values)
-        )
+        return replace(encoder.blank(n), values=np.where(np.isinf(values), np.nan, values))
 
     def gaps(self, sample: Array) -> Array:
         """Measure the Kolmogorov distances to some rows, and keep those too large to be chance."""

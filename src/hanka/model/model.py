@@ -1,8 +1,8 @@
 """The fitted model: what `fit` returns and a model file holds."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any, Unpack
 
@@ -11,35 +11,39 @@ import polars as pl
 
 from hanka.arrays import Array
 from hanka.data.sampling import fair_sample
-from hanka.errors import HankaError, HankaWarning, OptionError, as_names, check_count, quote, some
-from hanka.evaluation.assessment import MOST_PROBABLE, Assessment
+from hanka.display import HTMLRepr
+from hanka.errors import HankaError, OptionError, check_count, quote, some
+from hanka.evaluation.assessment import Assessment, assess
 from hanka.evaluation.bound import Bound
 from hanka.evaluation.conformal import Conformal, Coverage
-from hanka.features.feature_names import FeatureNames
-from hanka.features.inputs import Inputs, blank_inputs
-from hanka.features.table_encoder import Intake
+from hanka.evaluation.held_out import held_out_predictions
+from hanka.evaluation.importance import measure_importance
+from hanka.evaluation.slices import measure_slices
+from hanka.features.inputs import Inputs
+from hanka.features.table_encoder import TableEncoder
 from hanka.io import frames
-from hanka.io.source import Source, open_batches, open_table
+from hanka.io.source import Source, open_batches
 from hanka.model import prediction_table
 from hanka.model.attribution import effects
-from hanka.model.drift import Drift
-from hanka.model.evaluate import Exam
+from hanka.model.drift import DriftMonitor
+from hanka.model.evaluate import new_examples
 from hanka.model.explanation import Explanation, explain, explain_words
 from hanka.model.persistence import TRIAL_ROWS, Saved
 from hanka.model.training import Training
 from hanka.runner.threads import running
 from hanka.schema.schema import Schema
-from hanka.schema.target import ClassTarget
 from hanka.selection.blend import Blend
 from hanka.table.raw import RawTable, Reading
-from hanka.tasks.decision_rules import ABSTAIN, RejectRule, Rule
-from hanka.tasks.metrics import METRICS, Metric
+from hanka.tasks.decision_rules import MOST_PROBABLE, Rule
+from hanka.tasks.inference import task_of
+from hanka.tasks.metrics import Metric
+from hanka.tasks.task import Task
 
 _TOO_OLD = "This model's file has nothing to base {} on. Fit it again with this release."
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Model(Saved):
+class Model(Saved, HTMLRepr):
     """A fitted model, with a bound on its error.
 
     Attributes
@@ -74,20 +78,28 @@ class Model(Saved):
     @property
     def metric(self) -> Metric:
         """The loss that `bound` is on."""
-        return self.rule.headline or METRICS[self.bound.metric]
+        return self.objective.headline
 
     @property
     def task(self) -> str:
         """`classification` or `regression`."""
-        return self.schema.target.task
+        return self.objective.name
+
+    @cached_property
+    def objective(self) -> Task:
+        """The task itself, with the metric and the rule."""
+        metric = None if self.rule.headline else self.bound.metric
+        return task_of(self.schema.target, metric, self.rule)
+
+    @cached_property
+    def encoder(self) -> TableEncoder:
+        """What turns a table's cells into the blend's inputs."""
+        return TableEncoder(self.schema.columns)
 
     @property
     def classes_(self) -> Array:
         """The labels, in the order of the columns of `predict_proba`."""
-        if not isinstance(self.schema.target, ClassTarget):
-            raise AttributeError("A regression model has no classes.")
-        labels = self.schema.target.labels
-        return np.array(labels, dtype=object if isinstance(labels[0], str) else None)
+        return self.objective.classes
 
     def predict(self, data: Source, **reading: Unpack[Reading]) -> Array:
         """Predict the class or the number for each row of a file or a table.
@@ -95,33 +107,24 @@ class Model(Saved):
         Columns are matched by name. A value that training never saw raises a `HankaWarning`, as do
         rows that are unlike the training rows. Where the model abstains, the class is None.
         """
-        predicted = self._predicted(data, reading)
-        if self.task == "regression":
-            return predicted[:, 0] if predicted.shape[1] == 1 else predicted
-        decided = self.rule.decide(predicted)
-        if isinstance(self.rule, RejectRule):
-            return np.where(decided == ABSTAIN, np.array(None), self.classes_[decided])
-        return np.asarray(self.classes_[decided])
+        return self.objective.answers(self._predicted(data, reading))
 
     def predict_proba(self, data: Source, **reading: Unpack[Reading]) -> Array:
         """Give each row's probability of each of `classes_`."""
-        if self.task != "classification":
-            raise HankaError("A regression model gives no probabilities. Call predict.")
+        self.objective.require("predict_proba")
         return self._predicted(data, reading)
 
     def predict_interval(
         self, data: Source, coverage: float = 0.9, **reading: Unpack[Reading]
     ) -> Array:
         """Give ends that hold the truth for a share of new rows, in shape (rows, [targets,] 2)."""
-        if self.task != "regression":
-            raise HankaError("Classes have no intervals. Call predict_set.")
+        self.objective.require("predict_interval")
         ends = self._predicted(data, reading, coverage)
         return ends[:, 0] if ends.shape[1] == 1 else ends
 
     def predict_set(self, data: Source, coverage: float = 0.9, **reading: Unpack[Reading]) -> Array:
         """Mark, among `classes_`, sets that hold the truth for a share of new rows."""
-        if self.task != "classification":
-            raise HankaError("Numbers have no sets. Call predict_interval.")
+        self.objective.require("predict_set")
         return self._predicted(data, reading, coverage)
 
     def coverage(self, share: float) -> Coverage:
@@ -170,14 +173,13 @@ class Model(Saved):
         if not (isinstance(reasons, Integral) and reasons >= 0):
             raise OptionError(f"The number of reasons should be 0 or more, not {quote(reasons)}.")
         photos = [column.name for column in self.schema.columns if column.role == "photo"]
+        task = self.objective
         for table, inputs in self.read(data, reading):
-            kept = {cells.name: cells for cells in map(table.column, as_names(keep) + photos)}
-            predicted = self.blend.predict(inputs, n_jobs=None)
-            columns = prediction_table.predictions(self.schema, self.rule, predicted)
+            kept = {cells.name: cells for cells in map(table.column, table.named(keep) + photos)}
+            predicted = self._predict(inputs)
+            columns = task.columns(predicted, self.schema.target.names)
             if coverage is not None:
-                columns += prediction_table.covering(
-                    self.schema, self._cover(inputs, predicted, coverage)
-                )
+                columns += task.cover_columns(self._cover(inputs, predicted, coverage))
             if reasons:
                 columns += self._reasons(inputs, predicted, reasons)
             yield prediction_table.beside(list(kept.values()), columns)
@@ -200,37 +202,43 @@ class Model(Saved):
         """
         confidence = self.bound.confidence if confidence is None else confidence
         check_count("number of rows", rows, 10**9)
-        batches = open_batches(data, reading, self.schema.expected)
-        table = fair_sample(batches, self.schema, as_names(by), rows)
-        names = [table.column(name).name for name in as_names(by)]
-        exam = Exam.of_new_rows(self, table)
-        found = replace(exam.assess(self, confidence), slices=exam.slices(self, names, confidence))
+        schema, task, training = self.schema, self.objective, self.training
+        table = fair_sample(open_batches(data, reading, schema.expected), schema, by, rows)
+        new = new_examples(table, schema, self.blend, training)
+        predictions = held_out_predictions(
+            new, self._predict(new.inputs), "new", task, training.seen, training.caveat
+        )
+        fallback = self.cross_validation
+        found = assess(predictions, task, training.constant, confidence, fallback=fallback)
+        found = replace(found, slices=measure_slices(predictions, schema, task, by, confidence))
         if not importance:
             return found
-        return replace(found, importance=exam.importance(self))
+        with running(None) as runner:
+            ranked = measure_importance(self.blend.predict, predictions, schema, task, runner)
+        return replace(found, importance=ranked)
 
     def explain(self) -> Explanation | None:
         """Write out a linear model's weights, a tree's rules, or the words that weigh most."""
         if self.blend.blocks.vocabularies or self.blend.blocks.encoders:
-            return explain_words(self.blend, self.schema.columns, self.schema.outputs)
-        return explain(self.blend, FeatureNames.of(self.schema.columns), self.schema.outputs)
+            return explain_words(self.blend, self.encoder, self.objective)
+        return explain(self.blend, self.encoder.names, self.objective)
 
     def check(self) -> None:
-        schema, conformal, profile = self.schema, self.conformal, self.training.profile
-        inputs = blank_inputs(schema.columns, TRIAL_ROWS)
-        predicted = self.blend.predict(inputs)
-        if predicted.shape != (TRIAL_ROWS, len(schema.outputs)) or self.blend.offset.ndim != 1:
+        task, conformal, profile = self.objective, self.conformal, self.training.profile
+        predicted = self.blend.predict(inputs := self.encoder.blank(TRIAL_ROWS))
+        if predicted.shape != (TRIAL_ROWS, len(task.outputs)) or self.blend.offset.ndim != 1:
             raise ValueError("the blend and the target disagree")
-        if len(set(map(type, schema.outputs))) > 1:
+        if len(set(map(type, task.outputs))) > 1:
             raise ValueError("the labels differ in type")
         self.rule.decide(predicted)
-        self.rule.check(len(schema.outputs))
+        self.rule.check(len(task.outputs))
         if conformal:
-            conformal.check(inputs, predicted, len(schema.target.names))
+            conformal.check(inputs, predicted, len(self.schema.target.names))
         if not self.blend.blocks.vocabularies:
             self.explain()
-        measured = self.task == "regression" or "log_loss" in self.cross_validation.metrics
-        if self.metric.task != self.task or not measured:
+        if task.smooth_metric.name not in self.cross_validation.metrics or (
+            self.rule.headline and task.rule is not self.rule
+        ):
             raise ValueError("the figures and the target disagree")
         if profile and not profile.fits(len(inputs.levels)):
             raise ValueError("the profile and the columns disagree")
@@ -238,31 +246,19 @@ class Model(Saved):
     def __repr__(self) -> str:
         return f"<hanka.Model of {some(self.schema.target.names)}: {repr(self.bound)[1:]}"
 
-    def _repr_html_(self) -> str:
-        from hanka.report.page import embedded
-
-        return embedded(self)
-
-    def open(self, data: Source, reading: Reading) -> RawTable:
-        """Open a table that should have the model's columns."""
-        return open_table(data, reading, self.schema.expected)
-
     def read(self, data: Source, reading: Reading) -> Iterator[tuple[RawTable, Inputs]]:
         """Read rows to predict a batch at a time, and then warn of what was odd in them."""
-        intake, drift = Intake(self.schema.columns), Drift(self.schema, self.training.profile)
-        for table in open_batches(data, reading, self.schema.expected):
-            drift.add(table, inputs := intake.read(table))
-            yield table, inputs
-        for note in (*intake.notes, *drift.notes()):
-            warnings.warn(note, HankaWarning, stacklevel=4)
+        monitor = DriftMonitor(self.schema, self.training.profile)
+        return monitor.read(open_batches(data, reading, self.schema.expected))
+
+    def _predict(self, inputs: Inputs) -> Array:
+        return self.blend.predict(inputs, n_jobs=None)
 
     def _predicted(self, data: Source, reading: Reading, coverage: float | None = None) -> Array:
         parts = []
         for _, inputs in self.read(data, reading):
-            predicted = self.blend.predict(inputs, n_jobs=None)
-            parts.append(
-                predicted if coverage is None else self._cover(inputs, predicted, coverage)
-            )
+            p = self._predict(inputs)
+            parts.append(p if coverage is None else self._cover(inputs, p, coverage))
         return np.concatenate(parts)
 
     def _conformal(self) -> Conformal:
@@ -273,17 +269,12 @@ class Model(Saved):
     def _cover(self, inputs: Inputs, predicted: Array, share: float) -> Array:
         conformal = self._conformal()
         reach = conformal.reach(share, self.bound.confidence)
-        if self.task == "classification":
-            return conformal.sets(predicted, reach)
-        return conformal.intervals(inputs, predicted, reach)
+        return self.objective.cover(predicted, reach, conformal.spread(inputs, predicted))
 
     def _reasons(self, inputs: Inputs, predicted: Array, most: int) -> list[pl.Series]:
         if (profile := self.training.profile) is None:
             raise HankaError(_TOO_OLD.format("reasons"))
-        outputs = np.zeros(len(inputs), np.intp)
-        if for_classes := self.task == "classification":
-            decided = self.rule.decide(predicted)
-            outputs = np.where(decided == ABSTAIN, predicted.argmax(axis=1), decided)
-        with running(None, interruptible=False) as runner:
-            found = effects(self.blend.predict, self.schema, profile, inputs, outputs, runner)
-        return prediction_table.reasons(self.schema, found, most, in_favour=for_classes)
+        outputs = (task := self.objective).explained_outputs(predicted)
+        with running(None) as runner:
+            found = effects(self.blend.predict, self.encoder, profile, inputs, outputs, runner)
+        return prediction_table.reasons(self.schema.names, found, task.strengths(found), most)

@@ -20,7 +20,7 @@ _MOST_MASKED = 0.5
 
 
 def cell_losses(vectors: Tensor, scores: Tensor, numbers: int, codes: Sequence[int]) -> Tensor:
-    """Give each place in a vector its part of its field's loss, as `RowVectorizer.losses` has it."""
+    """Give each place in a vector its part of its field's loss, as in `RowVectorizer.losses`."""
     own, *blocks = torch.split(scores, [numbers, *codes], dim=-1)
     surprise = [-block.log_softmax(-1) for block in blocks]
     errors = (own - vectors[..., :numbers]).square()

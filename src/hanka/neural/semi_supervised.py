@@ -9,7 +9,7 @@ from hanka.arrays import Array
 from hanka.learners.mlp import Checkpoint, TrainingJob
 from hanka.learners.semi_supervised_mlp import Pool
 from hanka.neural import supervised
-from hanka.neural.consistency import adversarial, inconsistency
+from hanka.neural.consistency import adversarial, kl_divergence, squared_distance
 from hanka.neural.entropy import entropy, imbalance, outside
 from hanka.neural.networks import Members
 from hanka.neural.training_loop import Objective, batches
@@ -21,10 +21,11 @@ _RAMP = 300  # Steps over which the term comes in, as the first predictions mean
 
 def learn(job: TrainingJob, pool: Pool, watch: Watch) -> list[Checkpoint]:
     """Train as `supervised.learn` does. Every split's network sees the same unlabelled rows."""
-    for_classes, members = job.loss.for_classes, len(job.splits)
+    gap, members = squared_distance if pool.priors is None else kl_divergence, len(job.splits)
 
     def extra(network: Members, put: Callable[[Array], Tensor]) -> Objective:
-        views, allowed, priors = put(pool.views), put(pool.allowed), put(pool.priors)
+        views, allowed = put(pool.views), put(pool.allowed)
+        priors = None if pool.priors is None else put(pool.priors)
         dealt = batches([np.arange(len(allowed))], [job.seed], _BATCH)
 
         def objective(step: int) -> Tensor:
@@ -35,10 +36,10 @@ def learn(job: TrainingJob, pool: Pool, watch: Watch) -> list[Checkpoint]:
                 moved = (
                     views[1 + step % (len(views) - 1)][rows]
                     if len(views) > 1
-                    else adversarial(network, x, z, pool.radius, for_classes)
+                    else adversarial(network, x, z, pool.radius, gap)
                 )
-                loss = pool.consistency * inconsistency(z, network(moved), for_classes).mean(1)
-            if not for_classes:
+                loss = pool.consistency * gap(z, network(moved)).mean(1)
+            if priors is None:
                 return min(step / _RAMP, 1) * loss.sum()
             log_p = supervised.log_probabilities(z)
             loss = (

@@ -8,7 +8,6 @@ from torch import Tensor
 
 from hanka.arrays import Array
 from hanka.learners.mlp import Checkpoint, TrainingJob
-from hanka.losses import Absolute, Loss
 from hanka.neural.networks import Members, to_array
 from hanka.neural.training_loop import Objective, Schedule, batches, begin, train
 from hanka.worker import Watch
@@ -22,13 +21,13 @@ def log_probabilities(z: Tensor) -> Tensor:
     return (z if z.shape[-1] > 1 else torch.cat([torch.zeros_like(z), z], -1)).log_softmax(-1)
 
 
-def labelled_loss(loss: Loss, y: Tensor, z: Tensor) -> Tensor:
-    """Each row's loss, as `loss.value` has it."""
-    if not loss.for_classes:
-        return ((z - y).abs() if isinstance(loss, Absolute) else (z - y).square()).sum(-1)
-    if z.shape[-1] == 1:
-        return (torch.nn.functional.softplus(z) - y * z)[..., 0]
-    return -(y * z.log_softmax(-1)).sum(-1)
+LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "l2": lambda y, z: (z - y).square().sum(-1),
+    "l1": lambda y, z: (z - y).abs().sum(-1),
+    "binary": lambda y, z: (torch.nn.functional.softplus(z) - y * z)[..., 0],
+    "multiclass": lambda y, z: -(y * z.log_softmax(-1)).sum(-1),
+}
+"""`Loss.value` for tensors, by the loss's name."""
 
 
 def learn(job: TrainingJob, watch: Watch, extra: Extra | None = None) -> list[Checkpoint]:
@@ -48,7 +47,7 @@ def learn(job: TrainingJob, watch: Watch, extra: Extra | None = None) -> list[Ch
 
     def objective(step: int) -> Tensor:
         rows = put(next(dealt))
-        found = labelled_loss(job.loss, y[rows], network(X[rows])) * weights[rows]
+        found = LOSSES[job.loss.name](y[rows], network(X[rows])) * weights[rows]
         return found.mean(1).sum() + (more(step) if more else 0)
 
     padded = put(np.array([np.resize(rows, max(map(len, tests))) for rows in tests]))

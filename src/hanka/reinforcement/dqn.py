@@ -8,10 +8,10 @@ from typing import Any, ClassVar, Self, Unpack
 import numpy as np
 import polars as pl
 
-from hanka import worker
 from hanka.arrays import Array
 from hanka.errors import HankaError, OptionError, check_count, quote
-from hanka.features.inputs import read_inputs
+from hanka.features.table_encoder import TableEncoder
+from hanka.imports import require
 from hanka.io.source import Source, open_table
 from hanka.learners.mlp import in_worker
 from hanka.reinforcement import environments
@@ -52,7 +52,7 @@ class DQN(Learner):
 
     def fit(self, env: Any) -> Self:
         """Learn in copies of an environment, which is given itself or by its id."""
-        worker.require("reinforce", "DQN needs PyTorch and Gymnasium, which are")
+        require("reinforce", "DQN needs PyTorch and Gymnasium, which are")
         check_count("number of steps", self.steps, 10**10)
         check_count("number of episodes", self.episodes, 10**6, least=2)
         if not (isinstance(self.discount, Real) and 0 <= self.discount <= 1):
@@ -88,7 +88,7 @@ class DQN(Learner):
         table, shape = open_table(data, reading), self._fitted(self.policy).senses.shape
         if table.frame.width != (width := int(np.prod(shape))):
             raise HankaError(f"An observation has {width:,} numbers, not {table.frame.width:,}.")
-        values = read_inputs(list(map(NumberColumn, table.frame.columns)), table).values
+        values = TableEncoder(list(map(NumberColumn, table.frame.columns))).transform(table).values
         return pl.DataFrame({"action": self.predict(values.reshape(-1, *shape))})
 
     def evaluate(self, env: Any = None, episodes: int = 100) -> tuple[Figure, ...]:

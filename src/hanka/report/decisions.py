@@ -15,17 +15,15 @@ from hanka.evaluation.slices import Slice
 from hanka.model.model import Model
 from hanka.report.formatting import Line, figure, percent
 from hanka.tasks.decision_rules import MinCostRule, NeymanPearsonRule, RejectRule
-from hanka.tasks.metrics import LABELS
+from hanka.tasks.metrics import METRICS
 
 USUAL_COVERAGE = 0.9
 _MOST_COSTS = 6
 
 
-def rule_data(model: Model) -> dict[str, Any] | None:
+def rule_data(model: Model) -> dict[str, Any]:
     """Describe the rule for programs."""
-    rule, labels = model.rule, model.schema.outputs
-    if model.task == "regression":
-        return None
+    rule, labels = model.rule, model.objective.outputs
     found: dict[str, Any] = {"positive": None if rule.positive is None else labels[rule.positive]}
     if isinstance(rule, MinCostRule):
         return found | {"kind": "cost", "costs": rule.costs.tolist()}
@@ -37,7 +35,7 @@ def rule_data(model: Model) -> dict[str, Any] | None:
 
 def rule_sentence(model: Model) -> tuple[str, Sequence[str]] | None:
     """Give a sentence about any rule but the usual one, and the words that go in its gaps."""
-    rule, labels = model.rule, [quote(label) for label in model.schema.outputs]
+    rule, labels = model.rule, [quote(label) for label in model.objective.outputs]
     if isinstance(rule, RejectRule):
         return "Answer if a class's probability is above {}, and else abstain", [_p(rule.threshold)]
     above = "Say {} if its probability is above {}"
@@ -54,7 +52,7 @@ def rule_sentence(model: Model) -> tuple[str, Sequence[str]] | None:
 
 def usual_coverage(model: Model) -> tuple[Coverage, list[str]] | None:
     """Give the claim of 90% intervals, and each target's typical half width, if there are any."""
-    if model.task != "regression" or model.conformal is None:
+    if model.conformal is None or "predict_interval" in model.objective.refusals:
         return None
     try:
         reach = model.conformal.reach(USUAL_COVERAGE, model.bound.confidence)
@@ -70,7 +68,7 @@ def of_model(model: Model) -> list[Line]:
     if said := rule_sentence(model):
         lines.append(("Rule", said[0].format(*said[1])))
     if isinstance(model.rule, MinCostRule):
-        labels, costs = model.schema.outputs, model.rule.costs
+        labels, costs = model.objective.outputs, model.rule.costs
         stated = np.argwhere(costs != 1 - np.eye(len(costs)))
         cells = [f"{quote(labels[i])} called {quote(labels[j])} {costs[i, j]:g}" for i, j in stated]
         rest = "..." if cells[_MOST_COSTS:] else "any other mistake 1"
@@ -103,7 +101,7 @@ def of_assessment(assessment: Assessment, brief: bool) -> list[Line]:
         width = min(max(len(s.value) for s in slices), 40)
         confidence = percent(assessment.bound.confidence)
         lines.append(
-            ("Slices", f"{LABELS[metric]} by {quote(column)}, with {confidence} intervals")
+            ("Slices", f"{METRICS[metric].label} by {quote(column)}, with {confidence} intervals")
         )
         lines += [
             (
@@ -115,7 +113,9 @@ def of_assessment(assessment: Assessment, brief: bool) -> list[Line]:
         ]
     if shown := assessment.importance[: 10 if brief else None]:
         width = min(max(len(i.column) for i in shown), 30)
-        lines.append(("Matters", f"Rise in {LABELS[shown[0].metric]} when a column is shuffled"))
+        lines.append(
+            ("Matters", f"Rise in {METRICS[shown[0].metric].label} when a column is shuffled")
+        )
         lines += [("Matters", f"  {i.column[:30]:<{width}} {_influence(i)}") for i in shown]
     return lines
 
@@ -132,7 +132,7 @@ def _heading(found: Slice) -> tuple[str, str]:
 
 def _rate(bound: Bound) -> str:
     if not bound.n:
-        return f"No row here measures the {LABELS[bound.metric]}"
+        return f"No row here measures the {METRICS[bound.metric].label}"
     rows = f"on {bound.n:,} {bound.source} {'positive' if bound.metric == 'misses' else 'negative'}"
     rows += f" {bound.unit}"
     if bound.metric == "misses":

@@ -15,7 +15,8 @@ from hanka.workflows.compare import Comparison
 def of_diagnosis(found: Diagnosis, goal: float | None) -> list[Line]:
     """Say what was measured, and end with what to do."""
     details, advice, metric = found.details, found.advice, found.forecast(2).metric
-    loss = "Brier score" if metric == "error" else "Mean squared error"
+    loss = found.task.squared_metric.label
+    loss = loss[0].upper() + loss[1:]
     lines = [
         ("Read", f"{found.origin}: {count(found.rows, 'training row')}, for {found.learner}"),
         *terminal.of_assessment(found.assessment),

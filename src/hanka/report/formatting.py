@@ -3,7 +3,7 @@
 import math
 from typing import TypeAlias
 
-from hanka.tasks.metrics import RATES
+from hanka.tasks.metrics import METRICS
 
 Line: TypeAlias = tuple[str, str]
 """A heading and a sentence."""
@@ -15,7 +15,8 @@ def figure(metric: str, value: float, up: bool | None = None) -> str:
     >>> figure("error", 0.1234), figure("error", 0.1234, up=True), figure("rmse", 25123.4)
     ('12.3%', '12.4%', '25,123')
     """
-    value, unit, digits = (100 * value, "%", 3) if metric in RATES else (value, "", 4)
+    is_rate = metric in METRICS and METRICS[metric].is_rate
+    value, unit, digits = (100 * value, "%", 3) if is_rate else (value, "", 4)
     if math.isnan(value):
         return "unknown"
     if not value or not 1e-6 < abs(value) < 1e15:

@@ -9,6 +9,7 @@ from hanka.evaluation.assessment import Assessment
 from hanka.model.explanation import Explanation
 from hanka.model.model import Model
 from hanka.report.decisions import rule_data
+from hanka.tasks.metrics import CLASSIFICATION
 
 if TYPE_CHECKING:
     from hanka.classic.polyfit import PolynomialFit
@@ -18,14 +19,17 @@ _MOST_LINES = 5_000
 
 def of_assessment(assessment: Assessment) -> dict[str, Any]:
     """Describe results on held-out rows."""
-    found = asdict(replace(assessment, held_out=None))
-    del found["held_out"], found["rule"]
+    found = asdict(replace(assessment, subsets=(), task=None))
+    del found["subsets"], found["task"]
     return found
 
 
 def of_model(model: Model, explanation: Explanation | None) -> dict[str, Any]:
     """Describe a model: its results, then how it reads a table, then what it is made of."""
     schema, training = model.schema, model.training
+    classes, rule = None, None
+    if model.task == CLASSIFICATION:
+        classes, rule = model.classes_.tolist(), rule_data(model)
     return of_assessment(model.assessment) | {
         "cross_validated": asdict(model.cross_validation.bound),
         "source": training.origin,
@@ -33,14 +37,14 @@ def of_model(model: Model, explanation: Explanation | None) -> dict[str, Any]:
         "target": list(schema.target.names),
         "task": model.task,
         "task_reason": schema.target.reason,
-        "classes": model.classes_.tolist() if model.task == "classification" else None,
+        "classes": classes,
         "columns": {column.name: column.role for column in schema.columns},
         "left_out": {column.name: column.reason for column in schema.left_out},
         "blend": [
             {"learner": m.name, "setting": m.setting, "share": m.share} for m in model.blend.members
         ],
         "unused": training.unused,
-        "rule": rule_data(model),
+        "rule": rule,
         "unlabelled": {"rows": training.spare, "attempts": list(map(asdict, training.attempts))},
         "explanation": _explanation(explanation),
     }

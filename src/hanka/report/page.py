@@ -8,26 +8,26 @@ import jinja2
 import numpy as np
 from markupsafe import escape
 
-import hanka
 from hanka.diagnosis.advice import EVIDENCE
 from hanka.diagnosis.diagnosis import Diagnosis
 from hanka.errors import check_choice, printable
 from hanka.evaluation.assessment import Assessment
-from hanka.evaluation.bound import HeldOut
+from hanka.evaluation.held_out import HeldOut
 from hanka.files import FilePath, replacing
+from hanka.messages import LANGUAGES
 from hanka.model.model import Model
-from hanka.report import decisions, plots, terminal
+from hanka.report import decisions, plots
 from hanka.report.formatting import figure, percent
-from hanka.report.translations import LANGUAGES, translate, translate_claim
+from hanka.report.translations import translate
 from hanka.schema.schema import Schema
-from hanka.schema.target import ClassTarget
-from hanka.tasks.decision_rules import Rule
-from hanka.tasks.metrics import LABELS
+from hanka.tasks.metrics import METRICS
+from hanka.tasks.task import Task
 from hanka.theory.forecast import TIMES
 
 Result: TypeAlias = Model | Assessment | Diagnosis
 
 _MOST_CLASSES = 12
+_LIBRARIES = ("hanka", "numpy", "scikit-learn", "lightgbm")
 
 
 def write_report(
@@ -46,7 +46,7 @@ def write_report(
         A model from `fit(..., diagnose=True)` gets every section.
     lang : {"en", "ja"}
     schema : Schema, optional
-        That of the model behind an `Assessment`, for the names of its classes.
+        That of the model behind an `Assessment`, for its target and its columns.
     command : str, optional
         How the result was made.
     """
@@ -75,9 +75,9 @@ def render(
     schema = schema if isinstance(result, Assessment) else result.schema
     # A model's charts come from its training rows, so that looking at them spends no sealed ones.
     rows = (model.cross_validation if model else assessment).held_out
-    for_classes, rule = "log_loss" in assessment.metrics, (model or assessment).rule
+    task = model.objective if model else assessment.task
 
-    libraries = (f"{name} {version(name)}" for name in ("numpy", "scikit-learn", "lightgbm"))
+    libraries = (f"{name} {version(name)}" for name in _LIBRARIES)
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("hanka.report", ""),
         autoescape=True,
@@ -87,26 +87,21 @@ def render(
     )
     pages.filters |= {"say": say, "plain": lambda value: printable(str(value))[:300]}
     return pages.get_template("page.html").render(
-        lang=lang, say=say, figure=figure, percent=percent, labels=LABELS, decisions=decisions,
-        plots=plots,
-        warnings=terminal.WARNINGS, evidence=EVIDENCE, command=command, schema=schema, model=model,
-        assessment=assessment, diagnosis=diagnosis, rows=rows, for_classes=for_classes,
+        lang=lang, say=say, figure=figure, percent=percent, metrics=METRICS, decisions=decisions,
+        plots=plots, evidence=EVIDENCE, command=command, schema=schema, model=model, task=task,
+        assessment=assessment, diagnosis=diagnosis, rows=rows, multiples=TIMES,
         origin=model.training.origin if model else diagnosis.origin if diagnosis else "",
-        multiples=TIMES, assumes=translate_claim(assessment.bound.assumes, lang),
-        confusion=_confusion(rows, schema, rule) if rows and for_classes else None,
-        versions=", ".join([f"hanka {hanka.__version__}", *libraries]),
+        confusion=_confusion(rows, task) if rows and task else None, versions=", ".join(libraries),
     )  # fmt: skip
 
 
-def _confusion(rows: HeldOut, schema: Schema | None, rule: Rule) -> dict[str, Any]:
-    k, decided = rows.predicted.shape[1], rule.decide(rows.predicted)
-    cells = (rows.truth * k + decided)[(rows.truth >= 0) & (decided >= 0)]
-    counts = np.bincount(cells, minlength=k * k).reshape(k, k)
+def _confusion(rows: HeldOut, task: Task) -> dict[str, Any] | None:
+    if (counts := task.confusion(rows.truth, rows.predicted)) is None:
+        return None
     shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CLASSES])
-    names = schema.target.labels if schema and isinstance(schema.target, ClassTarget) else range(k)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     return {
-        "names": [names[i] for i in shown],
+        "names": [task.outputs[i] for i in shown],
         "cells": [[(int(counts[i, j]), float(shares[i, j])) for j in shown] for i in shown],
-        "cut": k > len(shown),
+        "cut": len(counts) > len(shown),
     }

@@ -11,9 +11,10 @@ from markupsafe import Markup
 
 from hanka import charts
 from hanka.diagnosis.diagnosis import Diagnosis, PathLosses
-from hanka.evaluation.bound import HeldOut
+from hanka.evaluation.held_out import HeldOut
 from hanka.evaluation.importance import FeatureImportance
 from hanka.tasks.metrics import METRICS
+from hanka.tasks.task import Task
 from hanka.theory.forecast import TIMES
 
 Words = Callable[[str], str]
@@ -29,25 +30,15 @@ def residuals(rows: HeldOut, say: Words) -> Markup:
     return _svg(figure, axes, say("predicted"), say("true less predicted"))
 
 
-def calibration(rows: HeldOut, for_classes: bool, say: Words) -> Markup:
+def calibration(rows: HeldOut, task: Task, say: Words) -> Markup:
     """Draw what came true against what was predicted, in up to ten equal groups of rows."""
-    if not for_classes:
-        given, true = rows.predicted[:, 0], rows.truth[:, 0]
-    elif rows.predicted.shape[1] == 2:
-        given, true = rows.predicted[:, 1], rows.truth == 1
-    else:
-        given, true = rows.predicted.max(axis=1), rows.truth == rows.predicted.argmax(axis=1)
+    given, true = task.reliability(rows.truth, rows.predicted)
     groups = np.array_split(given.argsort(), int(np.clip(len(given) // 30, 1, 10)))
     x, y = (np.array([values[group].mean() for group in groups]) for values in (given, true))
     figure, [axes] = charts.panels(1)
     axes.axline((x[0], x[0]), slope=1, color="0.5", linestyle=":")
     axes.plot(x, y, "o-")
-    names = (
-        ("probability given", "share that came true")
-        if for_classes
-        else ("predicted", "mean of the truth")
-    )
-    return _svg(figure, axes, *map(say, names))
+    return _svg(figure, axes, *map(say, task.calibration_axes))
 
 
 def learning_curve(found: Diagnosis, say: Words) -> Markup:
@@ -96,7 +87,7 @@ def _log_axis(axes: Any, ticks: list[Any], style: str) -> None:
 def _losses(figure: Any, axes: Any, x: str, metric: str, say: Words) -> Markup:
     axes.set_ylim(bottom=0)
     axes.legend(frameon=False)
-    if metric == "error":
+    if METRICS[metric].is_rate:
         axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
     return _svg(figure, axes, x, say(METRICS[metric].label))
 

@@ -13,12 +13,10 @@ from hanka.evaluation.bound import Bound
 from hanka.model.model import Model
 from hanka.report import decisions
 from hanka.report.formatting import Line, figure, percent
-from hanka.schema.target import ClassTarget
 from hanka.tasks.decision_rules import ThresholdRule
-from hanka.tasks.metrics import LABELS
+from hanka.tasks.metrics import METRICS
 
 _STYLES = {"Warning": "bold yellow", "Result": "bold", "Advice": "bold", "Bound": "bold green"}
-WARNINGS = ("leak", "group", "chance", "time", "learner", "drift")
 _PLURALS = {
     "number": "numbers",
     "category": "categories",
@@ -49,13 +47,11 @@ def of_model(model: Model, brief: bool) -> list[Line]:
     training, target = model.training, model.schema.target
     split = f"{training.rows:,} to learn from and {training.sealed:,} sealed for the bound"
     rows = count(training.rows + training.sealed, "labelled row")
-    goal = some(target.names)
-    if isinstance(target, ClassTarget):
-        goal += f" as one of {some(target.labels, 6 if brief else 1000)}"
+    goal = some(target.names) + model.objective.describe(6 if brief else 1000)
     lines = [
         ("Read", f"{training.origin}: {rows}, {split if training.sealed else 'none sealed'}"),
         *_columns(model, most=5 if brief else 20_000),
-        ("Task", f"Predict {goal}: {target.task}, since {target.reason}".replace("since as", "as")),
+        ("Task", f"Predict {goal}: {model.task}, since {target.reason}".replace("since as", "as")),
         *_unlabelled(model),
         *_result(model.assessment, decisions.of_model(model)),
     ]
@@ -65,7 +61,9 @@ def of_model(model: Model, brief: bool) -> list[Line]:
             model.rule, ThresholdRule
         ):  # Its own figure is held to the limit in every run.
             name, value = "log_loss", model.cross_validation.metrics["log_loss"]
-        compared = f"cross-validated {LABELS[name]} {figure(name, value)}, to compare runs by"
+        compared = (
+            f"cross-validated {METRICS[name].label} {figure(name, value)}, to compare runs by"
+        )
         lines.append(("Metrics", compared))
     lines += decisions.of_assessment(model.assessment, brief)
     members = [
@@ -92,16 +90,18 @@ def of_assessment(assessment: Assessment) -> list[Line]:
 
 def _result(assessment: Assessment, rule: list[Line]) -> list[Line]:
     bound, name = assessment.bound, assessment.bound.metric
-    label = LABELS[name][0].upper() + LABELS[name][1:]
+    label = METRICS[name].label[0].upper() + METRICS[name].label[1:]
     others = (
-        f"{LABELS[m]} {figure(m, value)}" for m, value in assessment.metrics.items() if m != name
+        f"{METRICS[m].label} {figure(m, value)}"
+        for m, value in assessment.metrics.items()
+        if m != name
     )
     rows = f"{bound.unit}; the best constant guess gets {figure(name, assessment.baseline)}"
     if name == "false_alarms":
         rows = f"negative {bound.unit}"
     return [
-        *(("Note", n.message) for n in assessment.notices if n.kind not in WARNINGS),
-        *(("Warning", n.message) for n in assessment.notices if n.kind in WARNINGS),
+        *(("Note", n.message) for n in assessment.notices if not n.is_warning),
+        *(("Warning", n.message) for n in assessment.notices if n.is_warning),
         *rule,
         ("Result", f"{label} {figure(name, bound.estimate)} on {bound.n:,} {bound.source} {rows}"),
         ("Bound", claim(bound)),
@@ -122,16 +122,16 @@ def claim(bound: Bound) -> str:
 
 def _unlabelled(model: Model) -> list[Line]:
     """Say what was tried with the unlabelled rows, and what it gained."""
-    training, name = model.training, "error" if model.task == "classification" else "rmse"
+    training, name = model.training, model.objective.default_metric.name
     if not training.attempts:
         return [("Unlabelled", f"{count(training.spare, 'row')}, not tried")] * bool(training.spare)
-    before = figure(name, training.attempts[0].before)
+    label, before = METRICS[name].label, figure(name, training.attempts[0].before)
     tried = (f"{a.method} {figure(name, a.after)}{' (used)' * a.used}" for a in training.attempts)
     verdict = "" if any(a.used for a in training.attempts) else "; none showed a gain"
     return [
         (
             "Unlabelled",
-            f"{count(training.spare, 'row')}. Cross-validated {LABELS[name]} {before} without them",
+            f"{count(training.spare, 'row')}. Cross-validated {label} {before} without them",
         ),
         ("Unlabelled", f"With them: {', '.join(tried)}{verdict}"),
     ]

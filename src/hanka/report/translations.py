@@ -1,10 +1,8 @@
 """The report's words. English is the key to each."""
 
-import re
-
+from hanka import messages
 from hanka.diagnosis.advice import ACTIONS, EVIDENCE
-
-LANGUAGES = ("en", "ja")
+from hanka.tasks.metrics import METRICS
 
 JAPANESE = {
     "Predicting {}": "{} の予測",
@@ -20,11 +18,6 @@ JAPANESE = {
     "Choose the class of least expected cost": "期待コストが最小のクラスを選ぶ",
     "Intervals": "予測区間",
     "Typically {}. They cover at least {} of new rows ({}).": "典型的な幅は {}。新しい行の {} 以上を含みます（{}）。",
-    "cost per row": "1 行あたりのコスト",
-    "false-alarm rate": "誤警報率",
-    "miss rate": "見逃し率",
-    "error rate when answering": "回答した行の誤り率",
-    "share answered": "回答率",
     "Results by slice": "層別の結果",
     "{} interval": "{} 区間",
     "What each column is worth": "列の重要度",
@@ -52,15 +45,6 @@ JAPANESE = {
     "at most, with {} confidence ({})": "信頼度 {} でこの値以下（{}）",
     "the best that ignores every column": "列をまったく使わない場合の最良値",
     "The bound holds for {}.": "この上界が成り立つ対象: {}。",
-    "new rows drawn like these": "同じように集められた新しい行",
-    "new groups drawn like these": "同じように集められた新しいグループ",
-    ", if time changes nothing more": "（時間による変化がこれ以上ない場合）",
-    ", but not for a new ": "。ただし、次の列の新しい値は除く: ",
-    "error rate": "誤り率",
-    "log loss": "対数損失",
-    "Brier score": "Brier スコア",
-    "mean squared error": "平均二乗誤差",
-    "mean absolute error": "平均絶対誤差",
     "What to do next": "次にすべきこと",
     ACTIONS["more_labels"]: "ラベルつきの行を増やしてください。",
     ACTIONS["richer_model"]: "hanka の既定のブレンドなど、より柔軟なモデルを使ってください。",
@@ -91,6 +75,14 @@ JAPANESE = {
     "text": "文章",
     "photo": "写真",
     "left out": "除外",
+    "ignored": "指定により除外",
+    "blank": "すべて空欄",
+    "id": "ID",
+    "row number": "行番号",
+    "group": "グループ",
+    "weight": "重み",
+    "written by suggest": "suggest が加えた列",
+    "photos need --embed": "写真には --embed が必要",
     "Errors": "誤りの内訳",
     "Rows are true classes, and columns are predictions.": "行が正解、列が予測です。",
     "Only the commonest classes are shown.": "件数の多いクラスだけを示します。",
@@ -127,22 +119,18 @@ JAPANESE = {
     "neighbours": "近傍数",
     "Simpler models": "より単純なモデル",
     "The simplest within 5% of the best is {}.": "最良との差が 5% 以内で最も単純なのは {} です。",
-    "constant": "定数予測",
+    "constant": "定数",
     "hanka's blend": "hanka のブレンド",
     "Blend": "ブレンド",
     "To reproduce": "再現方法",
 }
-
-
-def translate_claim(assumes: str, language: str) -> str:
-    """Translate what a bound assumes, which is made of stock phrases."""
-    return re.sub(
-        r"^new \w+ drawn like these|, if time [\w ]+|, but not for a new ",
-        lambda m: translate(m[0], language),
-        assumes,
-    )
+JAPANESE |= {metric.label: metric.japanese for metric in METRICS.values()}
+# A model file may have these as plain text.
+JAPANESE |= {said["en"]: said["ja"] for said in messages.catalogue()["assumes"].values()}
 
 
 def translate(text: str, language: str) -> str:
-    """Put words in a language. Names that have no translation, such as RMSE, stay."""
+    """Put words in a language. Names that have no translation stay."""
+    if isinstance(text, messages.Message):
+        return messages.translate(text, language)
     return JAPANESE.get(text, text) if language == "ja" else text

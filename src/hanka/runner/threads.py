@@ -3,13 +3,13 @@
 import math
 import signal
 import threading
-import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import replace
 from functools import cache
+from types import SimpleNamespace
 from typing import Any, Self, TypeVar, cast
 
 from joblib import cpu_count
@@ -17,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 
 from hanka.arrays import Rows, Split
 from hanka.data.dataset import Dataset
+from hanka.deadline import NEVER, Deadline
 from hanka.learners.family import Budget, Family, OutOfTimeError, Path, Predictor, Setting
 
 S = TypeVar("S")
@@ -25,25 +26,23 @@ R = TypeVar("R")
 
 
 class Runner(Budget):
-    """A budget of `workers` cores, until `deadline` on the monotonic clock or until Ctrl-C."""
+    """A budget of `workers` cores, until a deadline or until Ctrl-C."""
 
-    def __init__(self, workers: int, deadline: float) -> None:
+    def __init__(self, workers: int, deadline: Deadline) -> None:
         self.workers, self.deadline = workers, deadline
         self.lanes = workers
         """How many jobs can run at once, here or elsewhere."""
-        self.interrupted = False
-        self.grace = math.inf
-        """Seconds past the deadline after which work that cannot be stopped is left behind."""
+        self.ctrl_c = SimpleNamespace(pressed=False)
         self._local = threading.local()
         self._pools = [self._new_pool()]  # The last is in use. Twins share the list.
 
     @property
     def expired(self) -> bool:
-        return self.interrupted or time.monotonic() > self.deadline
+        return bool(self.ctrl_c.pressed) or self.deadline.expired
 
     @property
     def overdue(self) -> bool:
-        return time.monotonic() > self.deadline + self.grace
+        return self.deadline.overdue
 
     def map(self, job: Callable[[T], R], items: Iterable[T]) -> list[R]:
         if self.overdue:
@@ -68,7 +67,7 @@ class Runner(Budget):
     ) -> Path:
         """Run a family on at most so many training rows, and work out all its scores."""
         data, splits = data.thinned(splits, most_rows)
-        path = family.path(data.seen_by(family), splits, self, settings)
+        path = family.path(family.view_of(data), splits, self, settings)
         return replace(path, scores=self.map(path.scores.__getitem__, range(len(splits))))
 
     def fit(
@@ -81,13 +80,18 @@ class Runner(Budget):
     ) -> Predictor:
         """Fit a family on at most so many of `rows`."""
         data, [(rows, _)] = data.thinned([(rows, rows[:0])], most_rows)
-        return family.fit(data.seen_by(family), rows, setting, self)
+        return family.fit(family.view_of(data), rows, setting, self)
+
+    def until(self, deadline: Deadline) -> Self:
+        """Lend the same cores until another moment."""
+        twin = copy(self)
+        twin.deadline = deadline
+        return twin
 
     def extended(self) -> Self:
         """Lend the same cores for the final fits: past Ctrl-C, and a little past the deadline."""
-        twin = copy(self)
-        twin.deadline, twin.grace = self.deadline + 1.7 * self.grace, 0.3 * self.grace
-        twin.interrupted = False
+        twin = self.until(self.deadline.extended())
+        twin.ctrl_c = SimpleNamespace(pressed=False)
         return twin
 
     def together(
@@ -113,7 +117,7 @@ class Runner(Budget):
             return None
 
         items = list(items)
-        if self.lanes == 1 and self.grace == math.inf:
+        if self.lanes == 1 and self.deadline.grace == math.inf:
             return list(map(attempt, items))
         drivers = ThreadPoolExecutor(1 if self.lanes == 1 else 64, "hanka")
         try:
@@ -122,7 +126,7 @@ class Runner(Budget):
             finished = _wait(futures.values(), lambda: self.overdue)
             done |= {i: future.result() for i, future in futures.items() if future.done()}
         except BaseException:
-            self.interrupted = True
+            self.ctrl_c.pressed = True
             drivers.shutdown()
             raise
         drivers.shutdown(wait=finished, cancel_futures=True)
@@ -164,11 +168,11 @@ def _openmp() -> Any:
 @contextmanager
 def running(
     n_jobs: int | None,
-    deadline: float = math.inf,
-    interruptible: bool = True,
-    kind: Callable[[int, float], Runner] = Runner,
+    deadline: Deadline = NEVER,
+    interruptible: bool = False,
+    kind: Callable[[int, Deadline], Runner] = Runner,
 ) -> Iterator[Runner]:
-    """Lend a runner. The first Ctrl-C expires it, and the second stops the program.
+    """Lend a runner. If it is `interruptible`, the first Ctrl-C only expires it.
 
     `n_jobs` of None or -1 takes every core that the process's quota allows.
     """
@@ -177,9 +181,9 @@ def running(
     runner = kind(max(1, min(cores, wanted)), deadline)
 
     def interrupt(*_: object) -> None:
-        if runner.interrupted:
+        if runner.ctrl_c.pressed:
             raise KeyboardInterrupt
-        runner.interrupted = True
+        runner.ctrl_c.pressed = True
 
     ours = interruptible and threading.current_thread() is threading.main_thread()
     ours = ours and signal.getsignal(signal.SIGINT) is signal.default_int_handler
@@ -190,7 +194,7 @@ def running(
             try:
                 yield runner
             except KeyboardInterrupt:
-                runner.interrupted = True
+                runner.ctrl_c.pressed = True
                 raise
             finally:
                 runner._pools[-1].shutdown()

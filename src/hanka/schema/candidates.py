@@ -1,12 +1,12 @@
 """Labels that name a set of classes, such as `cat|dog`, of which one is right."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
 from hanka.arrays import Array
-from hanka.schema.target import ClassTarget
 from hanka.table import levels
-from hanka.table.raw import RawTable
 
 
 def has_several(cells: pl.Series, separator: str | None) -> Array:
@@ -23,15 +23,15 @@ def named(cells: pl.Series, separator: str) -> pl.Series:
     return parts.filter(parts != "")
 
 
-def allowed_classes(table: RawTable, target: ClassTarget, separator: str | None) -> Array:
-    """Mark the classes that each row may have: its candidates, or with none, all of them."""
-    allowed = np.zeros((len(table), len(target.labels)), bool)
-    if separator is not None:
-        codes, sets = levels.numbered(_narrow(table.column(target.name)))
-        marks = np.zeros((len(sets), len(target.labels) + 1), bool)  # The last is for unknown ones.
-        for marked, text in zip(marks, sets, strict=True):
-            marked[list(map(target.position, text.split(separator)))] = separator in text
-        allowed = marks[codes, :-1]
+def allowed_classes(
+    cells: pl.Series, separator: str, position: Callable[[str], int], classes: int
+) -> Array:
+    """Mark each row's candidates, or if it has none, all the classes."""
+    codes, sets = levels.numbered(_narrow(cells))
+    marks = np.zeros((len(sets), classes + 1), bool)  # The last is for unknown ones.
+    for marked, text in zip(marks, sets, strict=True):
+        marked[list(map(position, text.split(separator)))] = separator in text
+    allowed = marks[codes, :-1]
     return np.asarray(allowed | ~allowed.any(axis=1, keepdims=True))
 
 

@@ -1,14 +1,15 @@
 """Decide from its cells whether a column holds numbers, dates, categories, text or ids."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from hanka.errors import ColumnError, check_choice, count, quote
+from hanka.errors import ColumnError, check_choice, quote
 from hanka.io import photos
+from hanka.messages import Notice, notice
 from hanka.schema.columns import (
     CategoryColumn,
     Column,
@@ -83,6 +84,12 @@ def guess(cells: pl.Series, table: RawTable, role: str | None = None) -> Guess:
     return Guess("text" if _is_prose(sample, present) else "category")
 
 
+def numbers_in(cells: pl.Series, table: RawTable) -> np.ndarray | None:
+    """Read a column as numbers, if every cell is one."""
+    parsed = guess(cells, table).parsed if cells.dtype != pl.Null else None
+    return None if parsed is None or np.isnan(parsed.values).any() else parsed.values
+
+
 def _are_codes(cells: pl.Series) -> bool:
     """Look for leading zeros in a column of whole numbers."""
     return bool(
@@ -118,8 +125,11 @@ def _is_prose(sample: list[str], cells: pl.Series) -> bool:
     return distinct > min(max((0.5 if np.mean(words) >= 3 else 0.8) * len(cells), 4), MOST_LEVELS)
 
 
-def given_roles(table: RawTable, roles: Mapping[str, str]) -> dict[str, str]:
+def given_roles(
+    table: RawTable, roles: Mapping[str, str] | None, ignore: str | Sequence[str] | None = None
+) -> dict[str, str]:
     """Check the user's roles, and key them by the table's own names."""
+    roles = {**(roles or {}), **dict.fromkeys(table.split_names(ignore), "ignore")}
     for role in roles.values():
         check_choice("role", role, ROLES)
     return {table.column(name).name: role for name, role in roles.items()}
@@ -127,10 +137,10 @@ def given_roles(table: RawTable, roles: Mapping[str, str]) -> dict[str, str]:
 
 def infer_columns(
     table: RawTable, names: list[str], roles: Mapping[str, str]
-) -> tuple[list[Column | LeftOut], list[str]]:
-    """Describe each named column, with notes on cells that could not be read."""
-    notes: list[str] = []
-    columns = [_describe(table.column(name), table, roles.get(name), notes) for name in names]
+) -> tuple[list[Column | LeftOut], list[Notice]]:
+    """Describe each named column, with notices of cells that could not be read."""
+    notices: list[Notice] = []
+    columns = [_describe(table.column(name), table, roles.get(name), notices) for name in names]
     if not any(isinstance(column, Column) for column in columns):
         # With nothing else to learn from, 1, 2, 3 is a quantity: a year or a dose, not an id.
         counters = {
@@ -138,11 +148,11 @@ def infer_columns(
         }
         if counters:
             return infer_columns(table, names, {**roles, **counters})
-    return columns, notes
+    return columns, notices
 
 
 def _describe(
-    cells: pl.Series, table: RawTable, role: str | None, notes: list[str]
+    cells: pl.Series, table: RawTable, role: str | None, notices: list[Notice]
 ) -> Column | LeftOut:
     name = cells.name
     if role == "ignore":
@@ -157,10 +167,9 @@ def _describe(
 
     if len(parsed.strays):
         row = parsed.strays[0]
-        notes.append(
-            f"Column {quote(name)} has {count(len(parsed.strays), 'cell')} read as blank among "
-            f"its {found.role}s, such as {quote(cells[int(row)])} in {table.where(row)}."
-        )
+        example = {"cell": quote(cells[int(row)]), "row": table.position(row)}
+        about = {"column": quote(name), "n": len(parsed.strays), "role": found.role}
+        notices.append(notice("reading.strays", **about, **example))
     blank = np.isnan(parsed.values)
     if blank.all() or (not blank.any() and parsed.values.min() == parsed.values.max()):
         return LeftOut(name, "blank" if blank.all() else "constant")

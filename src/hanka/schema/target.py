@@ -9,13 +9,14 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array
-from hanka.errors import ColumnError, OptionError, count, quote, some
+from hanka.errors import ColumnError, count, quote, some
+from hanka.messages import Notice, notice
 from hanka.schema import roles
+from hanka.schema.candidates import allowed_classes
 from hanka.schema.columns import NumberColumn
 from hanka.table import levels, limits, numbers
 from hanka.table.raw import RawTable
 
-TASKS = ("classification", "regression")
 LARGEST_TARGET = 1e100  # Squares of errors, and their squares, must stay finite.
 
 Label: TypeAlias = str | int | float | bool
@@ -25,7 +26,6 @@ Label: TypeAlias = str | int | float | bool
 class ClassTarget:
     """A target that names one of a few classes."""
 
-    task: ClassVar[str] = "classification"
     name: str
     labels: tuple[Label, ...]
     keep_case: bool
@@ -36,9 +36,20 @@ class ClassTarget:
         """The column that holds the label."""
         return (self.name,)
 
+    @property
+    def has_words(self) -> bool:
+        """Whether a label such as `n/a` would be a class, and not a blank."""
+        return isinstance(self.labels[0], str)
+
     def parse(self, table: RawTable) -> Array:
         """Read each row's position in `labels`, or -1 for a class that training never saw."""
         return levels.encode(table.column(self.name), self._codes, self.keep_case)
+
+    def allowed(self, table: RawTable, separator: str | None) -> Array:
+        """Mark the classes that each unlabelled row may have: its candidates, or else all."""
+        if separator is None:
+            return np.ones((len(table), len(self.labels)), bool)
+        return allowed_classes(table.column(self.name), separator, self.position, len(self.labels))
 
     def position(self, label: object) -> int:
         """Find a label as a user would type it, or give -1."""
@@ -56,7 +67,7 @@ class ClassTarget:
 class NumericTarget:
     """A target of one number, or of several."""
 
-    task: ClassVar[str] = "regression"
+    has_words: ClassVar[bool] = False
     columns: tuple[NumberColumn, ...]
     reason: str
 
@@ -79,6 +90,10 @@ class NumericTarget:
                 )
             values.append(parsed.values)
         return np.column_stack(values)
+
+    def allowed(self, table: RawTable, separator: str | None) -> Array:
+        """Give one column of True, since numbers have no candidates."""
+        return np.ones((len(table), 1), bool)
 
 
 Target: TypeAlias = ClassTarget | NumericTarget
@@ -103,61 +118,8 @@ def labelled(table: RawTable, names: Sequence[str], words: bool = False) -> Arra
     return present
 
 
-def infer_target(
-    table: RawTable, names: Sequence[str], task: str | None, also: pl.Series | None = None
-) -> tuple[Target, list[str]]:
-    """Describe the target from labelled rows, with notes on classes that are merged or rare.
-
-    `also` has more mentions of classes, from sets of candidates.
-    """
-    if len(names) > 1:
-        if task == "classification":
-            raise OptionError(
-                "Several targets must all be numbers. Fit one model for each set of classes."
-            )
-        return _quantities(table, names, "there are several targets"), []
-    cells = table.column(names[0])
-    task, reason = (task, "as asked") if task else _guess_task(cells, table)
-    if task == "regression":
-        return _quantities(table, names, reason), []
-    if also is not None and len(also):
-        cells = pl.concat([cells.cast(pl.String), also])
-    return _classes(cells, table, reason)
-
-
-def _guess_task(cells: pl.Series, table: RawTable) -> tuple[str, str]:
-    found = roles.guess(cells, table)
-    if found.role == "date":
-        raise ColumnError(
-            f"The target {quote(cells.name)} holds dates. Predict a number of days instead, or "
-            "give --task classification."
-        )
-    if found.parsed is None:
-        distinct = cells.n_unique()
-        if distinct > max(20, len(cells) / 2):
-            raise ColumnError(
-                f"The target {quote(cells.name)} has {distinct:,} different values in "
-                f"{len(cells):,} rows, such as {quote(cells[0])}: too many to be classes, and "
-                "not numbers. Choose another column, or give --task classification."
-            )
-        return "classification", "the values are not numbers"
-    values = np.unique(found.parsed.values[~np.isnan(found.parsed.values)])
-    if len(values) <= 2:
-        return "classification", "there are only two values"
-    if (values != np.round(values)).any():
-        return "regression", "the values are numbers with fractions"
-    if len(values) <= min(10, len(cells) / 2) and np.ptp(values) <= 2 * len(values):
-        return (
-            "classification",
-            f"there are only {len(values)} whole numbers; --task regression overrides",
-        )
-    return (
-        "regression",
-        f"there are {len(values):,} different whole numbers; --task classification overrides",
-    )
-
-
-def _quantities(table: RawTable, names: Sequence[str], reason: str) -> NumericTarget:
+def infer_numbers(table: RawTable, names: Sequence[str], reason: str) -> NumericTarget:
+    """Describe a target of numbers."""
     found = (roles.guess(table.column(name), table, "number").parsed for name in names)
     columns = (
         NumberColumn(n, p.convention, p.unit) for n, p in zip(names, found, strict=True) if p
@@ -170,7 +132,10 @@ def _quantities(table: RawTable, names: Sequence[str], reason: str) -> NumericTa
     return target
 
 
-def _classes(cells: pl.Series, table: RawTable, reason: str) -> tuple[ClassTarget, list[str]]:
+def infer_classes(
+    cells: pl.Series, table: RawTable, reason: str
+) -> tuple[ClassTarget, list[Notice]]:
+    """Describe a target of classes, with notices of those that are merged or rare."""
     tally = levels.tally(cells)
     limits.check(len(tally.spellings), limits.CLASSES, "classes")
     usual = {key: _commonest(found) for key, found in tally.spellings.items()}
@@ -180,8 +145,8 @@ def _classes(cells: pl.Series, table: RawTable, reason: str) -> tuple[ClassTarge
             "rows that train. Learning takes examples of at least two."
         )
     labels = usual_labels(tally, cells, table)
-    notes = [
-        f"Merged the labels {some(sorted(map(str, found)))} into {quote(usual[key])}."
+    notices = [
+        notice("labels.merged", labels=some(sorted(map(str, found))), label=quote(usual[key]))
         for key, found in tally.spellings.items()
         if len(found) > 1
     ][:3]
@@ -189,8 +154,8 @@ def _classes(cells: pl.Series, table: RawTable, reason: str) -> tuple[ClassTarge
         f"{quote(labels[key])} ({count(n, 'row')})" for key, n in tally.counts().items() if n < 5
     ]:
         more = f" and {len(rare) - 4} more" if len(rare) > 4 else ""
-        notes.append(f"Too rare to learn well: {', '.join(rare[:4])}{more}.")
-    return ClassTarget(cells.name, tuple(sorted(labels.values())), tally.keep_case, reason), notes
+        notices.append(notice("labels.rare", classes=", ".join(rare[:4]) + more))
+    return ClassTarget(cells.name, tuple(sorted(labels.values())), tally.keep_case, reason), notices
 
 
 def usual_labels(tally: levels.Tally, cells: pl.Series, table: RawTable) -> dict[str, Label]:

@@ -61,12 +61,20 @@ class Blend:
     blocks: Blocks = field(default_factory=Blocks)
     correction: Correction | None = None
 
+    @classmethod
+    def of_one(
+        cls, name: str, setting: str, predictor: Predictor, weight: float, loss: Loss, offset: Array
+    ) -> "Blend":
+        """Make a blend of one predictor, whose weight is a temperature."""
+        member = Member(name=name, setting=setting, share=1, weight=weight, predictors=(predictor,))
+        return cls(loss=loss, contrasts=Contrasts.none(), offset=offset, members=(member,))
+
     def predict(self, inputs: Inputs, n_jobs: int | None = 1) -> Array:
         """Predict numbers or class probabilities, one row for each row."""
         parts = _parts(inputs)
         if len(parts) == 1 or n_jobs == 1 or self.blocks.encoders:  # An encoder takes every core.
             return np.vstack([self._predict(part) for part in parts])
-        with running(n_jobs, interruptible=False) as runner:
+        with running(n_jobs) as runner:
             return np.vstack(runner.map(self._predict, parts))
 
     def disagreement(self, inputs: Inputs) -> Array:

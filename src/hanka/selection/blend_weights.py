@@ -31,8 +31,8 @@ def fit_weights(
     weights = (weights / weights.mean()).astype(Z.dtype)[:, None]
     y, base = y.astype(Z.dtype), base.astype(Z.dtype)
     mean, precision = prior or (np.zeros(m), np.zeros(m))
-    # As if a few rows had shown that no member matters: this keeps separable data finite.
-    slight = np.square(flat).mean(axis=1, dtype=np.float64) * (0.01 if loss.for_classes else 1e-6)
+    # As if a few rows had shown that no member matters.
+    slight = np.square(flat).mean(axis=1, dtype=np.float64) * loss.least_penalty
     ridge = slight + 1e-12 + precision
 
     def objective(v: Array) -> tuple[float, Array]:
@@ -68,12 +68,14 @@ def fit_cautiously(
         mean[trusted] = fit_weights(Z[trusted], y, weights, loss, base, free)
     sizes = np.square(Z).mean(axis=(1, 2), dtype=np.float64) / (np.square(z - base).mean() + 1e-12)
     sizes[len(Z) - free :] = 0
-    noise = 1 if loss.for_classes else 2 * np.average(loss.value(y, z), weights=weights)
+    noise = loss.dispersion(y, z, weights)
     return fit_weights(Z, y, weights, loss, base, free, plain, (mean, CAUTION * noise * sizes))
 
 
 def fit_temperature(z: Array, y: Array, weights: Array, loss: Loss) -> float:
     """Find the factor that best turns scores into log odds. It is above 0, so decisions stand."""
+    if not loss.for_classes:
+        return 1.0
     size = float(np.sqrt(np.square(z).mean())) or 1.0
     [factor] = fit_weights(z[None] / size, y, weights, loss, np.zeros(y.shape[1]))
     return max(float(factor), 1e-3) / size

@@ -1,17 +1,21 @@
 """Which families a search tries. The plan depends on the table's shape, never on the clock."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from hanka.arrays import Split
 from hanka.data.dataset import Dataset
+from hanka.data.training_set import TrainingSet
 from hanka.features.projections import WIDE, share_a_unit
 from hanka.learners.boosting import VAST, Boosting
 from hanka.learners.family import Family
 from hanka.learners.kernel import Kernel
-from hanka.learners.registry import FAMILIES
+from hanka.learners.registry import FAMILIES, Learners, find_families
+from hanka.learners.rules import Rules
+from hanka.options import WITHOUT_PYTORCH, Options
+from hanka.selection.stacking import Entry, SingleLearner, Stack
+from hanka.tasks.metrics import find_metric
 
-EFFORTS = ("fast", "standard", "best")
 _SECONDS = {"fast": 3, "standard": 8, "best": 30, "named": 120}
 SMALL = 5_000  # Rows below which a second, smoother kind of boosting earns its time.
 
@@ -37,32 +41,56 @@ class Plan:
     """Methods that challenge the families with the unlabelled rows."""
     insist: bool = False
     """Whether the best of those is used whatever the evidence."""
+    refit: bool = False
+    """Whether no model of one fold may stand in for one of all the rows."""
+
+    def stack(self, data: Dataset, folds: Sequence[Split], entries: list[Entry]) -> Stack:
+        """Put together the families that ran."""
+        return (SingleLearner if self.textbook and entries else Stack)(data, folds, entries)
 
 
-def portfolio(
-    data: Dataset, learners: Mapping[str, Family], effort: str, tabular: bool = True
-) -> Plan:
+def plan_search(training: TrainingSet, options: Options) -> Plan:
+    """Plan the search that the user asked for."""
+    data, timed = training.dataset, options.time_limit is not None
+    plan = portfolio(data, options.learners, options.effort, training.is_tabular)
+    plan = replace(plan, refit=options.time is not None)
+    if options.effort == "best" and not plan.textbook:
+        varied = {name: f for name, f in plan.families.items() if name != "smooth boosting"}
+        if plan.contrasts and not options.learners:
+            varied["mlp"] = FAMILIES["mlp"]
+        plan = replace(plan, rounds=40 if timed else 3, varied=varied)
+        if sum(len(test) for _, test in training.folds) == len(data):
+            k = 10 if len(data) < 10_000 else 6  # More, so that each model learns from more rows.
+            plan = replace(plan, deal=lambda turn: training.folds_of(k, options.seed + 1 + turn))
+    if data.unlabelled is None:
+        return plan
+    insist = bool(options.methods) or not data.unlabelled.unrestricted.all()
+    return replace(plan, semi=options.methods or WITHOUT_PYTORCH, insist=insist)
+
+
+def finite_class(options: Options) -> Rules | None:
+    """Give the rules to choose from, if they alone are asked for and their bound applies."""
+    family, *others = find_families(options.learners).values() or [None]
+    independent = options.group is None and options.time is None and options.weight is None
+    by_errors = find_metric(options.metric or "error").is_rate and not options.rule_options
+    alone = not (others or options.seal or options.tries_unlabelled())
+    return family if independent and by_errors and alone and isinstance(family, Rules) else None
+
+
+def portfolio(data: Dataset, learners: Learners, effort: str, tabular: bool = True) -> Plan:
     """Plan a search over `learners`, or over the default portfolio if there are none.
 
     Unless it is `tabular`, the table holds nothing but texts and photos.
     """
-    if learners:
-        classical = any(family.textbook for family in learners.values())
-        return Plan(dict(learners), not classical, classical and len(learners) == 1)
+    if named := find_families(learners):
+        classical = any(family.textbook for family in named.values())
+        return Plan(named, not classical, classical and len(named) == 1)
     families = _for_columns(data, effort) if tabular else {}
     if data.inputs.sparse is not None:
         families |= _for_words(data)
     if data.inputs.embedded is not None:
         families["embedding kernel"] = Kernel(view="embedded")
     return Plan(families, contrasts=tabular, seconds=_SECONDS[effort])
-
-
-def extended(plan: Plan, named: bool, timed: bool) -> Plan:
-    """Go on from a plan for a few rounds, or for as many as a time limit allows."""
-    varied = {name: f for name, f in plan.families.items() if name != "smooth boosting"}
-    if plan.contrasts and not named:
-        varied["mlp"] = FAMILIES["mlp"]
-    return plan if plan.textbook else replace(plan, rounds=40 if timed else 3, varied=varied)
 
 
 def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:

@@ -3,13 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
-
 from hanka.arrays import Array
 from hanka.data.dataset import Dataset
 from hanka.features.contrasts import MOST_CONTRASTS, Contrasts
 from hanka.losses import Loss
-from hanka.selection.portfolio import Plan
 
 
 @dataclass(frozen=True)
@@ -22,17 +19,14 @@ class Preprocessor:
     loss: Loss
 
     @classmethod
-    def fit(cls, data: Dataset, plan: Plan) -> Self:
+    def fit(cls, data: Dataset, add_contrasts: bool) -> Self:
         """Suit it to these rows."""
-        centre, scale = np.zeros(data.y.shape[1]), 1.0
-        if not data.loss.for_classes:
-            centre = data.y.mean(axis=0)
-            scale = float((data.y - centre).std()) or 1.0
-        contrasts = Contrasts.fit(data.inputs, MOST_CONTRASTS if plan.contrasts else 0)
+        centre, scale = data.loss.centre_and_scale(data.y)
+        contrasts = Contrasts.fit(data.inputs, MOST_CONTRASTS if add_contrasts else 0)
         return cls(contrasts, centre, scale, data.loss)
 
     def __call__(self, data: Dataset) -> Dataset:
-        """Condition rows."""
+        """Preprocess rows."""
         return replace(data.mapped(self.contrasts), y=(data.y - self.centre) / self.scale)
 
     def predict(self, z: Array) -> Array:

@@ -6,7 +6,8 @@ newcomer only adds a choice to the blend, which leaves the standard one only on 
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,9 @@ import numpy as np
 from hanka import archive
 from hanka.arrays import Split
 from hanka.data.splitters import SEAL_MOST, SEAL_SHARE
-from hanka.learners.family import Family, OutOfTimeError, Path
+from hanka.features.inputs import Inputs
+from hanka.learners.family import Family, OutOfTimeError, Path, Predictor
+from hanka.selection.portfolio import Plan
 from hanka.selection.search_space import variations
 from hanka.selection.stacking import Entry, Stack
 from hanka.selection.trials import MOST_MEMBERS, Trials
@@ -24,47 +27,39 @@ _MOST_BYTES = 600_000_000  # Of all the entries' models.
 _FINISHING = 0.08  # The share of the time left that is kept for stacking.
 
 
-def explore(
-    trials: Trials,
-    stack: Stack,
-    families: Mapping[str, Family],
-    deal: Callable[[int], list[Split]],
-    rounds: int,
-    refit: bool,
-) -> Stack:
-    """Add entries for some `rounds`, or until it is time to finish. `deal` makes the folds."""
-    runner, deadline, stopped = trials.runner, trials.runner.deadline, trials.stopped
-    ready = _Ready(trials, refit)
-    entries = ready(trials.finished(stack, refit).entries, stack.folds)
+def explore(trials: Trials, stack: Stack, plan: Plan) -> Stack:
+    """Add entries for the plan's rounds, or until it is time to finish."""
+    runner, stopped, deadline = trials.runner, trials.stopped, trials.runner.deadline
+    ready, timed = _FinalModels(trials, plan.refit), deadline.seconds < math.inf
+    entries = ready(trials.finished(stack, plan.refit).entries, stack.folds)
     stack = replace(stack, entries=entries, start=None)
-    end = deadline - _FINISHING * (deadline - time.monotonic()) if deadline < math.inf else deadline
+    end = deadline.earlier(_FINISHING * deadline.left) if timed else deadline
     try:
-        for turn in range(rounds):
-            folds = deal(turn)
-            for wave in _waves(trials, stack, families, turn):
-                runner.deadline = end - ready.seconds_to_finish(stack)
-                if runner.expired or ready.bytes > _MOST_BYTES:
+        for turn in range(plan.rounds):
+            folds = plan.deal(turn) if plan.deal else stack.folds
+            for wave in _waves(trials, stack, plan.varied, turn):
+                if timed:
+                    trials.runner = runner.until(end.earlier(ready.seconds_to_finish(stack)))
+                if trials.runner.expired or ready.bytes > _MOST_BYTES:
                     return stack
-                found = ready(trials.entries(trials.willing(wave), folds), folds)
+                runs = trials.willing({name: family for name, (_, family) in wave.items()})
+                found = ready(trials.entries(runs, folds), folds)
+                found = [replace(entry, variation_of=wave[entry.name][0]) for entry in found]
                 stack = stack.joined_by([_on_folds(e, folds, stack.folds) for e in found])
         return stack
     finally:  # To run out of time is how this search is meant to end.
-        runner.deadline, trials.stopped = (
-            deadline,
-            trials.stopped if runner.interrupted else stopped,
-        )
+        trials.runner, trials.stopped = runner, trials.stopped if runner.ctrl_c.pressed else stopped
 
 
 def _waves(
     trials: Trials, stack: Stack, families: Mapping[str, Family], turn: int
-) -> Iterator[dict[str, Family]]:
+) -> Iterator[dict[str, tuple[str, Family]]]:
     """Name a round's variations, a few at a time, so that little is lost when time runs out."""
-    shares = dict.fromkeys(families, 0.0)
+    shares = defaultdict[str, float](float)
     for entry, share in zip(stack.entries, stack.shares, strict=True):
-        name = entry.name.partition(" #")[0]
-        shares[name] = shares.get(name, 0) + share
+        shares[entry.variation_of or entry.name] += share
     named = [
-        (f"{name} #{turn + 2}{'abc'[i] if i else ''}", variation)
+        (f"{name} #{turn + 2}{'abc'[i] if i else ''}", (name, variation))
         for name, family in families.items()
         if shares[name] >= _RELIED_ON or name == "boosting" or (name == "mlp" and not turn)
         for i, variation in enumerate(variations(family, stack.data, turn))
@@ -73,17 +68,16 @@ def _waves(
     return (dict(named[i : i + size]) for i in range(0, len(named), size))
 
 
-class _Ready:
+class _FinalModels:
     """Makes each entry's final model at once, and keeps count of what the models cost."""
 
     def __init__(self, trials: Trials, refit: bool) -> None:
-        self._data, self._runner, self._refit = trials.data, trials.runner, refit
+        self._trials, self._refit = trials, refit
         self._seconds: dict[str, float] = {}
         self.bytes = 0
 
     def __call__(self, entries: list[Entry], folds: Sequence[Split]) -> list[Entry]:
-        data, runner, found = self._data, self._runner, []
-        sample = data.inputs.take(slice(200))
+        data, runner, found = self._trials.data, self._trials.runner, []
         for entry in entries:
             [setting] = Stack(data, folds, [entry]).settings
             try:
@@ -93,10 +87,8 @@ class _Ready:
             except OutOfTimeError:
                 continue
             self.bytes += archive.size(tuple(predictors))
-            for _ in range(2):  # The first call may load a compiled loop.
-                started = time.monotonic()
-                predictors[0].scores(sample)
-            self._seconds[entry.name] = (time.monotonic() - started) * len(predictors) / len(sample)
+            if runner.deadline.seconds < math.inf:
+                self._seconds[entry.name] = _seconds_a_row(predictors, data.inputs.take(slice(200)))
             path = Path(entry.path.settings, entry.path.scores)
             found.append(replace(entry, path=path, predictors=predictors))
         return found
@@ -106,8 +98,15 @@ class _Ready:
         started = time.monotonic()
         leading = [stack.entries[i] for i in np.argsort(-replace(stack).shares)[:MOST_MEMBERS]]
         weighing = (time.monotonic() - started) * (len(stack.folds) + 4)
-        sealed = min(SEAL_MOST, SEAL_SHARE * len(self._data))
+        sealed = min(SEAL_MOST, SEAL_SHARE * len(stack.data))
         return weighing + sealed * sum(self._seconds[entry.name] for entry in leading)
+
+
+def _seconds_a_row(predictors: Sequence[Predictor], sample: Inputs) -> float:
+    for _ in range(2):  # The first call may load a compiled loop.
+        started = time.monotonic()
+        predictors[0].scores(sample)
+    return (time.monotonic() - started) * len(predictors) / len(sample)
 
 
 def _on_folds(entry: Entry, own: Sequence[Split], folds: Sequence[Split]) -> Entry:
@@ -115,4 +114,4 @@ def _on_folds(entry: Entry, own: Sequence[Split], folds: Sequence[Split]) -> Ent
     rows, scores = np.concatenate([test for _, test in own]), np.hstack(entry.path.scores)
     order = np.argsort(rows)
     dealt = [scores[:, order[rows.searchsorted(test, sorter=order)]] for _, test in folds]
-    return replace(entry, path=replace(entry.path, scores=dealt), explored=True)
+    return replace(entry, path=replace(entry.path, scores=dealt))

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hanka.arrays import Array, Rows
-from hanka.data import splitters
 from hanka.data.dataset import Dataset
+from hanka.data.splitters import splitter_for
+from hanka.data.structure import Structure
 from hanka.features.inputs import Inputs
 from hanka.learners.boosting import Boosting
 from hanka.learners.family import Budget, OutOfTimeError, Predictor, pooled_risk
@@ -50,8 +51,8 @@ def fit_residual_scale(
     most = np.clip(_MOST_CELLS // (inputs.values.shape[1] + 1), 1_000, _MOST_ROWS)
     rows = np.random.default_rng(0).permutation(len(truth))[:most]
     errors, predicted = abs(truth - predicted)[rows], predicted[rows]
-    structure = splitters.Structure(groups=None if groups is None else groups[rows])
-    folds = splitters.folds(np.zeros(len(rows)), structure, 2, seed=0)
+    structure = Structure(groups=None if groups is None else groups[rows])
+    folds = splitter_for(len(rows), structure).folds(2, seed=0)
     if len(rows) < _LEAST_ROWS or len(folds) < 2 or not errors.any(axis=0).all():
         return even
 

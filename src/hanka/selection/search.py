@@ -1,16 +1,22 @@
 """Run a plan's families over the folds, drop those that add nothing, and blend the rest."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 
-from hanka.arrays import Array, Rows, Split
+import numpy as np
+
+from hanka.arrays import Array, Rows
 from hanka.data.dataset import Dataset
+from hanka.data.encoded import Predictions
+from hanka.data.training_set import TrainingSet
 from hanka.errors import HankaError
 from hanka.learners.family import Family, Predictor
+from hanka.messages import Notice, notice
+from hanka.options import Options
 from hanka.runner.threads import Runner
 from hanka.selection.blend import Blend, Member
-from hanka.selection.portfolio import Plan
+from hanka.selection.portfolio import Plan, plan_search
 from hanka.selection.preprocessor import Preprocessor
 from hanka.selection.random_search import explore
 from hanka.selection.second_layer import fit_correction
@@ -26,69 +32,92 @@ TRIAL_FROM = 1_500
 class Selection:
     """The outcome of a search."""
 
+    training: TrainingSet
+    """With the search's notices, and without any unlabelled rows that it had no use for."""
     blend: Blend
-    tested: Rows
-    predicted: Array
-    """For the `tested` rows, by learners, settings and weights all chosen without them."""
-    unused: dict[str, str]
-    failed: list[str]
-    stopped: str
-    """Why the search ended early and what it skipped, if it did."""
-    families: dict[str, Family]
+    validation: Predictions
+    """By learners, settings and weights all chosen without the rows that they predict."""
+    tested: Rows = field(default_factory=lambda: np.arange(0))
+    """The rows of the dataset that `validation` begins with."""
+    families: dict[str, Family] = field(default_factory=dict)
     """Those in the blend."""
-    attempts: list[Attempt]
+    unused: dict[str, str] = field(default_factory=dict)
+    attempts: tuple[Attempt, ...] = ()
     """What came of each method for unlabelled rows."""
-    without_last_fold: Callable[[Runner], Blend]
+    stopped_early: bool = False
+    without_last_fold: Callable[[Runner], Blend] | None = None
     """Makes the same blend of learners that did not train on the last fold."""
+
+    @property
+    def predicted(self) -> Array:
+        """The held-out predictions for `tested`."""
+        return self.validation.predicted[: len(self.tested)]
 
 
 def search(
-    data: Dataset,
-    folds: list[Split],
-    plan: Plan,
-    runner: Runner,
-    progress: Progress | None = None,
-    refit: bool = False,
+    training: TrainingSet, options: Options, runner: Runner, progress: Progress | None = None
 ) -> Selection:
-    """Find the best blend. With `refit`, no model of one fold stands in for one of all the rows."""
-    preprocessor = Preprocessor.fit(data, plan)
-    data, steps = preprocessor(data), 2 * len(plan.families) + len(plan.semi) + 1
+    """Find the best blend that the options allow."""
+    return run_plan(training, plan_search(training, options), runner, progress)
+
+
+def run_plan(
+    training: TrainingSet, plan: Plan, runner: Runner, progress: Progress | None = None
+) -> Selection:
+    """Find the best blend of a plan's families."""
+    preprocessor, folds = Preprocessor.fit(training.dataset, plan.contrasts), training.folds
+    data, steps = preprocessor(training.dataset), 2 * len(plan.families) + len(plan.semi) + 1
     trials = Trials(data, runner, plan.seconds, progress or (lambda _: None), steps)
     if not plan.textbook and _deserves_trial(data, len(folds[-1][1])):
         stack = trials.after_trial(plan.families, folds)
     else:
-        entries = trials.entries(trials.willing(plan.families), folds)
-        stack = Stack(data, folds, entries, plan.textbook)
+        stack = plan.stack(data, folds, trials.entries(trials.willing(plan.families), folds))
     trials.explain_if_empty(stack)
 
     if explores := bool(plan.rounds and stack.entries and not runner.expired):
         trials.steps += 4 * plan.rounds
-        deal = plan.deal or (lambda _: folds)
-        stack = explore(trials, stack, plan.varied, deal, plan.rounds, refit)
+        stack = explore(trials, stack, plan)
     stack, scores, attempts = _challenged(trials, stack, plan, preprocessor.scale)
     stack = trials.without_slight(stack)
-    members, stack, correction = len(stack.entries), trials.finished(stack, refit), None
+    members, stack, correction = len(stack.entries), trials.finished(stack, plan.refit), None
     if len(stack.entries) < members:
         scores = stack.cross_fitted()
-    if explores and not refit:  # In time order, a second layer would learn from the future.
+    if explores and not plan.refit:  # In time order, a second layer would learn from the future.
         correction, scores = fit_correction(stack, scores, preprocessor, runner)
+
+    def blend_of(predictors: list[list[Predictor]]) -> Blend:
+        return replace(_blend(stack, preprocessor, predictors), blocks=training.blocks)
 
     kept = {entry.name: entry.family for entry in stack.entries}
     chosen = list(zip(stack.entries, stack.settings, strict=True))
-    blend = _blend(stack, preprocessor, [entry.predictors for entry in stack.entries])
-    return Selection(
-        blend=replace(blend, correction=correction),
-        without_last_fold=lambda runner: _blend(
-            stack, preprocessor, [e.of_last_fold(data, folds, s, runner) for e, s in chosen]
-        ),
-        tested=stack.rows,
-        predicted=preprocessor.predict(scores),
-        families=kept,
-        attempts=[replace(attempt, used=attempt.method in kept) for attempt in attempts],
-        unused=trials.unused,
-        stopped=trials.stopped,
-        failed=[name for name, _ in trials.failures],
+    training = replace(
+        training, examples=training.examples.noting(*_notices(training, plan, trials))
     )
+    if not any(attempt.method in kept for attempt in attempts):
+        training = replace(training, unlabelled_hashes=training.unlabelled_hashes[:0])
+    return Selection(
+        training=training,
+        blend=replace(blend_of([e.predictors for e in stack.entries]), correction=correction),
+        validation=training.validation(stack.rows, preprocessor.predict(scores)),
+        tested=stack.rows,
+        families=kept,
+        unused=trials.unused,
+        attempts=tuple(replace(attempt, used=attempt.method in kept) for attempt in attempts),
+        stopped_early=trials.stopped is not None,
+        without_last_fold=lambda runner: blend_of(
+            [entry.of_last_fold(data, folds, setting, runner) for entry, setting in chosen]
+        ),
+    )
+
+
+def _notices(training: TrainingSet, plan: Plan, trials: Trials) -> Iterator[Notice]:
+    reads = training.blocks.encoders or any(f.takes_sparse for f in plan.families.values())
+    if training.blocks.vocabularies and not reads:
+        yield notice("learner.no_words")
+    for name, error in trials.failures:
+        yield notice("learner.failed", learner=name, error=f"{type(error).__name__}: {error}")
+    if trials.stopped:
+        yield trials.stopped
 
 
 def _deserves_trial(data: Dataset, tested: int) -> bool:

@@ -1,7 +1,7 @@
 """Let methods that use unlabelled rows challenge the supervised blend. One wins on evidence."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import scipy
@@ -11,12 +11,9 @@ from hanka.learners.family import Family
 from hanka.learners.label_spreading import Spreading
 from hanka.learners.pseudo_labels import PseudoLabels
 from hanka.learners.semi_supervised_mlp import Consistency, Entropy
-from hanka.losses import decide
 from hanka.selection.stacking import Entry, Stack
 from hanka.theory import bounds
 
-METHODS = ("spreading", "pseudo-labels", "consistency", "entropy")
-WITHOUT_PYTORCH = METHODS[:2]
 _LEVEL = 0.2  # The chance of some useless challenger passing.
 
 
@@ -46,12 +43,11 @@ def challenge(
     Each challenger joins the supervised entries, or takes the place of a textbook one. With
     `insist`, the best of them wins whatever the evidence. `scale` gives an RMSE its units.
     """
-    kept = [] if stack.textbook else stack.entries
-    stacks = [stack, *(replace(stack, entries=[*kept, entry], start=None) for entry in entries)]
+    stacks = [stack, *(stack.joined_by([entry]) for entry in entries)]
     z, data = np.array([rival.cross_fitted() for rival in stacks]), stack.data
     y, weights = data.y[stack.rows], data.weights[stack.rows]
     losses = data.loss.value(y, z)
-    errors = 1.0 * (decide(z) != decide(y)) if data.loss.for_classes else np.square(z - y).sum(-1)
+    errors = data.loss.errors(y, z)
 
     def winner(rows: Array) -> int:
         risks = losses[:, rows] @ weights[rows]
@@ -71,7 +67,7 @@ def challenge(
     for fold in np.unique(stack.fold) if len(stack.folds) > 1 else ():
         scores[stack.fold == fold] = z[winner(stack.fold != fold), stack.fold == fold]
     best, figures = winner(stack.fold >= 0), errors @ weights / weights.sum()
-    figures = (figures if data.loss.for_classes else scale * np.sqrt(figures)).tolist()
+    figures = data.loss.error_figure(figures, scale).tolist()
     attempts = [
         Attempt(method=entry.name, before=figures[0], after=figures[i], used=i == best)
         for i, entry in enumerate(entries, 1)

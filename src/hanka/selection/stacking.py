@@ -10,7 +10,7 @@ import numpy as np
 from hanka.arrays import Array, Rows, Split
 from hanka.data.dataset import Dataset
 from hanka.learners.family import Family, Path, Predictor, Setting
-from hanka.losses import Squared, SquaredHinge, decide
+from hanka.losses import Loss, SquaredHinge, decide
 from hanka.runner.threads import Runner
 from hanka.selection.blend_weights import fit_cautiously, fit_temperature, fit_weights
 
@@ -27,8 +27,8 @@ class Entry:
     most_rows: float = math.inf
     """The size of the sample that it learns from, if it cannot afford the table."""
 
-    explored: bool = False
-    """It is one of many that came after the standard search."""
+    variation_of: str | None = None
+    """If it is one of many that came after the standard search, the family that it varies."""
     predictors: list[Predictor] = field(default_factory=list)
     """Its part of the model, once that has been made."""
     totals: list[Array] = field(default_factory=list, init=False)
@@ -60,16 +60,15 @@ class Entry:
         y = data.y[rows]
         if self.family.output == "margins":
             return np.asarray(decide(z) != decide(y))
-        return (Squared() if self._fits_means(data) else data.loss).value(y, z)
+        return self._loss(data).value(y, z)
 
     def centre(self, data: Dataset) -> Array:
         """Find what it would score a row of which it knew nothing."""
-        loss = Squared() if self._fits_means(data) else data.loss
-        loss = SquaredHinge() if self.family.output == "margins" else loss
+        loss = SquaredHinge() if self.family.output == "margins" else self._loss(data)
         return loss.constant(data.y, data.weights)
 
-    def _fits_means(self, data: Dataset) -> bool:
-        return data.loss.for_classes and self.family.output == "means"
+    def _loss(self, data: Dataset) -> Loss:
+        return data.loss.of_means if self.family.output == "means" else data.loss
 
 
 @dataclass(frozen=True)
@@ -82,8 +81,6 @@ class Stack:
     data: Dataset
     folds: Sequence[Split]
     entries: list[Entry]
-    textbook: bool = False
-    """Leave the one entry as it is, but for a temperature that changes no decision."""
     start: Array | None = field(default=None, repr=False)
     """Weights from which to search."""
 
@@ -115,7 +112,7 @@ class Stack:
         """Each entry's part of the spread in the blend's scores."""
         Z = self._departures(self._solution[0], self._sample(range(len(self.folds))))
         spread = self.weights * Z[: len(self.entries)].std(axis=1).mean(axis=1)
-        return np.asarray(np.ones(len(spread)) if self.textbook else spread / (spread.sum() or 1))
+        return np.asarray(spread / (spread.sum() or 1))
 
     @cached_property
     def risk(self) -> float:
@@ -126,11 +123,13 @@ class Stack:
 
     def without(self, *out: int) -> "Stack":
         """Leave some entries out."""
+        if not out:
+            return self
         entries = [entry for i, entry in enumerate(self.entries) if i not in out]
-        return replace(self, entries=entries, start=np.delete(self._solution[1], out))
+        return Stack(self.data, self.folds, entries, np.delete(self._solution[1], out))
 
     def joined_by(self, more: list[Entry]) -> "Stack":
-        """Add entries."""
+        """Give the blend more entries to choose from."""
         return replace(self, entries=self.entries + more, start=None)
 
     def held_out(self, i: int) -> Array:
@@ -169,14 +168,14 @@ class Stack:
             return picks, np.zeros(0)
         data, at = self.data, self._sample(folds)
         y, weights = data.y[self.rows[at]], data.weights[self.rows[at]]
-        Z = self._departures(picks, at)
-        if self.textbook:
-            ready = not data.loss.for_classes or self.entries[0].family.calibrated
-            return picks, np.array([1 if ready else fit_temperature(Z[0], y, weights, data.loss)])
-        free, trusted = len(Z) - len(picks), np.array([not e.explored for e in self.entries])
+        return picks, self._fit(self._departures(picks, at), y, weights, start)
+
+    def _fit(self, Z: Array, y: Array, weights: Array, start: Array | None) -> Array:
+        loss, free = self.data.loss, len(Z) - len(self.entries)
+        trusted = np.array([e.variation_of is None for e in self.entries])
         if trusted.all():
-            return picks, fit_weights(Z, y, weights, data.loss, self._constant, free, start)
-        return picks, fit_cautiously(Z, y, weights, data.loss, self._constant, free, trusted)
+            return fit_weights(Z, y, weights, loss, self._constant, free, start)
+        return fit_cautiously(Z, y, weights, loss, self._constant, free, trusted)
 
     def _scores(self, picks: list[int], weights: Array, at: Rows) -> Array:
         return np.asarray(self._constant + np.tensordot(weights, self._departures(picks, at), 1))
@@ -187,9 +186,13 @@ class Stack:
         parts = [
             np.concatenate([z[i] for z in e.path.scores])[at] - centre for e, i, centre in chosen
         ]
-        if parts and self.data.loss.for_classes and not self.textbook:
+        if parts and self._scales_prior:
             parts.append(np.broadcast_to(self._constant, parts[0].shape))
         return np.array(parts, np.float32).reshape(len(parts), len(at), len(self._constant))
+
+    @property
+    def _scales_prior(self) -> bool:
+        return self.data.loss.for_classes
 
     def _sample(self, folds: Sequence[int]) -> Rows:
         at = np.flatnonzero(np.isin(self.fold, folds))
@@ -203,16 +206,11 @@ class Stack:
 
     @cached_property
     def _constant(self) -> Array:
-        if self.textbook and self.entries:
-            return np.zeros(self.data.y.shape[1])
         return self.data.loss.constant(self.data.y, self.data.weights)
 
     @cached_property
     def _centres(self) -> Array:
-        centres = [
-            self._constant + e.family.neutral(self.data) if self.textbook else e.centre(self.data)
-            for e in self.entries
-        ]
+        centres = [entry.centre(self.data) for entry in self.entries]
         return np.reshape(centres, (len(centres), len(self._constant)))
 
     @cached_property
@@ -224,3 +222,30 @@ class Stack:
                 entry.losses(self.data, t, z) @ self.data.weights[t] for t, z in folds
             )
         return [np.array(entry.totals) for entry in self.entries]
+
+
+class SingleLearner(Stack):
+    """One entry as a textbook has it, but for a temperature that changes no decision."""
+
+    @cached_property
+    def shares(self) -> Array:
+        return np.ones(1)
+
+    def joined_by(self, more: list[Entry]) -> Stack:
+        return replace(self, entries=more, start=None)
+
+    def _fit(self, Z: Array, y: Array, weights: Array, start: Array | None) -> Array:
+        calibrated = self.entries[0].family.calibrated
+        return np.array([1 if calibrated else fit_temperature(Z[0], y, weights, self.data.loss)])
+
+    @property
+    def _scales_prior(self) -> bool:
+        return False
+
+    @cached_property
+    def _constant(self) -> Array:
+        return np.zeros(self.data.y.shape[1])
+
+    @cached_property
+    def _centres(self) -> Array:
+        return self._constant[None] + self.entries[0].family.neutral(self.data)

@@ -11,6 +11,7 @@ from hanka.arrays import Split
 from hanka.data.dataset import Dataset
 from hanka.errors import ClusterError, HankaError, OptionError
 from hanka.learners.family import Family, OutOfTimeError, Path, Predictor, Setting
+from hanka.messages import Notice, notice
 from hanka.runner.threads import Runner
 from hanka.selection.sizing import affordable
 from hanka.selection.stacking import Entry, Stack
@@ -49,14 +50,15 @@ class Trials:
     done: int = 0
     unused: dict[str, str] = field(default_factory=dict)
     failures: list[tuple[str, Exception]] = field(default_factory=list)
-    stopped: str = ""
+    stopped: Notice | None = None
+    """Why the search ended early and what it skipped, if it did."""
 
     def willing(self, families: Mapping[str, Family], seconds: float = 0) -> dict[str, Run]:
         """Size each family's job, and ask it whether it can learn from this table."""
         runs = {}
         for name, family in families.items():
             most = affordable(family, self.data, seconds or self.seconds)
-            sample = self.data.thinned([], most)[0].seen_by(family)
+            sample = family.view_of(self.data.thinned([], most)[0])
             if reason := family.declines(sample) if sample.inputs.values.size else NO_COLUMN:
                 self.unused[name] = reason
             else:
@@ -72,7 +74,7 @@ class Trials:
                 path = self.runner.path(run.family, self.data, folds, run.settings, run.most_rows)
                 if not all(np.isfinite(scores).all() for scores in path.scores):
                     raise FloatingPointError("its predictions were not finite")
-            except (OptionError, ClusterError):
+            except (OptionError, ClusterError, OutOfTimeError):
                 raise
             except Exception as error:
                 return error
@@ -88,7 +90,7 @@ class Trials:
         for (name, run), outcome in zip(runs.items(), found, strict=True):
             if isinstance(outcome, Path):
                 entries.append(Entry(name, run.family, outcome, run.most_rows))
-            elif outcome is None or isinstance(outcome, OutOfTimeError):
+            elif outcome is None:
                 late.append(name)
             else:
                 self.failures.append((name, outcome))
@@ -141,7 +143,7 @@ class Trials:
             entry.predictors[:] = predictors or []
         if late := [i for i, predictors in enumerate(made) if not predictors]:
             self._stop([stack.entries[i].name for i in late])
-        return stack.without(*late) if late else stack
+        return stack.without(*late)
 
     def explain_if_empty(self, stack: Stack) -> None:
         """Raise the first real cause if no family could run."""
@@ -190,7 +192,10 @@ class Trials:
         return earlier
 
     def _stop(self, late: list[str]) -> None:
-        cause = "Ctrl-C" if self.runner.interrupted else "the time limit"
+        cause = "Ctrl-C" if (interrupted := self.runner.ctrl_c.pressed) else "the time limit"
         self.unused |= dict.fromkeys(late, f"stopped by {cause}")
-        skipped = f" Skipped {', '.join(late)}." * bool(late)
-        self.stopped = f"Stopped by {cause}, with the best model so far.{skipped}"
+        self.stopped = notice("time.interrupted" if interrupted else "time.limit")
+        if late:
+            self.stopped = notice(
+                "time.skipped", stopped=self.stopped.message, steps=", ".join(late)
+            )

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array, Rows
-from hanka.errors import ColumnError, OptionError, check_choice, quote, some, suggestion
+from hanka.errors import ColumnError, OptionError, as_names, check_choice, quote, some, suggestion
 
 
 class Reading(TypedDict, total=False):
@@ -60,6 +60,13 @@ class RawTable:
     """Where the paths of photos start from."""
     positions: Array | None = None
     """Each row's number in the source, counted from 1 as a spreadsheet would."""
+    target: str | None = None
+    """The column of labels, if the source itself has one."""
+
+    @classmethod
+    def of_height(cls, n: int) -> Self:
+        """Make n rows that have no cells."""
+        return cls(frame=pl.DataFrame(height=n), reading={}, origin="", positions=np.arange(n) + 1)
 
     def __len__(self) -> int:
         return self.frame.height
@@ -69,9 +76,18 @@ class RawTable:
         positions = rows + 1 if self.positions is None else self.positions[rows]
         return replace(self, frame=self.frame[rows], positions=positions)
 
+    @property
+    def places(self) -> Rows:
+        """Each row's place in the source, counted from 0."""
+        return np.arange(len(self)) if self.positions is None else np.subtract(self.positions, 1)
+
+    def position(self, row: int | np.integer) -> int:
+        """Number a row as its owner would look for it."""
+        return int(row + 1 if self.positions is None else self.positions[row])
+
     def where(self, row: int | np.integer) -> str:
-        """Name a row as its owner would look for it."""
-        return f"row {row + 1 if self.positions is None else self.positions[row]:,}"
+        """Name a row, for an error."""
+        return f"row {self.position(row):,}"
 
     def find(self, name: str) -> str | None:
         """Match a name exactly, or else apart from case, spaces and character width."""
@@ -86,6 +102,15 @@ class RawTable:
             hint = suggestion(name, self.frame.columns)
             raise ColumnError(f"There is no column {quote(name)}. {hint}")
         return self.frame.get_column(found)
+
+    def split_names(self, given: str | Sequence[str] | None) -> list[str]:
+        """Take names of columns. One with commas is a list of them, unless a column has it."""
+        lists = ([text] if self.find(text) else text.split(",") for text in as_names(given))
+        return [name.strip() for names in lists for name in names if name.strip()]
+
+    def named(self, given: str | Sequence[str] | None) -> list[str]:
+        """Spell names of columns as the table does, and refuse any that it lacks."""
+        return list(dict.fromkeys(self.column(name).name for name in self.split_names(given)))
 
     def require(self, names: Sequence[str]) -> None:
         """Name all the columns that are missing, and refuse one column that stands for two."""
@@ -143,3 +168,8 @@ def distinct_names(header: Iterable[str | None]) -> list[str]:
             taken.add(unique)
         names.append(unique)
     return names
+
+
+def as_typed(cell: object) -> str:
+    """Write a cell for people."""
+    return "(blank)" if cell is None else f"{cell:.10g}" if isinstance(cell, float) else str(cell)

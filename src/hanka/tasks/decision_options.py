@@ -1,110 +1,33 @@
-"""What a user may ask of the decisions: costs, a limit on false alarms, or a limit on errors."""
+"""The decision rule that a user asks for: by costs, or by a limit on false alarms or on errors."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
-import polars as pl
 
-from hanka.arrays import Array, Split
-from hanka.data import splitters
-from hanka.data.splitters import Structure
-from hanka.errors import OptionError, TooFewRowsError, quote, some, suggestion
+from hanka.arrays import Array
+from hanka.errors import OptionError, quote, some, suggestion
+from hanka.options import Options
 from hanka.schema.columns import NumberColumn
 from hanka.schema.target import ClassTarget, Target
-from hanka.table import levels
 from hanka.table.raw import RawTable
 from hanka.tasks.decision_rules import MinCostRule, NeymanPearsonRule, RejectRule, Rule
-from hanka.theory.thresholds import trials_needed
 
 Costs: TypeAlias = Mapping[Any, Any] | Sequence[Sequence[float]] | Array
 """By class, the cost of missing it; or by true class and then by decision; or that as a matrix."""
 
-_USUAL_MOST, _MOST = 0.3, 0.5  # Shares sealed to sharpen a claim, and to make it at all.
 
-
-@dataclass(frozen=True, kw_only=True)
-class DecisionOptions:
-    """The options of `fit` that shape its decision rule."""
-
-    positive: Any = None
-    cost: Costs | None = None
-    max_fpr: float | None = None
-    max_error: float | None = None
-
-    def __post_init__(self) -> None:
-        if len(self.asked) > 1:
-            raise OptionError(f"A model has one rule. Give one of {' and '.join(self.asked)}.")
-        if self.limit is not None and not (isinstance(self.limit, Real) and 1e-6 <= self.limit < 1):
-            raise OptionError(
-                f"{self.asked[0]} should be a share, such as 0.05 for 5%, not {quote(self.limit)}."
-            )
-        if self.max_fpr is not None and self.positive is None:
-            raise OptionError("Say which class raises the alarm, with --positive.")
-
-    @property
-    def asked(self) -> list[str]:
-        """The options that ask for a rule."""
-        given = {"--cost": self.cost, "--max-fpr": self.max_fpr, "--max-error": self.max_error}
-        return [name for name, value in given.items() if value is not None]
-
-    @property
-    def need_classes(self) -> bool:
-        """Whether any of them was given."""
-        return bool(self.asked) or self.positive is not None
-
-    @property
-    def limit(self) -> float | None:
-        """The rate that sealed rows must show the rule to keep within."""
-        return self.max_error if self.max_fpr is None else self.max_fpr
-
-    def rule(self, target: Target) -> Rule:
-        """Make the rule. One with a limit has no threshold yet."""
-        if not isinstance(target, ClassTarget):
-            return Rule()
-        positive = None if self.positive is None else _position(target, self.positive)
-        if self.cost is not None:
-            return MinCostRule(positive=positive, costs=_matrix(target, self.cost))
-        if self.limit is None:
-            return Rule(positive=positive)
-        kind = RejectRule if self.max_fpr is None else NeymanPearsonRule
-        return kind(positive=positive, limit=float(self.limit))
-
-    def seal(
-        self, labels: pl.Series, structure: Structure, share: float | bool | None, confidence: float
-    ) -> Split:
-        """Seal enough rows for the limit, or say how many it takes. Only labels are looked at."""
-        n = len(labels)
-        if self.limit is None:
-            return splitters.seal(n, structure, share)
-        counted, what = np.ones(n, bool), "rows" if structure.groups is None else "groups"
-        if self.max_fpr is not None:
-            keep_case = levels.tally(labels).keep_case
-            book = levels.codebook({levels.key(self.positive, keep_case): 0})
-            counted = levels.encode(labels, book, keep_case) != 0
-            what += f" that are not {quote(self.positive)}"
-        units = np.arange(n) if structure.groups is None else structure.groups
-        total = max(len(np.unique(units[counted])), 1)
-        needed = trials_needed(self.limit, 1 - confidence)
-        chosen = share is None or share is True
-        if chosen:
-            # Room for a few false alarms; or for an error rate a quarter under its limit.
-            ample = (100 if self.max_fpr is None else 8) / self.limit
-            least = min(splitters.SEAL_SHARE, splitters.SEAL_MOST / n)
-            share = min(max(least, min(ample / total, _USUAL_MOST), 1.3 * needed / total), _MOST)
-        train, sealed = splitters.seal(n, structure, share)
-        if (found := len(np.unique(units[sealed][counted[sealed]]))) < needed:
-            most = _MOST if chosen else max(share or 0, 0.01)
-            enough = math.ceil(1.1 * needed / most * n / total)
-            raise TooFewRowsError(
-                f"A limit of {100 * self.limit:g}% with {100 * confidence:g}% confidence takes "
-                f"{needed:,} sealed {what}, and sealing {most:.0%} gives {found:,}. About "
-                f"{enough:,} labelled rows like these would do; there are {n:,}."
-            )
-        return train, sealed
+def decision_rule(target: Target, options: Options) -> Rule:
+    """Make the rule. One with a limit has no threshold yet."""
+    if not isinstance(target, ClassTarget):
+        return Rule()
+    positive = None if options.positive is None else _position(target, options.positive)
+    if options.cost is not None:
+        return MinCostRule(positive=positive, costs=_matrix(target, options.cost))
+    if options.limit is None:
+        return Rule(positive=positive)
+    kind = RejectRule if options.max_fpr is None else NeymanPearsonRule
+    return kind(positive=positive, limit=float(options.limit))
 
 
 def read_costs(table: RawTable) -> Costs:

@@ -37,16 +37,10 @@ class Rule:
         return [] if self.positive is None else [self.false_alarms, self.misses]
 
     @property
-    def error(self) -> Metric:
-        """The share of rows that do not get their own class."""
-        return replace(METRICS["error"], losses=lambda y, p, _: 1.0 * (self.decide(p) != y))
-
-    @property
     def false_alarms(self) -> Metric:
         """The share of the other classes' rows that are called positive."""
         return replace(
-            self.error,
-            name="false_alarms",
+            METRICS["false_alarms"],
             losses=lambda y, p, _: 1.0 * (self.decide(p) == self.positive),
             among=lambda y, _: y != self.positive,
         )
@@ -54,7 +48,18 @@ class Rule:
     @property
     def misses(self) -> Metric:
         """The share of positive rows that are not called so: one less the recall."""
-        return replace(self.error, name="misses", among=lambda y, _: y == self.positive)
+        return replace(METRICS["misses"], losses=self._wrong, among=lambda y, _: y == self.positive)
+
+    @property
+    def outcome(self) -> Metric:
+        """The figure that says most simply how its decisions fare."""
+        return replace(METRICS["error"], losses=self._wrong)
+
+    def _wrong(self, truth: Array, p: Array, _: Array) -> Array:
+        return np.asarray(1.0 * (self.decide(p) != truth))
+
+
+MOST_PROBABLE = Rule()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,7 +88,9 @@ class MinCostRule(Rule):
         def costs(truth: Array, p: Array, _: Array) -> Array:
             return np.where(truth < 0, worst, self.costs[truth, self.decide(p)])
 
-        return Metric("cost", "classification", costs, ceiling=worst)
+        return replace(
+            METRICS["cost"], losses=costs, ceiling=worst, rare_mistake=lambda _: (1, worst)
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,5 +134,14 @@ class RejectRule(ThresholdRule):
     @property
     def headline(self) -> Metric:
         return replace(
-            self.error, name="answered_error", among=lambda _, p: self.decide(p) != ABSTAIN
+            METRICS["answered_error"], losses=self._wrong, among=lambda _, p: self._answers(p)
         )
+
+    @property
+    def outcome(self) -> Metric:
+        return replace(
+            METRICS["answered"], losses=lambda y, p, _: np.full(len(p), self._answers(p).mean())
+        )
+
+    def _answers(self, p: Array) -> Array:
+        return np.asarray(self.decide(p) != ABSTAIN)

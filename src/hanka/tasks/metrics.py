@@ -1,4 +1,4 @@
-"""The figures that a model is judged by. Each is a function of the mean of a loss on rows."""
+"""The figures that a model is judged by. A new one is a function and an entry in `METRICS`."""
 
 import math
 from collections.abc import Callable
@@ -8,40 +8,11 @@ from typing import Annotated, TypeAlias
 import numpy as np
 
 from hanka.arrays import Array
-from hanka.errors import OptionError, check_choice
-from hanka.losses import one_hot
+from hanka.errors import check_choice
+from hanka.losses import Absolute, Loss, one_hot
 
+CLASSIFICATION, REGRESSION = "classification", "regression"
 LEAST_PROBABILITY = 1e-7
-LABELS = {
-    "error": "error rate", "log_loss": "log loss", "brier": "Brier score", "1-auc": "1 - AUC",
-    "auc": "AUC", "cost": "cost per row", "false_alarms": "false-alarm rate", "misses": "miss rate",
-    "answered_error": "error rate when answering", "answered": "share answered",
-    "rmse": "RMSE", "mse": "mean squared error", "mae": "mean absolute error", "r2": "R²",
-}  # fmt: skip
-MetricName: TypeAlias = Annotated[str, frozenset(LABELS)]
-RATES = ("error", "false_alarms", "misses", "answered_error", "answered")
-"""The figures for which each row scores 0 or 1."""
-
-
-@dataclass(frozen=True)
-class Metric:
-    """A loss for each row, from its truth and its prediction. Lower is better."""
-
-    name: str
-    task: str
-    losses: Callable[[Array, Array, Array], Array]
-    """Takes truth, predictions and weights. Truth is class numbers, with -1 for an unseen class."""
-    ceiling: float = math.inf
-    """No row's loss is above this."""
-    finish: Callable[[float], float] = float
-    """Turns the mean loss into the figure."""
-    among: Callable[[Array, Array], Array] | None = None
-    """Takes truth and predictions, and marks the rows that count, if only some do."""
-
-    @property
-    def label(self) -> str:
-        """Its name for people."""
-        return LABELS[self.name]
 
 
 def _errors(truth: Array, p: Array, _: Array) -> Array:
@@ -79,39 +50,87 @@ def _misranked(truth: Array, p: Array, weights: Array) -> Array:
     return np.asarray(mean + (wrong - mean) / np.where(positive, share, 1 - share))
 
 
+def _absolute(truth: Array, predicted: Array, _: Array) -> Array:
+    return np.asarray(np.abs(predicted - truth).sum(axis=1))
+
+
+def _complement(mean: float) -> float:
+    return 1 - mean
+
+
+def _any_row(truth: Array) -> tuple[float, float]:
+    return 1, 1
+
+
+def _rare_pair(truth: Array) -> tuple[float, float]:
+    return min((truth == 1).mean(), (truth != 1).mean()), 0.5
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A function of the mean of a loss on rows. Of those that get a bound, lower is better."""
+
+    name: str
+    label: str
+    japanese: str
+    task: str = ""
+    """The task for which a user may ask for it. With none, it belongs to a rule or a report."""
+    losses: Callable[[Array, Array, Array], Array] = _errors
+    """Takes truth, predictions and weights. Truth is class numbers, with -1 for an unseen class."""
+    finish: Callable[[float], float] = float
+    """Turns the mean loss into the figure."""
+    ceiling: float = math.inf
+    """No row's loss is above this."""
+    largest: float = math.inf
+    """Nor is their mean."""
+    is_rate: bool = False
+    """Each row's loss is 0 or 1."""
+    among: Callable[[Array, Array], Array] | None = None
+    """Takes truth and predictions, and marks the rows that count, if only some do."""
+    rare_mistake: Callable[[Array], tuple[float, float]] | None = None
+    """Takes truth. Gives the share of rows that could show a rare mistake, and what it costs."""
+    binary: bool = False
+    """It needs just two classes."""
+    shown_as: str | None = None
+    """The metric that stands for it in `Assessment.metrics`, if another does."""
+    loss: Loss | None = None
+    """What learners should minimise for it, if not the task's usual loss."""
+    aliases: tuple[str, ...] = ()
+
+
+def _rate(name: str, label: str, japanese: str) -> Metric:
+    return Metric(name, label, japanese, ceiling=1, is_rate=True)
+
+
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("error", "classification", _errors, ceiling=1),
-        Metric("log_loss", "classification", _log_losses),
-        Metric("brier", "classification", _brier_scores, ceiling=1),
-        Metric("1-auc", "classification", _misranked),
-        Metric("rmse", "regression", _squares, finish=math.sqrt),
-        Metric("mse", "regression", _squares),
-        Metric("mae", "regression", lambda y, z, _: np.abs(z - y).sum(axis=1)),
+        Metric("error", "error rate", "誤り率", CLASSIFICATION, _errors,
+               ceiling=1, is_rate=True, aliases=("accuracy",)),
+        Metric("log_loss", "log loss", "対数損失", CLASSIFICATION, _log_losses,
+               rare_mistake=_any_row, aliases=("logloss", "log-loss")),
+        Metric("brier", "Brier score", "Brier スコア", CLASSIFICATION, _brier_scores,
+               ceiling=1, rare_mistake=_any_row),
+        Metric("1-auc", "1 - AUC", "1 - AUC", CLASSIFICATION, _misranked, largest=1,
+               rare_mistake=_rare_pair, binary=True, shown_as="auc", aliases=("auc", "roc_auc")),
+        Metric("auc", "AUC", "AUC", losses=_misranked, finish=_complement),
+        Metric("rmse", "RMSE", "RMSE", REGRESSION, _squares, math.sqrt),
+        Metric("mse", "mean squared error", "平均二乗誤差", REGRESSION, _squares, shown_as="rmse"),
+        Metric("mae", "mean absolute error", "平均絶対誤差", REGRESSION, _absolute,
+               loss=Absolute()),
+        Metric("r2", "R²", "R²"),
+        Metric("cost", "cost per row", "1 行あたりのコスト"),
+        _rate("false_alarms", "false-alarm rate", "誤警報率"),
+        _rate("misses", "miss rate", "見逃し率"),
+        _rate("answered_error", "error rate when answering", "回答した行の誤り率"),
+        _rate("answered", "share answered", "回答率"),
     )
-}
-_ALIASES = {"auc": "1-auc", "roc_auc": "1-auc", "accuracy": "error", "logloss": "log_loss"}
-
-
-def usual_metrics(task: str, outputs: int) -> list[Metric]:
-    """List the metrics that apply, with the default first."""
-    return [m for m in METRICS.values() if m.task == task and (m.name != "1-auc" or outputs == 2)]
+}  # fmt: skip
+MetricName: TypeAlias = Annotated[str, frozenset(METRICS)]
 
 
 def find_metric(name: str) -> Metric:
-    """Look up a metric by any of its names."""
-    name = str(name).lower().replace("log-loss", "log_loss")
-    check_choice("metric", name, [*METRICS, *_ALIASES])
-    return METRICS[_ALIASES.get(name, name)]
-
-
-def choose_metric(name: str | None, task: str, outputs: int) -> Metric:
-    """Take the user's metric if it suits the task, or else the default."""
-    usual = usual_metrics(task, outputs)
-    if name is not None and find_metric(name) not in usual:
-        raise OptionError(
-            f"The metric {name!r} does not suit this {task} task. Choose from "
-            f"{', '.join(metric.name for metric in usual)}, or give --task."
-        )
-    return usual[0] if name is None else find_metric(name)
+    """Look up a metric that a user may ask for, by any of its names."""
+    known = {alias: m for m in METRICS.values() if m.task for alias in (m.name, *m.aliases)}
+    check_choice("metric", name := str(name).lower(), known)
+    return known[name]

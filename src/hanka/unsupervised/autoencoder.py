@@ -6,15 +6,15 @@ from typing import ClassVar, Self, Unpack
 import numpy as np
 import polars as pl
 
-from hanka import worker
 from hanka.arrays import Array, among, distinct, forward
-from hanka.data.duplicates import hash_rows
 from hanka.errors import TooFewRowsError, check_count
 from hanka.evaluation.conformal import SLACK, check_coverage
 from hanka.features.encoder_network import EncoderNetwork
-from hanka.features.inputs import Inputs, read_inputs
+from hanka.features.inputs import Inputs
 from hanka.features.projections import share_a_unit
 from hanka.features.row_vectorizer import Field, RowVectorizer, own_values
+from hanka.hashing import hash_rows
+from hanka.imports import require
 from hanka.io.source import Source
 from hanka.learners.mlp import in_worker
 from hanka.table.raw import Reading
@@ -47,12 +47,12 @@ class Autoencoder(OfTables):
 
     def fit(self, data: Source, y: None = None, **reading: Unpack[Reading]) -> Self:
         """Learn from a file or a table, and judge the result on a fifth of its rows."""
-        worker.require("neural", "Autoencoders need PyTorch, which is")
+        require("neural", "Autoencoders need PyTorch, which is")
         check_count("size", self.size, 1_024)
         check_coverage(self.false_alarms, "false-alarm rate")
         with self._running() as runner:
             layout, train, test = self._split(data, reading)
-            inputs = read_inputs(layout.columns, train)
+            inputs = layout.encoder.transform(train)
             values = own_values(layout.columns, inputs)
             fields = list(map(Field.fit, layout.columns, values.T, [train] * len(layout.columns)))
             codec = RowVectorizer.fit(fields, values, one_scale=share_a_unit(inputs))
@@ -66,7 +66,7 @@ class Autoencoder(OfTables):
         self.coder = EncoderNetwork(codec=codec, layers=layers, size=size, trained=trained)
         flags = vectors[:, len(codec.centres) :].sum(axis=0)
         self.blind = np.append(np.zeros(len(codec.centres)), np.log(flags + 0.5))
-        held_out = read_inputs(layout.columns, test)
+        held_out = layout.encoder.transform(test)
         self.held_out_scores = np.sort(self._scores(held_out)[0])
         self.figures = self._judge(held_out)
         return self

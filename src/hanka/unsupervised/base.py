@@ -6,26 +6,30 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from time import monotonic
+from functools import cached_property
 from typing import Any, ClassVar, Self, TypeVar, Unpack
 
 import numpy as np
 import polars as pl
 
 from hanka.arrays import Array, Rows
-from hanka.data import splitters
+from hanka.data.splitters import splitter_for
+from hanka.data.structure import Structure
+from hanka.deadline import Deadline
 from hanka.errors import ColumnError, HankaError, HankaWarning, count
-from hanka.features.inputs import Inputs, blank_inputs
-from hanka.features.table_encoder import Intake
+from hanka.features.inputs import Inputs
+from hanka.features.table_encoder import TableEncoder
+from hanka.features.validating_encoder import ValidatingEncoder
+from hanka.hashing import mix
 from hanka.io.source import Source, open_table
 from hanka.model.persistence import TRIAL_ROWS, Saved
+from hanka.options import Options
 from hanka.runner.threads import Runner, running
 from hanka.schema.columns import Column, LeftOut
 from hanka.schema.roles import constant_column, given_roles, infer_columns
 from hanka.selection.trials import Progress
 from hanka.table.raw import RawTable, Reading
 from hanka.theory import bounds
-from hanka.workflows.options import as_roles, check_effort
 
 T = TypeVar("T")
 
@@ -120,9 +124,8 @@ class Learner(Saved):
 
     @contextmanager
     def _running(self) -> Iterator[Runner]:
-        check_effort(self.confidence, self.time_limit, self.seed, self.n_jobs)
-        self.notes, deadline = (), monotonic() + _TRAINING_SHARE * (self.time_limit or math.inf)
-        with running(self.n_jobs, deadline) as runner:
+        self.notes, deadline = (), Deadline(Options.among(vars(self)).time_limit or math.inf)
+        with running(self.n_jobs, deadline.share(_TRAINING_SHARE), interruptible=True) as runner:
             runner.progress = self.progress
             yield runner
             if runner.expired:
@@ -130,7 +133,7 @@ class Learner(Saved):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
+class UnlabelledSchema:
     """What was made of the training table's columns."""
 
     origin: str
@@ -139,13 +142,10 @@ class Layout:
     columns: tuple[Column, ...]
     left_out: tuple[LeftOut, ...]
 
-    def read(self, data: Source, reading: Reading) -> tuple[RawTable, Inputs]:
-        """Read new rows, and warn of what is odd in them."""
-        table = open_table(data, reading, [column.name for column in self.columns])
-        inputs = (intake := Intake(self.columns)).read(table)
-        for note in intake.notes:
-            warnings.warn(note, HankaWarning, stacklevel=4)
-        return table, inputs
+    @cached_property
+    def encoder(self) -> TableEncoder:
+        """What turns a table's cells into inputs."""
+        return TableEncoder(self.columns)
 
     def describe(self) -> list[tuple[str, str]]:
         """Say what was read."""
@@ -165,19 +165,19 @@ class OfTables(Learner):
     takes: ClassVar[Sequence[str]] = ("number", "date", "category")
     ignore: str | Sequence[str] | None = field(default=None, compare=False)
     roles: Mapping[str, str] | None = field(default=None, compare=False)
-    layout: Layout | None = None
+    layout: UnlabelledSchema | None = None
 
     @abstractmethod
     def evaluate(self, data: Source, **reading: Unpack[Reading]) -> tuple[Figure, ...]:
         """Measure `figures` afresh, on new rows."""
 
     def _trial_rows(self) -> Inputs:
-        return blank_inputs(self._fitted(self.layout).columns, TRIAL_ROWS)
+        return self._fitted(self.layout).encoder.blank(TRIAL_ROWS)
 
-    def _split(self, data: Source, reading: Reading) -> tuple[Layout, RawTable, RawTable]:
+    def _split(self, data: Source, reading: Reading) -> tuple[UnlabelledSchema, RawTable, RawTable]:
         """Hold out some rows, and learn what the columns mean from the others."""
         table = open_table(data, reading)
-        roles = given_roles(table, as_roles(self.roles, self.ignore))
+        roles = given_roles(table, self.roles, self.ignore)
         if len(table) < LEAST_ROWS:
             raise HankaError(
                 f"It takes {LEAST_ROWS} rows to learn from, and there are {len(table)}."
@@ -185,7 +185,7 @@ class OfTables(Learner):
         learning, _ = infer_columns(table, table.frame.columns, roles)
         used = [c.name for c in learning if not isinstance(c, LeftOut) and c.role in self.takes]
         train, test = hold_out(table.frame.select(used) if used else table.frame)
-        found, notes = infer_columns(table.take(train), table.frame.columns, roles)
+        found, notices = infer_columns(table.take(train), table.frame.columns, roles)
         found = [
             c if isinstance(c, LeftOut) or c.role in self.takes else LeftOut(c.name, c.role)
             for c in found
@@ -200,23 +200,26 @@ class OfTables(Learner):
                 cells = table.column(column.name).gather(train)
                 found[i] = constant_column(cells, table, roles.get(column.name))
         columns = tuple(c for c in found if not isinstance(c, LeftOut))
-        self.notes += (*table.notes, *notes)
-        self.layout = Layout(
+        self.notes += (*table.notes, *(notice.message for notice in notices))
+        self.layout = UnlabelledSchema(
             origin=table.origin, rows=len(train), held_out=len(test), columns=columns,
             left_out=tuple(c for c in found if isinstance(c, LeftOut)),
         )  # fmt: skip
         return self.layout, table.take(train), table.take(test)
 
     def _read(self, data: Source, reading: Reading) -> tuple[RawTable, Inputs]:
-        return self._fitted(self.layout).read(data, reading)
+        columns = self._fitted(self.layout).columns
+        table = open_table(data, reading, [column.name for column in columns])
+        [found] = ValidatingEncoder(columns).read([table])
+        return found
 
 
 def hold_out(frame: pl.DataFrame) -> tuple[Rows, Rows]:
     """Set a fifth of the rows aside, by position. Copies stay together, unless nearly all are."""
     _, first, which = np.unique(frame.hash_rows().to_numpy(), True, True)
     n, together = len(frame), len(first) >= max(LEAST_ROWS, len(frame) / 20)
-    groups = splitters.mix(first.astype(np.uint64))[which] if together else None
-    return splitters.seal(n, splitters.Structure(groups=groups), min(_HELD_OUT, _MOST_HELD_OUT / n))
+    groups = mix(first.astype(np.uint64))[which] if together else None
+    return splitter_for(n, Structure(groups=groups)).holdout(min(_HELD_OUT, _MOST_HELD_OUT / n))
 
 
 def new_rows(trained: Array) -> Rows:

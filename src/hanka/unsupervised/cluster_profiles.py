@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array
-from hanka.evaluation.slices import as_typed
-from hanka.features.inputs import ColumnSlot, Inputs, slots
+from hanka.features.inputs import Inputs
+from hanka.features.table_encoder import ColumnSlot, TableEncoder
 from hanka.features.text_and_photos import Blocks
 from hanka.schema.columns import Column
-from hanka.table.raw import RawTable
+from hanka.table.raw import RawTable, as_typed
 
 _SAMPLE, _TRAITS = 5_000, 3
 
@@ -34,7 +34,7 @@ def cluster_profiles(
     table, inputs, members = table.take(rows), inputs.take(rows), labels[rows] == np.c_[:k]
     words = {vocabulary.column: list(vocabulary.words) for vocabulary in blocks.vocabularies}
     found: list[list[Trait]] = [[] for _ in range(k)]
-    for slot in slots(columns):
+    for slot in TableEncoder(columns).slots:
         cells = table.column(slot.column.name)
         for traits, inside in zip(found, members, strict=True):
             if inside.any() and slot.cell is not None:

@@ -11,9 +11,8 @@ import polars as pl
 import scipy
 
 from hanka.arrays import Array, among, distinct
-from hanka.data.duplicates import hash_inputs
 from hanka.errors import HankaError, check_choice, check_count
-from hanka.features.inputs import Inputs, read_inputs
+from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Encoding
 from hanka.features.projections import space
 from hanka.features.text_and_photos import Blocks, fit_blocks
@@ -111,9 +110,11 @@ class Clusters(OfTables):
         check_count("number of clusters", self.count, 1_000)
         with self._running() as runner:
             layout, train, test = self._split(data, reading)
-            inputs = read_inputs(layout.columns, train)
-            self.blocks = fit_blocks(inputs, layout.columns, False, 1, whole=False, quick=True)
-            self.encoding = space(placed := self.blocks(inputs))
+            inputs = layout.encoder.transform(train)
+            self.blocks, placed = fit_blocks(
+                inputs, layout.columns, False, 1, whole=False, quick=True
+            )
+            self.encoding = space(placed)
             X = self.encoding(placed)
             sample = np.random.default_rng(self.seed).permutation(X)[:_SAMPLE]
             different = len(np.unique(sample, axis=0))
@@ -128,8 +129,8 @@ class Clusters(OfTables):
                 )
         labels = self.partition.costs(X).argmin(axis=1)
         self.descriptions = cluster_profiles(layout.columns, train, inputs, self.blocks, labels, k)
-        self.trained = distinct(hash_inputs(inputs, layout.columns))
-        self.figures = self._judge(read_inputs(layout.columns, test))
+        self.trained = distinct(layout.encoder.hashes(inputs))
+        self.figures = self._judge(layout.encoder.transform(test))
         return self
 
     def predict(self, data: Source, **reading: Unpack[Reading]) -> Array:
@@ -143,7 +144,7 @@ class Clusters(OfTables):
 
     def evaluate(self, data: Source, **reading: Unpack[Reading]) -> tuple[Figure, ...]:
         inputs = self._read(data, reading)[1]
-        hashes = hash_inputs(inputs, self._fitted(self.layout).columns)
+        hashes = self._fitted(self.layout).encoder.hashes(inputs)
         return self._judge(inputs.take(new_rows(among(hashes, self._fitted(self.trained)))))
 
     def describe(self) -> list[tuple[str, str]]:

@@ -7,12 +7,11 @@ from typing import Self, Unpack
 import numpy as np
 import polars as pl
 
-from hanka import worker
 from hanka.arrays import Array, among, distinct, forward
-from hanka.data.duplicates import hash_rows
 from hanka.errors import HankaWarning, OptionError, check_count, quote
-from hanka.features.inputs import read_inputs
 from hanka.features.row_vectorizer import Field, own_values
+from hanka.hashing import hash_rows
+from hanka.imports import require
 from hanka.io.source import Source
 from hanka.learners.mlp import in_worker
 from hanka.losses import softmax
@@ -90,14 +89,14 @@ class GAN(OfTables):
 
     def fit(self, data: Source, y: None = None, **reading: Unpack[Reading]) -> Self:
         """Learn from a file or a table, and judge the result against a fifth of its rows."""
-        worker.require("neural", "GANs need PyTorch, which is")
+        require("neural", "GANs need PyTorch, which is")
         check_count("number of steps", self.steps, 10**7)
         with self._running() as runner:
             layout, train, test = self._split(data, reading)
             names = [column.name for column in layout.columns]
             if self.target is not None and train.column(self.target).name not in names:
                 raise OptionError(f"The target {quote(self.target)} is left out. Name another.")
-            inputs = read_inputs(layout.columns, train)
+            inputs = layout.encoder.transform(train)
             values, rng = own_values(layout.columns, inputs).T, np.random.default_rng(self.seed)
             fields = map(Field.fit, layout.columns, values, [train] * len(names))
             pairs = list(
@@ -147,7 +146,7 @@ class GAN(OfTables):
         fields = [marginal.field for marginal in self._fitted(self.generator).marginals]
 
         def typed(table: RawTable) -> pl.DataFrame:
-            values = own_values(columns, read_inputs(columns, table))
+            values = own_values(columns, self._fitted(self.layout).encoder.transform(table))
             return pl.DataFrame(
                 [f.write(v, within=False) for f, v in zip(fields, values.T, strict=True)]
             )

@@ -8,11 +8,11 @@ from typing import ClassVar, Self, Unpack
 import numpy as np
 import polars as pl
 
-from hanka import worker
 from hanka.arrays import Array
 from hanka.errors import ColumnError, HankaError, check_count, some
 from hanka.features.fine_tuned import FineTunedEncoder, hash_of
 from hanka.features.pretrained import is_foreign
+from hanka.imports import require
 from hanka.io.source import Source, open_table, read_lines
 from hanka.learners.mlp import in_worker
 from hanka.schema.columns import TextColumn
@@ -51,7 +51,7 @@ class MaskedLM(Learner):
 
     def fit(self, texts: Source, y: None = None, **reading: Unpack[Reading]) -> Self:
         """Learn from a list of texts, a .txt file of them, or a table. Some are held out."""
-        worker.require("embed", "Language models are")
+        require("embed", "Language models are")
         check_count("number of steps", self.steps, 10**7)
         with self._running() as runner:
             cells = self._texts(self._open(texts, reading), remember=True)

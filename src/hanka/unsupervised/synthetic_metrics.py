@@ -10,14 +10,14 @@ import polars as pl
 from hanka.errors import HankaError, quote
 from hanka.evaluation.assessment import Assessment
 from hanka.evaluation.bound import interval
-from hanka.features.inputs import read_inputs
 from hanka.features.projections import space
+from hanka.features.table_encoder import TableEncoder
 from hanka.imports import late
 from hanka.io.source import open_table
 from hanka.model.model import Model
 from hanka.schema.roles import infer_columns
 from hanka.table.raw import distinct_names, fold
-from hanka.tasks.metrics import METRICS
+from hanka.tasks.metrics import CLASSIFICATION, METRICS
 from hanka.theory.bounds import clopper_pearson
 from hanka.unsupervised.base import Figure
 from hanka.workflows.fit import fit
@@ -67,8 +67,9 @@ class SyntheticMetrics:
     ) -> Figure:
         """Measure on real rows a model that learned from made ones."""
         target = next(name for name in self.roles if fold(name) == fold(target))
-        task = "classification" if self.roles[target] == "category" else None
-        model = self._fit(made, target, task)
+        model = self._fit(
+            made, target, CLASSIFICATION if self.roles[target] == "category" else None
+        )
         found, metric = model.evaluate(real), model.bound.metric
         baseline, baseline_is = found.baseline, "the constant guess"
         if train is not None:
@@ -89,7 +90,7 @@ class SyntheticMetrics:
         tables = [open_table(frame, {}) for frame in (train, real[:2_000], made[:2_000])]
         found = infer_columns(tables[0], train.columns, self.roles)[0]
         columns: list[Any] = [column for column in found if hasattr(column, "role")]
-        inputs = [read_inputs(columns, table) for table in tables]
+        inputs = list(map(TableEncoder(columns).transform, tables))
         known, *others = map(space(inputs[0]), inputs)
         search = late("sklearn.neighbors").NearestNeighbors(n_neighbors=1, algorithm="brute")
         theirs, ours = (search.fit(known).kneighbors(rows)[0].round(2) for rows in others)

@@ -6,21 +6,22 @@ from functools import lru_cache
 from typing import Unpack
 
 import numpy as np
-import polars as pl
 import scipy
 
 from hanka.arrays import Array
-from hanka.data.examples import examples
-from hanka.errors import ColumnError, OptionError, as_names, quote, some
-from hanka.evaluation.assessment import Notice
-from hanka.evaluation.bound import Bound, HeldOut, Kind, bound, check_confidence, kind_of
-from hanka.io.source import Source, open_table
-from hanka.losses import one_hot
-from hanka.schema import roles
-from hanka.schema.schema import Design
-from hanka.schema.target import ClassTarget, Target, infer_target
-from hanka.table.raw import RawTable, Reading
-from hanka.tasks.metrics import Metric, choose_metric, find_metric
+from hanka.data.audit import audit
+from hanka.data.encoded import Encoded, Predictions
+from hanka.data.examples import PICKED, PICKED_ROW, read_examples
+from hanka.errors import ColumnError, OptionError, quote, some
+from hanka.evaluation.assessment import assess
+from hanka.evaluation.bound import Bound, Kind
+from hanka.evaluation.held_out import HeldOut
+from hanka.io.source import Source
+from hanka.messages import Notice, notice
+from hanka.options import Options
+from hanka.table.raw import Reading
+from hanka.tasks.inference import infer_target, stated_task, task_of
+from hanka.tasks.task import Task
 from hanka.theory import bounds
 
 _HELD_CELLS = 10_000_000  # Predictions that are kept, and not read again.
@@ -96,29 +97,28 @@ def compare(
     >>> found.best, round(found.bound.upper, 3), found.gain.estimate
     ('new', 0.036, 0.25)
     """
-    check_confidence(confidence)
+    options = Options.among(locals())
     if not 0 <= tried <= 1e12:
         raise OptionError(f"tried should be from 0 to 1e12, not {quote(tried)}.")
-    table = open_table(data, reading, [truth])
-    design, truth = Design.infer(table, group, None, None), table.column(truth).name
-    table, structure, notices = examples(table, [truth], design)
-    target, _ = infer_target(table, [truth], task or (metric and find_metric(metric).task))
-    outputs = len(target.labels) if isinstance(target, ClassTarget) else 1
-    scorer = choose_metric(metric, target.task, outputs)
-    others = {truth, *design.names, *(table.column(name).name for name in as_names(ignore))}
+    examples = audit(read_examples(data, [truth], options, reading)).for_testing()
+    table, [truth], notices = examples.table, examples.targets, list(examples.notices)
+    target, _ = infer_target(table, [truth], stated_task(options))
+    objective, others = task_of(target, metric), {truth, PICKED, PICKED_ROW, *examples.design.names}
+    others.update(table.named(ignore))
     names = [name for name in table.frame.columns if name not in others]
-    labels = target.parse(table)
+    rows = replace(Encoded.of_arrays(None, target.parse(table)), structure=examples.structure)
+    scorer = objective.metric
 
-    @lru_cache(_HELD_CELLS // (len(table) * outputs))
+    @lru_cache(_HELD_CELLS // (len(table) * len(objective.outputs)))
     def held_out(name: str) -> HeldOut | None:
-        predicted = _predictions(table, name, target, labels, scorer)
-        return None if predicted is None else HeldOut(labels, predicted, structure, "new")
+        predicted = objective.read_predictions(table, name, target)
+        return None if predicted is None else HeldOut(rows.truth, predicted, rows.structure, "new")
 
-    losses = {name: rows.estimate(scorer) for name in names if (rows := held_out(name))}
+    losses = {name: found.estimate(scorer) for name in names if (found := held_out(name))}
     if skipped := [name for name in names if name not in losses]:
-        message = f"Passed over {some(skipped)}: not predictions of {quote(truth)}, or with gaps."
-        hint = " Scores that are not probabilities need --metric auc."
-        notices.append(Notice("reading", message + hint * isinstance(target, ClassTarget)))
+        said = notice("reading.not_predictions", columns=some(skipped), truth=quote(truth))
+        ranks = any(metric.binary for metric in objective.metrics)
+        notices.append(notice("reading.not_probabilities", said=said.message) if ranks else said)
     if not losses:
         why = f" {notices[-1].message}" if skipped else ""
         raise ColumnError(f"No column holds predictions of {quote(truth)}.{why}")
@@ -130,59 +130,34 @@ def compare(
     least, weights = winner.losses(scorer)
 
     def excess(name: str) -> Array:
-        if not (rows := held_out(name)):
+        if not (other := held_out(name)):
             raise ColumnError(f"Column {quote(name)} does not hold predictions of {quote(truth)}.")
-        return np.asarray(rows.losses(scorer)[0] - least)
+        return np.asarray(other.losses(scorer)[0] - least)
 
-    gain = None
+    predictions = Predictions(rows.noting(*notices), winner.predicted, "new")
+    assessment, gain = assess(predictions, objective, None, confidence, tried=count), None
     if against is not None:
         against = table.column(against).name
-        gain = _gain(against, excess(against), weights, scorer, kind_of(scorer, winner), delta)
-    found = bound(scorer, winner, 1 - delta)
-    found = replace(
-        found, confidence=confidence, assumes=f"{found.assumes}, after choosing among {count:,}"
-    )
-    tied = [name for name in rest if not _is_worse(excess(name), weights, delta)]
+        gain = _gain(against, excess(against), weights, objective, assessment.bound.kind, delta)
     return Comparison(
         best=best,
-        bound=found,
+        bound=assessment.bound,
         tried=count,
         losses=losses,
-        tied=tied,
+        tied=[name for name in rest if not _is_worse(excess(name), weights, delta)],
         gain=gain,
-        notices=tuple(notices),
+        notices=assessment.notices,
     )
 
 
-def _gain(
-    against: str, gaps: Array, weights: Array, metric: Metric, kind: Kind, delta: float
-) -> Gain:
+def _gain(against: str, gaps: Array, weights: Array, task: Task, kind: Kind, delta: float) -> Gain:
     """Bound from below how much less the winner loses than another."""
     if kind == "guaranteed":
         lower = 1 - 2 * bounds.betting((1 - gaps) / 2, delta)
     else:
         lower = -bounds.student(-gaps, weights, delta)
-    loss = "mean squared error" if metric.name == "rmse" else metric.label
-    return Gain(against, loss, float(np.average(gaps, weights=weights)), lower, kind)
-
-
-def _predictions(
-    table: RawTable, name: str, target: Target, labels: Array, metric: Metric
-) -> Array | None:
-    """Read a column as numbers or as probabilities, if it can be a candidate."""
-    cells = table.column(name)
-    if isinstance(target, ClassTarget):
-        codes, k = replace(target, name=name).parse(table), len(target.labels)
-        if (codes >= 0).sum() > (len(cells) - cells.null_count()) / 2:
-            # An answer that is no class goes to a wrong one, and so counts as a mistake.
-            return one_hot(np.where(codes < 0, (labels + 1) % k, codes), k)
-    parsed = roles.guess(cells, table).parsed if cells.dtype != pl.Null else None
-    if parsed is None or np.isnan(values := parsed.values).any():
-        return None
-    if not isinstance(target, ClassTarget):
-        return values[:, None]
-    usable = metric.name == "1-auc" or (values.min() >= 0 and values.max() <= 1)
-    return np.column_stack([1 - values, values]) if usable and len(target.labels) == 2 else None
+    loss = task.metric if task.metric.finish is float else task.squared_metric
+    return Gain(against, loss.label, float(np.average(gaps, weights=weights)), lower, kind)
 
 
 def _is_worse(gaps: Array, weights: Array, delta: float) -> bool:

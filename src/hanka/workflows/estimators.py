@@ -1,5 +1,6 @@
 """`fit` as scikit-learn estimators, for pipelines and model selection."""
 
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,38 +18,26 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hanka.arrays import Array
 from hanka.io.frames import to_frame
+from hanka.learners.registry import Learners
 from hanka.table.raw import distinct_names
+from hanka.tasks.metrics import CLASSIFICATION, REGRESSION
 from hanka.workflows.fit import fit
-from hanka.workflows.options import Learners
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class _Estimator(BaseEstimator):  # type: ignore[misc]
     _task: ClassVar[str]
 
-    def __init__(
-        self,
-        *,
-        learners: Learners = None,
-        metric: str | None = None,
-        roles: dict[str, str] | None = None,
-        embed: bool | str = False,
-        effort: str = "standard",
-        time_limit: float | None = None,
-        seal: float | bool | None = None,
-        confidence: float = 0.95,
-        seed: int = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.learners = learners
-        self.metric = metric
-        self.roles = roles
-        self.embed = embed
-        self.effort = effort
-        self.time_limit = time_limit
-        self.seal = seal
-        self.confidence = confidence
-        self.seed = seed
-        self.n_jobs = n_jobs
+    learners: Learners = None
+    metric: str | None = None
+    roles: dict[str, str] | None = None
+    embed: bool | str = False
+    effort: str = "standard"
+    time_limit: float | None = None
+    seal: float | bool | None = None
+    confidence: float = 0.95
+    seed: int = 0
+    n_jobs: int | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -118,7 +107,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     ['a', 'b']
     """
 
-    _task = "classification"
+    _task = CLASSIFICATION
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn the classes `y`. Rows with the same value in `groups` are never split."""
@@ -151,7 +140,7 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     bound_ : Bound
     """
 
-    _task = "regression"
+    _task = REGRESSION
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -2,31 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from time import monotonic
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
-from hanka.data.training import Job, prepare
-from hanka.errors import HankaError, as_names
-from hanka.evaluation.assessment import Assessment, Notice
+from hanka.data.audit import audit
+from hanka.data.examples import read_examples
+from hanka.data.sealing import split
+from hanka.data.training_set import encode
+from hanka.diagnosis.decomposition import diagnose_selection
+from hanka.errors import HankaError
+from hanka.evaluation.calibration import calibrate
 from hanka.io.source import Source
-from hanka.model import build
+from hanka.learners.registry import Learners
+from hanka.messages import notice
+from hanka.model.build import assess_model, with_importance
 from hanka.model.model import Model
+from hanka.options import Options
+from hanka.selection.portfolio import finite_class
 from hanka.selection.search import Selection, search
 from hanka.selection.trials import Progress
 from hanka.table.raw import Reading
-from hanka.tasks.decision_options import Costs, DecisionOptions
-from hanka.workflows.diagnose import of_selection
-from hanka.workflows.options import (
-    Embed,
-    Learners,
-    Options,
-    as_cluster,
-    as_embedding,
-    as_families,
-    as_methods,
-    as_roles,
-    as_targets,
-)
+from hanka.tasks.decision_options import Costs
+from hanka.workflows.resources import Embed, Resources, resolve
+
+if TYPE_CHECKING:
+    from hanka.cluster.out_of_core import OutOfCore
 
 REPORTED_COLUMNS = 200  # Past this many, importance takes too long to come unasked.
 
@@ -74,8 +73,8 @@ def fit(
     target : str or list of str
         The column to predict, or several columns of numbers. A blank marks an unlabelled row. A
         folder of photos needs none.
-    task : {"classification", "regression"}, optional
-        Guessed from the target if not given.
+    task : str, optional
+        `classification` or `regression`. Guessed from the target if not given.
     group : str, optional
         A column such as customer or patient. The bound is then about a new group.
     time : str, optional
@@ -145,61 +144,72 @@ def fit(
     >>> model.predict({"size": [2, 9]}).tolist(), model.bound.kind
     (['s', 'L'], 'approximate')
     """
-    started = monotonic()
-    options = Options(
-        targets=as_targets(target, data), task=task, group=group, time=time, weight=weight,
-        metric=metric, roles=as_roles(roles, ignore),
-        learners=as_families(learners), effort=effort, time_limit=time_limit, seal=seal,
-        embed=as_embedding(embed), confidence=confidence, seed=seed, n_jobs=n_jobs,
-        by=as_names(by),
-        semi=as_methods(semi), unlabelled=unlabelled, candidates=candidates, started=started,
-        claims=DecisionOptions(positive=positive, cost=cost, max_fpr=max_fpr, max_error=max_error),
-    )  # fmt: skip
-    if options.finite_class:  # Its bound needs no sealed rows.
+    options = resolve(Options.among(locals()), target)
+    if finite_class(options):  # Its bound needs no sealed rows.
         options = replace(options, seal=False)
-    options, sharded = replace(options, cluster=as_cluster(cluster)), None
-    if options.cluster:
-        from hanka.cluster.out_of_core import Sharded, too_large
+    resources = Resources.of(options)
+    if resources.cluster:
+        from hanka.cluster.out_of_core import OutOfCore
 
-        if (table := too_large(data, options.cluster)) is not None:
-            sharded = Sharded(table, options.cluster, replace(options, cluster=None), reading)
-    job, sealed, structure = sharded.prepared if sharded else prepare(data, options, reading)
-    with job.options.running(timed=True) as runner:
-        plan = sharded.plan if sharded else job.plan
-        selection = search(job.data, job.folds, plan, runner, progress, refit=time is not None)
-        model = build.freeze(job, selection, runner)
-    model = sharded.remembering(model) if sharded else model
-    if len(sealed):
-        model = build.unseal(model, job, selection, sealed, structure)
-    elif by:
-        model = build.with_slices(model, job, selection)
+        if table := OutOfCore.of(data, resources.cluster, reading):
+            resources = replace(resources, cluster=None)  # The families that need it have it.
+            return _fit_out_of_core(table, target, options, resources, diagnose, progress)
 
-    found, hurried = model.assessment.with_verdict(), selection.stopped or time_limit
-    if importance or (diagnose and not hurried and len(job.schema.columns) <= REPORTED_COLUMNS):
-        found = _with_importance(found, job, selection)
-    model = replace(model, assessment=found)
-    return _with_diagnosis(model, job, selection, bool(sharded)) if diagnose else model
+    examples = read_examples(data, target, options, reading)
+    examples = audit(examples)
+    train, sealed = split(examples, options)
+    training = encode(train, options, resources.deadline)
+    with resources.search_runner(options) as runner:
+        selection = search(training, options, runner, progress)
+        calibration = calibrate(selection, sealed, options, runner)
+    model = assess_model(selection, calibration, options)
+
+    model = _with_importance(model, selection, options, resources, diagnose)
+    return _with_diagnosis(model, selection, options, resources) if diagnose else model
 
 
-def _with_importance(found: Assessment, job: Job, selection: Selection) -> Assessment:
-    with job.options.running() as runner:
-        if limit := job.options.time_limit:
-            runner.deadline, runner.grace = job.options.started + limit, 0.2
-        [ranked] = runner.in_time(lambda _: build.importance_of(job, selection, runner), [0])
-    if ranked is None:
-        return found.noting(Notice("time", "The time limit left no room to measure importance."))
-    return replace(found, importance=ranked)
+def _fit_out_of_core(
+    table: "OutOfCore",
+    target: str | Sequence[str] | None,
+    options: Options,
+    resources: Resources,
+    diagnose: bool,
+    progress: Progress | None,
+) -> Model:
+    """Take the same steps with only the labels here, and a sample of the other columns."""
+    train, sealed = split(table.read_labels(target, options), options)
+    training, sealed = table.encode(train, sealed, options)
+    with resources.search_runner(options) as runner:
+        selection = table.search(train, training, options, runner, progress)
+        calibration = calibrate(selection, sealed, options, runner)
+    model = assess_model(selection, calibration, options)
+
+    model = _with_importance(model, selection, options, resources, diagnose)
+    return _no_diagnosis(model, "The table is too large for one worker.") if diagnose else model
 
 
-def _with_diagnosis(model: Model, job: Job, selection: Selection, sharded: bool) -> Model:
+def _with_importance(
+    model: Model, selection: Selection, options: Options, resources: Resources, reported: bool
+) -> Model:
+    hurried, columns = selection.stopped_early or options.time_limit, len(model.schema.columns)
+    if not (options.importance or (reported and not hurried and columns <= REPORTED_COLUMNS)):
+        return model
+    with resources.runner(replace(resources.deadline, grace=0.2)) as runner:
+        return with_importance(model, selection, runner)
+
+
+def _with_diagnosis(
+    model: Model, selection: Selection, options: Options, resources: Resources
+) -> Model:
     """Add a diagnosis if one can be made. The model is never lost for want of one."""
+    if selection.stopped_early or options.time_limit:
+        return _no_diagnosis(model, "It would not keep to a time limit, or to Ctrl-C.")
+    selection = replace(selection, training=replace(selection.training, task=model.objective))
     try:
-        if selection.stopped or job.options.time_limit:
-            raise HankaError("It would not keep to a time limit, or to Ctrl-C.")
-        if sharded:
-            raise HankaError("The table is too large for one worker.")
-        with job.options.running() as runner:
-            return replace(model, diagnosis=of_selection(job, selection, runner))
+        return replace(model, diagnosis=diagnose_selection(selection, options, resources.runner))
     except HankaError as error:
-        notice = Notice("diagnosis", f"There is no diagnosis. {error}")
-        return replace(model, assessment=model.assessment.noting(notice))
+        return _no_diagnosis(model, str(error))
+
+
+def _no_diagnosis(model: Model, why: str) -> Model:
+    return replace(model, assessment=model.assessment.noting(notice("diagnosis.none", why=why)))

@@ -3,43 +3,42 @@
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import Unpack
 
 import numpy as np
 
-from hanka.arrays import Array, distinct
-from hanka.data import splitters
-from hanka.data.dataset import standard_encoding
-from hanka.data.duplicates import Duplicates, hash_rows
-from hanka.data.inference import infer_schema, objective
+from hanka.arrays import Array, Rows, distinct
+from hanka.data.audit import audit
+from hanka.data.dataset import Dataset, standard_encoding
+from hanka.data.encoded import Encoded, Predictions
+from hanka.data.examples import Examples
+from hanka.data.inference import infer_schema
+from hanka.data.splitters import SEAL_MOST, SEAL_SHARE, lots_of
+from hanka.data.training_set import TrainingSet, encode_by
 from hanka.errors import ColumnError, HankaError, OptionError, check_choice, quote
-from hanka.evaluation.assessment import Notice, assess, assess_with_twins, free_of_twins
-from hanka.evaluation.bound import HeldOut, check_confidence
-from hanka.evaluation.conformal import Conformal
-from hanka.features.contrasts import Contrasts
-from hanka.features.inputs import Inputs, cell_roles, read_inputs
-from hanka.features.table_encoder import Intake
-from hanka.imports import late
+from hanka.evaluation.calibration import calibrate
+from hanka.features.table_encoder import TableEncoder
+from hanka.features.validating_encoder import ValidatingEncoder
 from hanka.io.source import Source, open_table
-from hanka.learners.linear import Linear
+from hanka.learners.sgd import LOSSES, SGD, STEP
+from hanka.messages import Notice, notice
+from hanka.model.build import assess_model
 from hanka.model.input_profile import Profile
 from hanka.model.model import Model
-from hanka.model.training import Training
-from hanka.schema.schema import Design, Schema
-from hanka.schema.target import ClassTarget, labelled
-from hanka.selection.blend import Blend, Member
+from hanka.options import Options
+from hanka.schema.schema import Design
+from hanka.schema.target import labelled
+from hanka.selection.blend import Blend
 from hanka.selection.blend_weights import fit_temperature
-from hanka.selection.residual_scale import ResidualScale
+from hanka.selection.search import Selection
 from hanka.table.raw import RawTable, Reading
+from hanka.tasks.inference import task_of
+from hanka.tasks.metrics import CLASSIFICATION, REGRESSION
 
-_LOSSES = {
-    "logistic": "log_loss",
-    "svm": "squared_hinge",
-    "perceptron": "perceptron",
-    "ridge": "squared_error",
-}
-_STEP = 256  # Rows that are predicted together before they train.
+_SAMPLE, _SAMPLE_CELLS = 20_000, 2_000_000  # Of the training rows, which are kept to be checked.
+_MOST_PASSES = 20
+_MOST_NOTICES = 20
 
 
 def fit_batches(
@@ -70,125 +69,134 @@ def fit_batches(
     roles, confidence, seed, **reading
         As for `hanka.fit`.
     """
-    check_choice("learner", learner, _LOSSES)
-    check_confidence(confidence)
+    check_choice("learner", learner, LOSSES)
     if not 0 <= penalty <= 1:
         raise OptionError(f"The penalty should be from 0 to 1, not {quote(penalty)}.")
-    stream, seen = None, 0
-    notices: list[Notice] = []
+    task = REGRESSION if learner == "ridge" else CLASSIFICATION
+    options = Options.among(locals())
+    stream, seen, blanks, notices = None, 0, 0, dict[Notice, None]()
     for batch in batches:
         table = open_table(batch, reading, [target])
-        words = stream is not None and stream.schema.labels_are_words
-        table = table.take(np.flatnonzero(labelled(table, [target], words)))
-        # A row's lot depends on its position alone. Those with the lowest are sealed.
-        lots = splitters.mix(np.arange(seen, seen := seen + len(table), dtype=np.uint64)) / 2.0**64
-        if stream is None and len(first := np.flatnonzero(lots >= splitters.SEAL_SHARE)):
-            task = "regression" if learner == "ridge" else "classification"
-            names = [table.column(target).name]
-            schema, notices = infer_schema(table.take(first), names, Design(), roles or {}, task)
-            if texts := [c.name for c in schema.columns if cell_roles([c])]:
-                raise ColumnError(
-                    f"Batches cannot hold text or photos. Give {quote(texts[0])} the role 'ignore'."
-                )
-            stream = _Stream(schema, table.take(first), learner, penalty, seed)
+        words = stream is not None and stream.schema.target.has_words
+        rows = np.flatnonzero(labelled(table, [target], words))
+        blanks += len(table) - len(rows)
+        if not len(rows):
+            continue
+        examples = audit(
+            Examples.read(table.take(rows), [table.column(target).name], Design(), words)
+        )
+        notices |= dict.fromkeys(examples.notices)
+        positions = np.arange(seen, seen := seen + len(examples))
+        lots = lots_of(positions) / 2.0**64 + ~examples.testable  # The lowest are sealed.
+        if stream is None and len(first := np.flatnonzero(lots >= SEAL_SHARE)):
+            stream = _Stream(examples.take(first), learner, penalty, options)
         if stream is not None:
-            stream.add(table, lots)
-    if stream is None or not len(stream.lots):
+            stream.add(examples, lots, positions)
+    if stream is None or (not len(stream.sealed) and stream.sample().testable.all()):
         raise HankaError("There are too few labelled rows in these batches to learn and to test.")
-    return stream.finish(confidence, notices)
+
+    blank = [notice("labels.blank", n=blanks)] if blanks else []
+    selection = stream.finish([*list(notices)[:_MOST_NOTICES], *blank])
+    model = assess_model(selection, calibrate(selection, stream.sealed, options, None), options)
+    profile = Profile.of(stream.sealed.inputs) if len(stream.sealed) else model.training.profile
+    return replace(model, training=replace(model.training, profile=profile))
 
 
 class _Stream:
-    """The solver, the sealed rows, and predictions of the latest rows from before they trained."""
+    """The solver, the sealed rows, a sample of the others, and the latest ones' first scores."""
 
-    def __init__(
-        self, schema: Schema, first: RawTable, learner: str, penalty: float, seed: int
-    ) -> None:
-        inputs, truth = read_inputs(schema.columns, first), schema.target.parse(first)
-        self.schema, self.learner, self.rng = schema, learner, np.random.default_rng(seed)
-        self.metric, self.loss, y = objective(schema.target, truth, None)
-        self.encoding = standard_encoding(inputs)
-        X, library = self.encoding(inputs), late("sklearn.linear_model")
-        self.centre = 0 if self.loss.for_classes else y.mean()
-        self.solver = (library.SGDClassifier if self.loss.for_classes else library.SGDRegressor)(
-            _LOSSES[learner], alpha=penalty, average=True, shuffle=False, learning_rate="constant",
-            eta0=(0.2 if self.loss.for_classes else 0.05) / (1 + float((X * X).sum()) / len(y)),
-        )  # fmt: skip
-        self.W, self.total = np.zeros((X.shape[1] + 1, y.shape[1])), np.zeros(y.shape[1])
-        self.sealed, self.truth, self.lots = inputs.take(slice(0)), truth[:0], np.zeros(0)
-        self.hashes: list[Array] = []
-        self.latest: deque[tuple[Array, Array]] = deque(maxlen=20)
-        self.natural = Duplicates.find(inputs, truth).natural
-
-    def add(self, table: RawTable, lots: Array) -> None:
-        """Seal the rows with the lowest lots so far, and train on the others."""
-        inputs, truth = Intake(self.schema.columns).read(table), self.schema.target.parse(table)
-        if self.loss.for_classes and (truth < 0).any():
-            label = table.column(self.schema.target.names[0])[int(truth.argmin())]
+    def __init__(self, first: Examples, learner: str, penalty: float, options: Options) -> None:
+        self.schema, self.notices = infer_schema(first, options)
+        if texts := (encoder := TableEncoder(self.schema.columns)).cell_columns:
             raise ColumnError(
-                f"The class {quote(label)} did not train in the first batch. Put some there."
+                "Batches cannot hold text or photos. "
+                f"Give {quote(texts[0].name)} the role 'ignore'."
             )
-        inputs = self.sealed.followed_by(inputs)
-        truth, lots = np.concatenate([self.truth, truth]), np.append(self.lots, lots)
-        count = min(int((lots < splitters.SEAL_SHARE).sum()), splitters.SEAL_MOST)
-        sealed, free = np.split(lots.argsort(), [count])
-        self.sealed, self.truth, self.lots = inputs.take(sealed), truth[sealed], lots[sealed]
-        free = self.rng.permutation(free)
-        for start in range(0, len(free), _STEP):
-            self._train(inputs.take(rows := free[start : start + _STEP]), truth[rows])
+        rows, self.task = (
+            Encoded.of(first, encoder, self.schema.target),
+            task_of(self.schema.target),
+        )
+        data = Dataset(
+            rows.inputs, self.task.encode(rows.truth), np.ones(len(rows)), self.task.loss
+        )
+        self.new_solver = partial(SGD, learner, penalty, standard_encoding(rows.inputs), data)
+        self.learner, self.options, self.solver = learner, options, self.new_solver()
+        self.rng, self.total = np.random.default_rng(options.seed), np.zeros(data.y.shape[1])
+        none = replace(rows.take(np.arange(0)), table=RawTable.of_height(0), notices=())
+        self.sealed, self.lots, self.samples = none, np.zeros(0), [none]
+        self.most = int(np.clip(_SAMPLE_CELLS // max(len(rows.inputs.levels), 1), 2_000, _SAMPLE))
+        self.highest_sampled = np.uint64(2**64 - 1)
+        self.hashes: list[Array] = []
+        self.latest: deque[tuple[Encoded, Array]] = deque(maxlen=20)
 
-    def finish(self, confidence: float, notices: list[Notice]) -> Model:
-        """Freeze the model, and judge it."""
-        truth, z = map(np.concatenate, zip(*self.latest, strict=True))
-        y, hashes = objective(self.schema.target, truth, None)[2], np.concatenate(self.hashes)
-        weight = fit_temperature(z, y, np.ones(len(y)), self.loss) if self.loss.for_classes else 1.0
-        predictor = Linear(self.encoding, self.W)
-        member = Member(
-            name=self.learner, setting="one pass", share=1, weight=weight, predictors=(predictor,)
-        )
-        nothing = Contrasts.fit(self.sealed, 0)
-        blend = Blend(
-            loss=self.loss, contrasts=nothing, offset=np.zeros(y.shape[1]), members=(member,)
-        )
-        constant = self.total / len(hashes)
-        if self.loss.for_classes and len(constant) == 1:
-            constant = np.append(1 - constant, constant)
+    def add(self, examples: Examples, lots: Array, positions: Rows) -> None:
+        """Seal the rows with the lowest lots so far, and train on the others."""
+        encoder, natural = ValidatingEncoder(self.schema.columns), self.sealed.duplicates.natural
+        rows = Encoded.of(examples, encoder, self.schema.target, natural)
+        if (unseen := self.task.unseen(rows.truth)).any():
+            label = quote(rows.table.column(rows.targets[0])[int(unseen.argmax())])
+            raise ColumnError(
+                f"The class {label} did not train in the first batch. Put some there."
+            )
+        if natural:  # No row is then a copy, and each has its own chance to be sampled.
+            rows = replace(rows, duplicates=replace(rows.duplicates, rows=lots_of(~positions)))
+        rows = self.sealed.concat(replace(rows, table=RawTable.of_height(len(rows))))
+        lots = np.append(self.lots, lots)
+        sealed, free = np.split(lots.argsort(), [min((lots < SEAL_SHARE).sum(), SEAL_MOST)])
+        self.sealed, self.lots = rows.take(sealed), lots[sealed]
 
-        ahead = HeldOut(
-            truth, self.loss.predict(weight * z), splitters.Structure(), "cross-validated"
-        )
-        validated = assess(self.metric, ahead, constant, confidence)
-        sealed = HeldOut(self.truth, blend.predict(self.sealed), splitters.Structure(), "sealed")
-        repeats = replace(Duplicates.find(self.sealed, self.truth), natural=self.natural)
-        judge = partial(assess, self.metric, constant=constant, confidence=confidence)
-        found = assess_with_twins(judge, sealed, repeats, hashes, validated)
-        readings = [sealed, sealed.take(free_of_twins(repeats, hashes, grouped=False))]
-        readings = readings[: 1 + (not self.natural)]
-        evenly = [np.ones((len(rows.truth), 1)) for rows in readings]
-        training = Training(
-            origin="the batches", rows=len(hashes), sealed=len(self.lots), constant=constant,
-            inputs=distinct(hashes), groups=np.zeros(0, np.uint64), natural_repeats=self.natural,
-            unused={}, profile=Profile.of(self.sealed),
+        steps = _steps(free := self.rng.permutation(free))
+        for i, step in enumerate(steps):
+            scores = self.solver.step(rows.inputs.take(step), rows.truth[step])
+            self.total += self.task.encode(rows.truth[step]).sum(axis=0)
+            if i >= len(steps) - 20:
+                self.latest.append((rows.take(step), scores))
+        self.hashes.append(rows.duplicates.inputs[free])
+        self.samples.append(rows.take(free[rows.duplicates.rows[free] <= self.highest_sampled]))
+        if len(self.samples) > 20 or sum(map(len, self.samples)) > 2 * self.most:
+            self.samples = [sample := self.sample()]
+            if len(sample) == self.most:
+                self.highest_sampled = sample.duplicates.rows[-1]
+
+    def sample(self) -> Encoded:
+        """Give the distinct training rows that have the lowest hashes."""
+        rows = reduce(Encoded.concat, self.samples)
+        return rows.take(rows.duplicates.distinct()[0][: self.most])
+
+    def finish(self, notices: list[Notice]) -> Selection:
+        """Freeze the model, and test it on rows that had not trained it."""
+        task, hashes = self.task, np.concatenate(self.hashes)
+        sample = replace(self.sample(), notices=(*notices, *self.notices))
+        sample = replace(sample, table=replace(sample.table, origin="the batches"))
+        training = replace(
+            encode_by(self.schema, sample, self.options), size=len(hashes), hashes=distinct(hashes),
+            constant=task.loss.columns(self.total[None] / len(hashes))[0],
         )  # fmt: skip
-        found = found.noting(*notices).with_verdict()
-        return Model(
-            schema=self.schema,
-            blend=blend,
-            training=training,
-            assessment=found,
-            cross_validation=validated,
-            conformal=Conformal.of(readings, evenly, ResidualScale()),
+        rows = reduce(Encoded.concat, (rows for rows, _ in self.latest))
+        z = np.concatenate([z for _, z in self.latest])
+        weight = fit_temperature(z, task.encode(rows.truth), np.ones(len(z)), task.loss)
+        if sample.duplicates.natural or len(training.hashes) == len(hashes):
+            rows = replace(rows, notices=training.examples.notices, caveat=training.examples.caveat)
+            validation = Predictions(rows, task.loss.predict(weight * z), "cross-validated")
+        else:  # The latest rows may have trained before, as copies.
+            tested, z = self._cross_validate(training)
+            validation = training.validation(tested, task.loss.predict(weight * z))
+        blend = Blend.of_one(
+            self.learner, "one pass", self.solver.predictor, weight, task.loss, np.zeros(z.shape[1])
         )
+        return Selection(training=training, blend=blend, validation=validation)
 
-    def _train(self, inputs: Inputs, truth: Array) -> None:
-        X, target = self.encoding(inputs).astype(np.float64), self.schema.target
-        self.latest.append((truth, X @ self.W[:-1] + self.W[-1]))
-        self.hashes.append(hash_rows(inputs.values))
-        self.total += objective(target, truth, None)[2].sum(axis=0)
-        if isinstance(target, ClassTarget):
-            self.solver.partial_fit(X, truth, np.arange(len(target.labels)))
-        else:
-            self.solver.partial_fit(X, truth[:, 0] - self.centre)
-        self.W = np.vstack(
-            [np.atleast_2d(self.solver.coef_).T, self.solver.intercept_ + self.centre]
-        )
+    def _cross_validate(self, training: TrainingSet) -> tuple[Rows, Array]:
+        """Learn each fold of the sample again, with as many passes as a row has had copies."""
+        inputs, truth, scores = training.dataset.inputs, training.examples.truth[training.kept], []
+        for train, test in training.folds:
+            solver = self.new_solver()
+            for _ in range(min(round(training.size / len(training.hashes)), _MOST_PASSES)):
+                for step in _steps(self.rng.permutation(train)):
+                    solver.step(inputs.take(step), truth[step])
+            scores.append(solver.predictor.scores(inputs.take(test)))
+        return np.concatenate([test for _, test in training.folds]), np.concatenate(scores)
+
+
+def _steps(rows: Rows) -> list[Rows]:
+    return [rows[start : start + STEP] for start in range(0, len(rows), STEP)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hanka.errors import OptionError
-from hanka.evaluation.bound import check_confidence
+from hanka.options import check_confidence
 from hanka.theory.bounds import clopper_pearson
 from hanka.theory.thresholds import trials_needed
 

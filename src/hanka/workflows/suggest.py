@@ -1,6 +1,7 @@
 """Which unlabelled rows to label next, and which labels to look at again."""
 
 import warnings
+from dataclasses import replace
 from numbers import Real
 from typing import Unpack
 
@@ -8,24 +9,24 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array, Rows, among
-from hanka.data import splitters
-from hanka.data.duplicates import hash_inputs
-from hanka.data.examples import AT_RANDOM, PICKED, PICKED_ROW
-from hanka.data.training import job_for
+from hanka.data.examples import AT_RANDOM, PICKED, PICKED_ROW, Examples
+from hanka.data.structure import Structure
+from hanka.data.training_set import encode_by
 from hanka.errors import HankaError, HankaWarning, OptionError, check_count, count, quote, some
 from hanka.features.inputs import Inputs
 from hanka.features.projections import space
 from hanka.imports import late
-from hanka.io.source import Source
+from hanka.io.source import Source, open_table
 from hanka.model import prediction_table
 from hanka.model.model import Model
+from hanka.options import Options
 from hanka.runner.threads import fitted_on_one_core, running
 from hanka.schema.candidates import has_several
 from hanka.schema.schema import Design
 from hanka.schema.target import labelled
+from hanka.selection.residual_scale import ResidualScale
 from hanka.selection.search import search
 from hanka.table.raw import RawTable, Reading
-from hanka.workflows.options import Options
 
 _SHORTLIST = 3  # Uncertain rows for each one that is picked.
 _FEW_ROWS = 100
@@ -65,13 +66,16 @@ def suggest(
     check_count("seed", seed, 2**32 - 1, least=0)
     if not (isinstance(random, Real) and 0 <= random <= 1):
         raise OptionError(f"The random share should be from 0 to 1, not {quote(random)}.")
-    table, targets = model.open(data, reading), list(model.schema.target.names)
+    table, targets = (
+        open_table(data, reading, model.schema.expected),
+        list(model.schema.target.names),
+    )
     if suspect:
         table.require(targets)
     has_label = np.zeros(len(table), bool)
     if all(map(table.find, targets)):
         sets = has_several(table.column(targets[0]), model.schema.design.candidates)
-        has_label = labelled(table, targets, model.schema.labels_are_words) & ~sets
+        has_label = labelled(table, targets, model.schema.target.has_words) & ~sets
     if not len(chosen := np.flatnonzero(has_label == suspect)):
         found = "no label to doubt" if suspect else "no unlabelled row. --suspect checks the labels"
         raise HankaError(f"In {some(targets)}, {table.origin} has {found}.")
@@ -93,16 +97,16 @@ def _worth_labelling(
     if rows >= len(inputs):  # To take every row is to take a fair sample.
         return shuffled, len(inputs)
     drawn, rest = np.split(shuffled, [round(random * rows)])
-    hashes = hash_inputs(inputs, model.schema.columns)
+    hashes = model.encoder.hashes(inputs)
     rest = rest[np.sort(np.unique(hashes[rest], return_index=True)[1])]
     rest = rest[~among(hashes[rest], np.append(model.training.inputs, hashes[drawn]))]
     if not (wanted := min(rows - len(drawn), len(rest))):
         return drawn, len(drawn)
 
-    if model.task == "classification":
-        doubt = -np.diff(np.sort(model.blend.predict(inputs.take(rest)), axis=1)[:, -2:])[:, 0]
-    else:
-        doubt = model.blend.disagreement(inputs.take(rest))
+    pool, blend = inputs.take(rest), model.blend
+    doubt = model.objective.uncertainty(
+        lambda: blend.predict(pool), lambda: blend.disagreement(pool)
+    )
     shortlist = rest[np.argsort(-doubt, kind="stable")[: _SHORTLIST * wanted]]
     doubtful = model.blend.blocks(inputs.take(shortlist))
     points = np.column_stack([space(doubtful)(doubtful), np.zeros(len(shortlist))])
@@ -119,22 +123,16 @@ def _worth_labelling(
 
 def _suspects(model: Model, table: RawTable, inputs: Inputs, rows: int, seed: int) -> pl.DataFrame:
     """Rank labels by how unlikely a model that never saw them finds them."""
-    schema, truth = model.schema, model.schema.target.parse(table)
-    predicted = model.blend.predict(inputs)
-    trained = among(hash_inputs(inputs, schema.columns), model.training.inputs)
-    if trained.any():
-        known = np.flatnonzero(truth >= 0) if truth.ndim == 1 else np.arange(len(table))
+    task, target = model.objective, model.schema.target
+    truth, predicted = target.parse(table), model.blend.predict(inputs)
+    if (trained := among(model.encoder.hashes(inputs), model.training.inputs)).any():
+        known = np.flatnonzero(~task.unseen(truth))
         again = _cross_validated(model, table.take(known), seed)
         predicted[known[trained[known]]] = again[trained[known]]
-    if model.task == "classification":
-        doubt = 1 - np.where(truth < 0, 0, predicted[np.arange(len(truth)), truth])
-        guesses = [pl.Series("predicted", schema.outputs).gather(predicted.argmax(axis=1))]
-    else:
-        doubt = abs(truth - predicted)
-        doubt /= model.conformal.spread(inputs, predicted) if model.conformal else 1
-        doubt = (doubt / (doubt.mean(axis=0) + 1e-300)).max(axis=1)
-        names = [f"predicted {name}" for name in schema.outputs]
-        guesses = list(map(pl.Series, names if names[1:] else ["predicted"], predicted.T))
+    scale = model.conformal.spread if model.conformal else ResidualScale()
+    doubt = task.doubt(truth, predicted, scale(inputs, predicted))
+    names = [f"predicted {name}" for name in target.names] if target.names[1:] else ["predicted"]
+    guesses = map(pl.Series.alias, task.outcomes(predicted), names)
     order = np.argsort(-doubt, kind="stable")[:rows]
     found = [cells.gather(order) for cells in (*guesses, pl.Series("doubt", doubt))]
     return _listed(table.take(order), found, [])
@@ -150,22 +148,15 @@ def _cross_validated(model: Model, table: RawTable, seed: int) -> Array:
             f"{count(len(table), 'row')}. Give the whole table that it learned from.",
             HankaWarning, stacklevel=4,
         )  # fmt: skip
-    options = Options(
-        targets=list(model.schema.target.names), task=model.task, group=None, time=None,
-        weight=None, learners={}, embed=False, effort="standard", seal=False, seed=seed,
-        n_jobs=None,
-    )  # fmt: skip
-    group = model.schema.design.group
-    structure = Design(group=group if group and table.find(group) else None).read(table)
-    job = job_for(model.schema, table, options, structure, model.blend.blocks)
-    folds = job.folds
-    if sum(len(test) for _, test in folds) < len(job.data):  # A large table's leave rows untested.
-        folds = splitters.folds(np.zeros(len(job.data)), structure.take(job.rows), 3, seed)
-    with running(None, interruptible=False) as runner:
-        found = search(job.data, folds, job.plan, runner)
-    predicted = found.predicted[np.argsort(found.tested)]
-    copied = not job.repeats.natural and structure.groups is None
-    return np.asarray(predicted[job.repeats.distinct()[1]] if copied else predicted)
+    group, options = model.schema.design.group, Options(seed=seed)
+    structure = Structure.read(Design(group=group if group and table.find(group) else None), table)
+    rows = Examples(table=table, testable=np.ones(len(table), bool), structure=structure)
+    training = encode_by(model.schema, rows, options, blocks=model.blend.blocks)
+    if sum(len(test) for _, test in training.folds) < len(training.dataset):  # As in a large table.
+        training = replace(training, folds=training.splitter.folds(3, seed))
+    with running(None) as runner:
+        found = search(training, options, runner)
+    return np.asarray(found.predicted[np.argsort(found.tested)][training.merged_into])
 
 
 def _listed(table: RawTable, first: list[pl.Series], last: list[pl.Series]) -> pl.DataFrame:

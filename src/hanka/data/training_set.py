@@ -1,0 +1,179 @@
+"""From the rows that train to what a search takes: a schema, a task, a dataset and its folds."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from hanka import worker
+from hanka.arrays import Array, Rows, Split, distinct
+from hanka.data.dataset import LARGE, Dataset, Unlabelled
+from hanka.data.encoded import Encoded, Predictions
+from hanka.data.examples import Examples
+from hanka.data.inference import infer_schema
+from hanka.data.leakage import checked_for_leakage
+from hanka.data.splitters import Splitter, splitter_for
+from hanka.data.unlabelled import encode_unlabelled, open_unlabelled, worth_trying
+from hanka.deadline import NEVER, Deadline
+from hanka.errors import OptionError
+from hanka.features.inputs import Inputs
+from hanka.features.table_encoder import TableEncoder
+from hanka.features.text_and_photos import Blocks, fit_blocks
+from hanka.messages import Notice, notice
+from hanka.options import Options
+from hanka.schema.roles import guess
+from hanka.schema.schema import Schema
+from hanka.tasks.decision_options import decision_rule
+from hanka.tasks.inference import task_of
+from hanka.tasks.task import Task
+
+_CELLS_A_SECOND = 400_000  # Of a time limit. Preparing these takes about a tenth of it.
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingSet:
+    """The training rows, and the view of them that learners have."""
+
+    schema: Schema
+    task: Task
+    examples: Encoded
+    blocks: Blocks
+    dataset: Dataset
+    """One row for each set of copies among the examples, weighted by their number."""
+    kept: Rows
+    """The example that each row of the dataset is."""
+    merged_into: Rows
+    """The row of the dataset that stands for each example."""
+    folds: list[Split]
+    unlabelled: int
+    """How many rows have no single label."""
+    unlabelled_hashes: Array
+    """Of those of them that are in the dataset."""
+
+    # These are of every row that trains, also where the examples are only a sample.
+    size: int
+    hashes: Array
+    groups: Array | None
+    constant: Array
+
+    @property
+    def is_tabular(self) -> bool:
+        """Whether there is any column but texts and photos."""
+        return len(self.examples.inputs.cells) < len(self.schema.columns)
+
+    @property
+    def seen(self) -> Array:
+        """Hashes of all the inputs that a model learns from."""
+        return np.append(self.hashes, self.unlabelled_hashes)
+
+    @property
+    def splitter(self) -> Splitter:
+        """What divides the dataset fairly."""
+        return splitter_for(len(self.kept), self.examples.structure.take(self.kept))
+
+    def folds_of(self, k: int, seed: int) -> list[Split]:
+        """Make other folds, which between them test every row that can be tested."""
+        return self.splitter.folds(k, seed, self.task.strata(self.examples.truth[self.kept]))
+
+    def validation(self, tested: Rows, predicted: Array) -> Predictions:
+        """Give held-out predictions for rows of the dataset to those examples, then to copies."""
+        position = np.full(len(self.kept), -1)
+        position[tested] = np.arange(len(tested))
+        of_copy = position[self.merged_into]
+        of_copy[self.kept] = -1
+        copies = np.flatnonzero(of_copy >= 0)
+        rows = self.examples.take(np.append(self.kept[tested], copies))
+        return Predictions(
+            rows, np.vstack([predicted, predicted[of_copy[copies]]]), "cross-validated"
+        )
+
+
+def encode(train: Examples, options: Options, deadline: Deadline = NEVER) -> TrainingSet:
+    """Settle what the columns mean, and read the rows by that. A time limit may take a sample."""
+    labels, most = None, deadline.seconds * _CELLS_A_SECOND / train.table.frame.width
+    if len(sample := sample_of(len(train), max(most, LARGE))) < len(train):
+        said = notice("time.sampled", n=len(sample), total=len(train))
+        labels, train = train.table, train.take(sample).noting(said)
+    schema, notices = infer_schema(train, options, labels)
+    return encode_by(schema, train.noting(*notices), options, deadline)
+
+
+def encode_by(
+    schema: Schema,
+    train: Examples,
+    options: Options,
+    deadline: Deadline = NEVER,
+    blocks: Blocks | None = None,
+) -> TrainingSet:
+    """Read training rows by a schema. Features of texts are learned, unless `blocks` has them."""
+    task = task_of(schema.target, options.metric, decision_rule(schema.target, options))
+    encoder, structure = TableEncoder(schema.columns), train.structure
+    for name in train.table.named(options.by):  # So that no search is spent before an error.
+        if (options.roles or {}).get(name) != "category":
+            guess(train.table.column(name), train.table)
+    rows = train if isinstance(train, Encoded) else Encoded.of(train, encoder, schema.target)
+    kept, merged_into = rows.merged()
+    truth, weights = rows.truth[kept], np.bincount(merged_into, structure.weights).astype(float)
+    splitter, k = (
+        splitter_for(len(kept), structure.take(kept)),
+        3 if options.effort == "fast" else 5,
+    )
+    folds, y = splitter.affordable_folds(k, options.seed, task.strata(truth)), task.encode(truth)
+
+    tables = open_unlabelled(train, schema, options.unlabelled)
+    unlabelled, pool, hashes = sum(map(len, tables)), None, np.zeros(0, np.uint64)
+    if unlabelled and options.tries_unlabelled(worth_trying(unlabelled, len(kept))):
+        first = math.inf if structure.times is None else structure.times[kept[folds[0][1]]].min()
+        pool, hashes = encode_unlabelled(tables, schema, rows, first)
+    if options.methods and not pool:
+        raise OptionError(
+            "There are no unlabelled rows to learn from. Leave some targets blank, or give "
+            "--unlabelled. Copies, rows of labelled groups and late rows do not count."
+        )
+
+    inputs = rows.inputs.take(kept).followed_by(pool.inputs) if pool else rows.inputs.take(kept)
+    if blocks is None:
+        blocks, inputs, notices = _blocks_in_time(inputs, schema, y.shape[1], options, deadline)
+        rows = rows.noting(*notices)
+    else:
+        inputs = blocks(inputs)
+    dataset = Dataset(
+        inputs.take(slice(len(kept))) if pool else inputs, y, weights / weights.mean(), task.loss,
+        options.seed, names=tuple(encoder.names.names),
+        unlabelled=Unlabelled(inputs.take(slice(len(kept), None)), pool.allowed) if pool else None,
+    )  # fmt: skip
+
+    rows = checked_for_leakage(rows, kept, y, encoder)
+    if len(kept) < len(rows):
+        rows = rows.noting(notice("repeats.training", n=len(rows) - len(kept)))
+    if 2 <= rows.testable.sum() < len(rows):
+        rows = rows.noting(notice("labels.picked", n=(~rows.testable).sum()))
+    return TrainingSet(
+        schema=schema, task=task, examples=rows, blocks=blocks, dataset=dataset, kept=kept,
+        merged_into=merged_into, folds=folds, unlabelled=unlabelled, unlabelled_hashes=hashes,
+        size=len(rows), hashes=distinct(rows.duplicates.inputs), groups=structure.groups,
+        constant=dataset.constant,
+    )  # fmt: skip
+
+
+def sample_of(n: int, most: float) -> Rows:
+    """Draw at most so many of n rows, in order."""
+    if n <= most:
+        return np.arange(n)
+    return np.sort(np.random.default_rng(0).choice(n, int(most), replace=False))
+
+
+def _blocks_in_time(
+    inputs: Inputs, schema: Schema, outputs: int, options: Options, deadline: Deadline
+) -> tuple[Blocks, Inputs, list[Notice]]:
+    """Learn the blocks, without any embeddings that would take over half of the time limit."""
+    fit = partial(
+        fit_blocks, inputs, schema.columns, outputs=outputs, whole=bool(options.learners),
+        quick=options.effort == "fast",
+    )  # fmt: skip
+    try:
+        with worker.unless(lambda: deadline.share(0.5).expired):
+            return *fit(options.embed), []
+    except TimeoutError:
+        return *fit(False), [notice("time.embedding")]

@@ -1,0 +1,105 @@
+"""Diagnose a learner on a table's training rows."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from hanka.arrays import Array, Rows
+from hanka.data.training_set import TrainingSet
+from hanka.diagnosis.details import is_separable, path_losses, rivals
+from hanka.diagnosis.diagnosis import BestKnown, Details, Diagnosis
+from hanka.diagnosis.learning_curve import Scoring, measure_curve
+from hanka.diagnosis.refits import BLEND, Families, Learner
+from hanka.evaluation.assessment import Assessment, assess
+from hanka.learners.registry import find_families
+from hanka.options import Options
+from hanka.runner.threads import Runner
+from hanka.selection.portfolio import Plan, plan_search, portfolio
+from hanka.selection.search import Selection, run_plan
+
+Lend: TypeAlias = Callable[[], AbstractContextManager[Runner]]
+"""Lends a runner, now or when a part of the diagnosis is first asked for."""
+
+_UNTESTED = 1e-12  # The weight of a row that may not test. A whole fold may be of such.
+
+
+def diagnose_selection(selection: Selection, options: Options, lend: Lend) -> Diagnosis:
+    """Diagnose what a search found, reusing its folds' predictions."""
+    name = " and ".join(find_families(options.learners)) or BLEND
+    learner = _members(name, plan_search(selection.training, options), selection)
+    top = selection.tested, selection.predicted
+    return diagnose_learner(selection.training, learner, options, lend, top)
+
+
+def diagnose_learner(
+    training: TrainingSet,
+    learner: Learner,
+    options: Options,
+    lend: Lend,
+    known: tuple[Rows, Array] | None = None,
+) -> Diagnosis:
+    """Measure the curve now, and leave the rest until it is asked for."""
+    data, folds = training.dataset, training.folds
+    with lend() as runner:
+        top = known or learner.cross_validate(folds, runner)
+        assessment, scoring = _assessed(training, *top, options.confidence)
+        measure = partial(
+            measure_curve, scoring=scoring, splits=folds, structure=training.splitter.structure,
+            seed=options.seed, repeats=1 if known else int(np.clip(2_000 // len(data), 1, 2)),
+        )  # fmt: skip
+        # A blend is diagnosed for a report, which shows training losses too.
+        curve = measure(learner, runner=runner, training=bool(known), top=top)
+
+    def best_known() -> BestKnown:
+        point = curve.points[-1]
+        if learner.name != BLEND:
+            with lend() as runner:
+                plan = portfolio(data, None, options.effort, training.is_tabular)
+                found = run_plan(training, plan, runner)
+                blend, own = _members(BLEND, plan, found), (found.tested, found.predicted)
+                point = measure(blend, runner=runner, training=False, top=own, repeats=1).points[-1]
+        return BestKnown(point.risk, point.risk - point.variance, point.held_out)
+
+    def details() -> Details:
+        with lend() as runner:
+            whole = curve if known else measure(learner, runner=runner, training=True, top=top)
+            path = path_losses(learner, scoring, folds[-1], runner)
+            others = rivals(training, scoring, curve, learner.name, runner)
+            return Details(whole.points, path, others, is_separable(data))
+
+    return Diagnosis(
+        learner=learner.name,
+        rows=len(data),
+        exact=False,
+        origin=training.examples.table.origin,
+        schema=training.schema,
+        task=training.task,
+        assessment=assessment,
+        _curve=curve,
+        _constant_risk=scoring.mean(curve.tested, scoring.risks(curve.tested, data.constant)),
+        _limit=best_known,
+        _details=details,
+    )
+
+
+def _assessed(
+    training: TrainingSet, tested: Rows, predicted: Array, confidence: float
+) -> tuple[Assessment, Scoring]:
+    """Judge the folds' predictions, and let each row count in the curve as it does in the bound."""
+    validation, data = training.validation(tested, predicted), training.dataset
+    assessment = assess(validation, training.task, training.constant, confidence)
+    counted, weights = np.full(len(validation.rows), _UNTESTED), data.weights.copy()
+    counted[validation.distinct] = (held_out := assessment.subsets[0]).weights
+    weights[tested] = counted[: len(tested)] * weights[tested].sum() / counted.sum()
+    noise = np.zeros(len(data))
+    return assessment, Scoring(training.task, data.columns, weights, noise, held_out.units)
+
+
+def _members(name: str, plan: Plan, selection: Selection) -> Families:
+    leading = [member.name for member in selection.blend.members[:5]]
+    families = {name: family for name, family in selection.families.items() if name in leading}
+    return Families(name, selection.training.dataset, replace(plan, families=families))

@@ -1,0 +1,78 @@
+"""Open the sealed rows, and set by them any threshold and the reach of intervals and sets."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hanka.data.encoded import Encoded, Predictions
+from hanka.data.examples import Examples
+from hanka.evaluation.conformal import Conformal
+from hanka.evaluation.held_out import HeldOut, held_out_predictions
+from hanka.evaluation.thresholds import calibrate_threshold
+from hanka.features.table_encoder import TableEncoder
+from hanka.learners.family import Budget
+from hanka.options import Options
+from hanka.selection.residual_scale import ResidualScale, fit_residual_scale
+from hanka.selection.search import Selection
+from hanka.tasks.decision_rules import ThresholdRule
+from hanka.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What a blend needs beside it, to decide and to cover."""
+
+    task: Task
+    """Its rule has its threshold."""
+    conformal: Conformal
+    holdout: Predictions | None = None
+    """For the sealed rows, if there are any."""
+
+
+def calibrate(
+    selection: Selection, sealed: Examples, options: Options, budget: Budget | None
+) -> Calibration:
+    """Calibrate on the sealed rows, or else by cross-validation.
+
+    With a `budget`, the size of each row's error is learned, so that intervals differ in width.
+    """
+    task, conformal = selection.training.task, _by_cross_validation(selection, budget)
+    if not len(sealed):
+        return Calibration(task, conformal)
+
+    holdout = _predict_sealed(selection, sealed, options.n_jobs)
+    subsets = [HeldOut.of(holdout).take(rows) for rows in holdout.subsets]
+    if isinstance(task.rule, ThresholdRule):
+        validated = HeldOut.of(selection.validation.independent)
+        rule = calibrate_threshold(task.rule, subsets, validated, options.confidence)
+        task = replace(task, rule=rule)
+    if len(subsets) == 1 or holdout.has_enough_distinct:
+        scales = conformal.spread(holdout.rows.inputs, holdout.predicted)
+        conformal = Conformal.of(
+            task, subsets, [scales[r] for r in holdout.subsets], conformal.spread
+        )
+    return Calibration(task, conformal, holdout)
+
+
+def _by_cross_validation(selection: Selection, budget: Budget | None) -> Conformal:
+    task, validation = selection.training.task, selection.validation.independent
+    rows, scale = HeldOut.of(validation), ResidualScale()
+    tested, scales = np.arange(len(rows.truth)), np.ones(rows.predicted.shape)
+    if budget and not task.loss.for_classes:
+        trees = any(member.name.startswith("boosting") for member in selection.blend.members)
+        scale, tested, scales = fit_residual_scale(
+            validation.rows.inputs, rows.truth, rows.predicted, rows.structure.groups, trees, budget
+        )
+    return Conformal.of(task, [rows.take(tested)], [scales], scale)
+
+
+def _predict_sealed(selection: Selection, sealed: Examples, n_jobs: int | None) -> Predictions:
+    training = selection.training
+    schema, trained = training.schema, training.examples
+    if not isinstance(sealed, Encoded):
+        encoder = TableEncoder(schema.columns)
+        sealed = Encoded.of(sealed, encoder, schema.target, trained.duplicates.natural)
+    return held_out_predictions(
+        replace(sealed, notices=trained.notices), selection.blend.predict(sealed.inputs, n_jobs),
+        "sealed", training.task, training.seen, trained.caveat,
+    )  # fmt: skip

@@ -1,0 +1,91 @@
+"""Predictions beside the truth, and the losses that they make."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from hanka.arrays import Array, Rows
+from hanka.data.encoded import Encoded, Predictions, Source
+from hanka.data.structure import Structure
+from hanka.errors import quote
+from hanka.messages import message, notice
+from hanka.tasks.metrics import Metric
+from hanka.tasks.task import Task
+
+
+def held_out_predictions(
+    rows: Encoded, predicted: Array, source: Source, task: Task, seen: Array, caveat: str
+) -> Predictions:
+    """Set rows that did not train against those that did, whose hashes are `seen`."""
+    if len(unseen := np.flatnonzero(task.unseen(rows.truth))):
+        label = quote(rows.table.column(rows.targets[0])[int(unseen[0])])
+        where = message(f"rows.{source}", n=len(unseen))
+        rows = rows.noting(notice("labels.unseen", label=label, rows=where))
+    rows = replace(rows, duplicates=rows.duplicates.of_training(seen), caveat=caveat)
+    return Predictions(rows, predicted, source)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The part of `Predictions` that a metric needs. It holds nothing of the rows' inputs."""
+
+    truth: Array
+    predicted: Array
+    structure: Structure
+    source: Source
+
+    @classmethod
+    def of(cls, predictions: Predictions) -> "HeldOut":
+        """Take all the rows of some predictions."""
+        rows = predictions.rows
+        return cls(rows.truth, predictions.predicted, rows.structure, predictions.source)
+
+    @property
+    def weights(self) -> Array:
+        """How much each row counts. A group counts once, however many rows it has."""
+        groups, weights = self.structure.groups, self.structure.weights
+        weights = np.ones(len(self.truth)) if weights is None else weights
+        return weights if groups is None else weights / np.bincount(self._group)[self._group]
+
+    @property
+    def units(self) -> int:
+        """How many rows, or groups, there are."""
+        return len(self.truth if self.structure.groups is None else np.bincount(self._group))
+
+    @property
+    def inflation(self) -> int:
+        """Folds share their training rows, so their losses count as half as many independent."""
+        return 2 if self.source == "cross-validated" else 1
+
+    def take(self, rows: Rows) -> "HeldOut":
+        """Select rows."""
+        return HeldOut(
+            self.truth[rows], self.predicted[rows], self.structure.take(rows), self.source
+        )
+
+    def counted_by(self, metric: Metric) -> "HeldOut":
+        """Select the rows that a metric is about."""
+        if metric.among is None:
+            return self
+        return self.take(np.flatnonzero(metric.among(self.truth, self.predicted)))
+
+    def losses(self, metric: Metric) -> tuple[Array, Array]:
+        """Find the loss and the weight of each independent unit: a row, or a group."""
+        losses = metric.losses(self.truth, self.predicted, weights := self.weights)
+        if self.structure.groups is None:
+            return losses, weights
+        totals = np.bincount(self._group, weights)
+        return np.bincount(self._group, weights * losses) / totals, totals
+
+    @cached_property
+    def _group(self) -> Array:
+        return np.unique(np.asarray(self.structure.groups), return_inverse=True)[1]
+
+    def estimate(self, metric: Metric) -> float:
+        """Measure the metric. It is NaN if no row counts."""
+        losses, weights = self.counted_by(metric).losses(metric)
+        if not len(losses):
+            return math.nan
+        return metric.finish(max(float(np.average(losses, weights=weights)), 0))

@@ -1,0 +1,111 @@
+"""Which task it is: by the options, or else by the labels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from hanka.arrays import Array
+from hanka.errors import ColumnError, OptionError, check_choice, quote
+from hanka.messages import Notice
+from hanka.options import Options
+from hanka.schema import roles
+from hanka.schema.target import ClassTarget, Target, infer_classes, infer_numbers
+from hanka.table.raw import RawTable
+from hanka.tasks.classification import Classification
+from hanka.tasks.decision_rules import MOST_PROBABLE, Rule
+from hanka.tasks.metrics import CLASSIFICATION, REGRESSION, find_metric
+from hanka.tasks.regression import Regression
+from hanka.tasks.task import Task
+
+TASKS: dict[str, type[Task]] = {CLASSIFICATION: Classification, REGRESSION: Regression}
+
+
+def task_of(target: Target, metric: str | None = None, rule: Rule = MOST_PROBABLE) -> Task:
+    """Make the task of predicting a target."""
+    if isinstance(target, ClassTarget):
+        return Classification.of(target.labels, metric, rule)
+    return Regression.of(target.names, metric)
+
+
+def stated_task(options: Options, targets: int = 1) -> str | None:
+    """Name the task if any option settles it, and refuse options that disagree on it."""
+    if options.task is not None:
+        check_choice("task", options.task, TASKS)
+    by_metric = None if options.metric is None else find_metric(options.metric).task
+    numbers = options.task == REGRESSION or targets > 1
+    if options.rule_options or options.positive is not None:
+        if numbers:
+            raise OptionError("Decision rules are for classes. For numbers, predict --coverage.")
+    elif options.candidates is None:
+        return options.task or by_metric
+    if numbers:
+        raise OptionError("Candidates are for classes, not numbers.")
+    return CLASSIFICATION
+
+
+def estimator_task(estimator: Any) -> str | None:
+    """Name the task of a scikit-learn estimator."""
+    kind = estimator.__sklearn_tags__().estimator_type
+    return {"classifier": CLASSIFICATION, "regressor": REGRESSION}.get(kind)
+
+
+def guess_array_task(y: Array, needs_classes: bool, least_squares: bool) -> str:
+    """Take words for classes; and a few integers too, unless the learner is for numbers."""
+    if needs_classes or y.dtype.kind not in "iuf":
+        return CLASSIFICATION
+    few = y.dtype.kind != "f" and y.ndim == 1 and len(np.unique(y)) <= min(20, len(y) / 2)
+    return CLASSIFICATION if few and not least_squares else REGRESSION
+
+
+def infer_target(
+    table: RawTable, names: Sequence[str], task: str | None, also: pl.Series | None = None
+) -> tuple[Target, list[Notice]]:
+    """Describe the target from labelled rows, with notices of classes that are merged or rare.
+
+    `also` has more mentions of classes, from sets of candidates.
+    """
+    if len(names) > 1:
+        if task == CLASSIFICATION:
+            raise OptionError(
+                "Several targets must all be numbers. Fit one model for each set of classes."
+            )
+        return infer_numbers(table, names, "there are several targets"), []
+    cells = table.column(names[0])
+    task, reason = (task, "as asked") if task else _guess_task(cells, table)
+    if task == REGRESSION:
+        return infer_numbers(table, names, reason), []
+    if also is not None and len(also):
+        cells = pl.concat([cells.cast(pl.String), also])
+    return infer_classes(cells, table, reason)
+
+
+def _guess_task(cells: pl.Series, table: RawTable) -> tuple[str, str]:
+    found = roles.guess(cells, table)
+    if found.role == "date":
+        raise ColumnError(
+            f"The target {quote(cells.name)} holds dates. Predict a number of days instead, or "
+            "give --task classification."
+        )
+    if found.parsed is None:
+        distinct = cells.n_unique()
+        if distinct > max(20, len(cells) / 2):
+            raise ColumnError(
+                f"The target {quote(cells.name)} has {distinct:,} different values in "
+                f"{len(cells):,} rows, such as {quote(cells[0])}: too many to be classes, and "
+                "not numbers. Choose another column, or give --task classification."
+            )
+        return CLASSIFICATION, "the values are not numbers"
+    values = np.unique(found.parsed.values[~np.isnan(found.parsed.values)])
+    if len(values) <= 2:
+        return CLASSIFICATION, "there are only two values"
+    if (values != np.round(values)).any():
+        return REGRESSION, "the values are numbers with fractions"
+    if len(values) <= min(10, len(cells) / 2) and np.ptp(values) <= 2 * len(values):
+        return (
+            CLASSIFICATION,
+            f"there are only {len(values)} whole numbers; --task regression overrides",
+        )
+    many = f"there are {len(values):,} different whole numbers"
+    return REGRESSION, f"{many}; --task classification overrides"
