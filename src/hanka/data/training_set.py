@@ -55,7 +55,6 @@ class TrainingSet:
     size: int
     hashes: Array
     groups: Array | None
-    constant: Array
 
     @property
     def is_tabular(self) -> bool:
@@ -153,7 +152,6 @@ def encode_by(
         schema=schema, task=task, examples=rows, blocks=blocks, dataset=dataset, kept=kept,
         merged_into=merged_into, folds=folds, unlabelled=unlabelled, unlabelled_hashes=hashes,
         size=len(rows), hashes=distinct(rows.duplicates.inputs), groups=structure.groups,
-        constant=dataset.constant,
     )  # fmt: skip
 
 

@@ -52,7 +52,7 @@ def diagnose_learner(
             seed=options.seed, repeats=1 if known else int(np.clip(2_000 // len(data), 1, 2)),
         )  # fmt: skip
         # A blend is diagnosed for a report, which shows training losses too.
-        curve = measure(learner, runner=runner, training=bool(known), top=top)
+        curve = measure(learner, runner=runner, wholes=folds[-1:] if known else [], top=top)
 
     def best_known() -> BestKnown:
         point = curve.points[-1]
@@ -61,12 +61,12 @@ def diagnose_learner(
                 plan = portfolio(data, None, options.effort, training.is_tabular)
                 found = run_plan(training, plan, runner)
                 blend, own = _members(BLEND, plan, found), (found.tested, found.predicted)
-                point = measure(blend, runner=runner, training=False, top=own, repeats=1).points[-1]
+                point = measure(blend, runner=runner, wholes=[], top=own, repeats=1).points[-1]
         return BestKnown(point.risk, point.risk - point.variance, point.held_out)
 
     def details() -> Details:
         with lend() as runner:
-            whole = curve if known else measure(learner, runner=runner, training=True, top=top)
+            whole = curve if known else measure(learner, runner=runner, wholes=folds, top=top)
             path = path_losses(learner, scoring, folds[-1], runner)
             others = rivals(training, scoring, curve, learner.name, runner)
             return Details(whole.points, path, others, is_separable(data))
@@ -91,7 +91,7 @@ def _assessed(
 ) -> tuple[Assessment, Scoring]:
     """Judge the folds' predictions, and let each row count in the curve as it does in the bound."""
     validation, data = training.validation(tested, predicted), training.dataset
-    assessment = assess(validation, training.task, training.constant, confidence)
+    assessment = assess(validation, training.task, data.constant, confidence)
     counted, weights = np.full(len(validation.rows), _UNTESTED), data.weights.copy()
     counted[validation.distinct] = (held_out := assessment.subsets[0]).weights
     weights[tested] = counted[: len(tested)] * weights[tested].sum() / counted.sum()

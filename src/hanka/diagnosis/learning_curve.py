@@ -86,10 +86,13 @@ def measure_curve(
     *,
     seed: int,
     repeats: int,
-    training: bool,
+    wholes: list[Split],
     top: tuple[Rows, Array],
 ) -> Curve:
-    """Refit on parts of the folds' training rows. `top` is the folds' own predictions."""
+    """Refit on parts of the folds' training rows. `top` is the folds' own predictions.
+
+    Training losses are measured too, if some folds are given to be refitted as `wholes`.
+    """
     n = len(scoring.weights)
     some = splits[-max(2, math.ceil(5_000 * len(splits) / max(n, 1) / 2.5)) :]
     cuts = [
@@ -98,9 +101,8 @@ def measure_curve(
         for train, test in some
     ]
     halves = [([np.append(*q[:2]), np.append(*q[2:])], test) for q, test in cuts]
-    wholes = [([train], test) for train, test in splits[-1:]]  # They give the training loss.
+    again, training, (tested, predicted) = [([t], test) for t, test in wholes], bool(wholes), top
 
-    (tested, predicted), on_itself = top, learner.run(wholes, runner)[1] if training else None
     risks, losses = np.full((2, n), np.nan)
     risks[tested], losses[tested] = (
         scoring.risks(tested, predicted),
@@ -124,7 +126,7 @@ def measure_curve(
         held_out=scoring.figure(loss),
         risk=risk,
         variance=min(float(half.variance * fall), risk),
-        training=_training_loss(scoring, wholes, on_itself) if on_itself else None,
+        training=_training_loss(scoring, again, learner.run(again, runner)[1]) if again else None,
     )
     metric = scoring.task.default_metric
     if metric.is_rate:

@@ -25,7 +25,7 @@ def assess_model(selection: Selection, calibration: Calibration, options: Option
     """Judge a blend on its sealed rows, or else by cross-validation, and make the model."""
     training, task, holdout = selection.training, calibration.task, calibration.holdout
     schema, rows = training.schema, training.examples
-    judge = partial(assess, task=task, constant=training.constant, confidence=options.confidence)
+    judge = partial(assess, task=task, constant=selection.constant, confidence=options.confidence)
     found = validated = judge(selection.validation)
     if holdout:
         found = judge(holdout, fallback=validated)
@@ -68,7 +68,7 @@ def _record(selection: Selection, holdout: Predictions | None) -> Training:
         origin=rows.table.origin,
         rows=training.size,
         sealed=len(holdout.rows) if holdout else 0,
-        constant=training.constant,
+        constant=selection.constant,
         inputs=training.hashes,
         groups=distinct(np.zeros(0, np.uint64) if training.groups is None else training.groups),
         natural_repeats=rows.duplicates.natural,

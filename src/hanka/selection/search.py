@@ -35,6 +35,8 @@ class Selection:
     training: TrainingSet
     """With the search's notices, and without any unlabelled rows that it had no use for."""
     blend: Blend
+    constant: Array
+    """The best prediction that ignores the inputs."""
     validation: Predictions
     """By learners, settings and weights all chosen without the rows that they predict."""
     tested: Rows = field(default_factory=lambda: np.arange(0))
@@ -99,6 +101,7 @@ def run_plan(
         training=training,
         blend=replace(blend_of([e.predictors for e in stack.entries]), correction=correction),
         validation=training.validation(stack.rows, preprocessor.predict(scores)),
+        constant=training.dataset.constant,
         tested=stack.rows,
         families=kept,
         unused=trials.unused,

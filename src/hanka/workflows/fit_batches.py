@@ -168,10 +168,8 @@ class _Stream:
         task, hashes = self.task, np.concatenate(self.hashes)
         sample = replace(self.sample(), notices=(*notices, *self.notices))
         sample = replace(sample, table=replace(sample.table, origin="the batches"))
-        training = replace(
-            encode_by(self.schema, sample, self.options), size=len(hashes), hashes=distinct(hashes),
-            constant=task.loss.columns(self.total[None] / len(hashes))[0],
-        )  # fmt: skip
+        training = encode_by(self.schema, sample, self.options)
+        training = replace(training, size=len(hashes), hashes=distinct(hashes))
         rows = reduce(Encoded.concat, (rows for rows, _ in self.latest))
         z = np.concatenate([z for _, z in self.latest])
         weight = fit_temperature(z, task.encode(rows.truth), np.ones(len(z)), task.loss)
@@ -184,7 +182,8 @@ class _Stream:
         blend = Blend.of_one(
             self.learner, "one pass", self.solver.predictor, weight, task.loss, np.zeros(z.shape[1])
         )
-        return Selection(training=training, blend=blend, validation=validation)
+        constant = task.loss.columns(self.total[None] / len(hashes))[0]
+        return Selection(training=training, blend=blend, constant=constant, validation=validation)
 
     def _cross_validate(self, training: TrainingSet) -> tuple[Rows, Array]:
         """Learn each fold of the sample again, with as many passes as a row has had copies."""
