@@ -85,3 +85,9 @@ def sealed_rows(n, share):
 
 def random_folds(n, k, seed=0):
     return splitter_for(n, Structure()).folds(k, seed)
+
+
+def threshold(n=3_000):
+    """`y` is whether `x` plus as much noise, `e`, is above 0. `z` says nothing."""
+    x, z, e = np.random.default_rng(0).normal(size=(3, n))
+    return pl.DataFrame({"x": x, "z": z, "y": x + e > 0}), e

@@ -1,9 +1,12 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 from sklearn import metrics as peer
+from tables import threshold
 
+import hanka
 from hanka.data.encoded import Encoded, Predictions
 from hanka.data.structure import Structure
 from hanka.evaluation.assessment import assess
@@ -68,3 +71,13 @@ def test_bounds_cover_the_loss_of_a_known_model(metric, tie):
         np.mean([upper_limit(METRICS[metric], draw(100), 0.05) >= truth for _ in range(200)])
         >= 0.92
     )
+
+
+def test_a_class_that_training_never_saw_is_misranked():
+    rows = threshold()[0].cast({"y": pl.String})
+    model, new = hanka.fit(rows[:1500], "y", metric="auc", learners="logistic"), rows[1500:]
+    renamed = (pl.col("y") == "false") & (pl.int_range(1500) % 2 == 0)
+    found = model.evaluate(new.with_columns(y=pl.when(renamed).then(pl.lit("new")).otherwise("y")))
+    scores = np.where(new.select(renamed).to_series(), 2, model.predict_proba(new)[:, 1])
+    assert found.metrics["auc"] == pytest.approx(peer.roc_auc_score(new["y"] == "true", scores))
+    assert found.bound.estimate > model.evaluate(new).bound.estimate + 0.3

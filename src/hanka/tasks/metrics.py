@@ -36,7 +36,8 @@ def _squares(truth: Array, predicted: Array, _: Array) -> Array:
 def _misranked(truth: Array, p: Array, weights: Array) -> Array:
     """Find values whose mean is 1 - AUC, and whose spread gives DeLong's standard error."""
     positive = truth == 1
-    _, rank = np.unique(p[:, 1], return_inverse=True)
+    scores = np.where(truth < 0, np.inf, p[:, 1])  # An unseen class is out of order with all.
+    _, rank = np.unique(scores, return_inverse=True)
     share = weights[positive].sum() / weights.sum()
     if positive.all() or not positive.any():
         return np.full(len(p), 0.5)
