@@ -81,3 +81,13 @@ def test_a_class_that_training_never_saw_is_misranked():
     scores = np.where(new.select(renamed).to_series(), 2, model.predict_proba(new)[:, 1])
     assert found.metrics["auc"] == pytest.approx(peer.roc_auc_score(new["y"] == "true", scores))
     assert found.bound.estimate > model.evaluate(new).bound.estimate + 0.3
+
+
+def test_r2_compares_with_a_mean_whatever_the_metric():
+    rows, e = threshold()
+    found = hanka.fit(
+        rows.with_columns(y=np.exp(e)), "y", metric="mae", learners="ridge"
+    ).assessment
+    truth, predicted = found.held_out.truth, found.held_out.predicted
+    assert found.metrics["r2"] == pytest.approx(peer.r2_score(truth, predicted))
+    assert abs(found.metrics["r2"]) < 0.03

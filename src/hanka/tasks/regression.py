@@ -47,7 +47,8 @@ class Regression(Task):
 
     def figures(self, measure: Callable[[Metric], float], constant: Array) -> dict[str, float]:
         def about_the_mean(truth: Array, _: Array, weights: Array) -> Array:
-            return self.squares(truth - constant)
+            is_mean = isinstance(self.loss, Squared)  # Or else these rows' own mean has to do.
+            return self.squares(truth - (constant if is_mean else np.average(truth, 0, weights)))
 
         found = super().figures(measure, constant)
         spread = measure(replace(self.default_metric, losses=about_the_mean))
