@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn import metrics as peer
-from tables import threshold
+from tables import sealed_rows, threshold
 
 import hanka
 from hanka.data.encoded import Encoded, Predictions
@@ -91,3 +91,13 @@ def test_r2_compares_with_a_mean_whatever_the_metric():
     truth, predicted = found.held_out.truth, found.held_out.predicted
     assert found.metrics["r2"] == pytest.approx(peer.r2_score(truth, predicted))
     assert abs(found.metrics["r2"]) < 0.03
+
+
+def test_the_share_answered_is_weighted_as_every_other_figure_is():
+    rows = threshold()[0].with_columns(w=1 + 20 * (pl.col("x").abs() < 0.5))
+    model = hanka.fit(rows, "y", weight="w", max_error=0.25, seal=0.5, learners="logistic")
+    sealed = rows[sealed_rows(3000, 0.5)]
+    answered = [label is not None for label in model.predict(sealed)]
+    weighted = np.average(answered, weights=sealed["w"])
+    assert model.assessment.metrics["answered"] == pytest.approx(weighted)
+    assert weighted < 0.5 * np.mean(answered)

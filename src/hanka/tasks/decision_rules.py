@@ -139,9 +139,7 @@ class RejectRule(ThresholdRule):
 
     @property
     def outcome(self) -> Metric:
-        return replace(
-            METRICS["answered"], losses=lambda y, p, _: np.full(len(p), self._answers(p).mean())
-        )
+        return replace(METRICS["answered"], losses=lambda y, p, _: 1.0 * self._answers(p))
 
     def _answers(self, p: Array) -> Array:
         return np.asarray(self.decide(p) != ABSTAIN)
