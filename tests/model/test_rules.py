@@ -1,11 +1,12 @@
 import json
+from dataclasses import replace
 
 import guarantees
 import numpy as np
 import polars as pl
 import pytest
 from scipy.stats import beta
-from tables import messages, sealed_rows, shop_for
+from tables import messages, sealed_rows, shop_for, threshold
 
 import hanka
 from hanka.errors import OptionError, TooFewRowsError
@@ -163,3 +164,15 @@ def test_every_claim_holds_in_nearly_every_draw(case):
     made = [held for trial in trials for held in trial.values() if held is not None]
     assert len(made) >= 40
     assert np.mean(made) >= 0.85
+
+
+@pytest.mark.parametrize("rule", [{"max_error": 0.15}, {"max_fpr": 0.1, "positive": True}])
+def test_the_rows_that_chose_a_threshold_show_no_more_than_its_limit(rule, tmp_path):
+    rows, limit = threshold()[0], next(iter(rule.values()))
+    (model := hanka.fit(rows, "y", learners="logistic", seal=0.3, **rule)).save(tmp_path / "m")
+    for found in (model, hanka.load(tmp_path / "m")):
+        for given in (rows, rows[sealed_rows(3000, 0.3)]):
+            assert found.evaluate(given, confidence=0.9).bound.upper == limit
+    assert model.evaluate(rows, confidence=0.999).bound.kind == "approximate"
+    forgetful = replace(model.training, threshold_rows=model.training.threshold_rows[:0])
+    assert replace(model, training=forgetful).evaluate(rows).bound.upper >= limit

@@ -19,6 +19,7 @@ from hanka.options import Options
 from hanka.runner.threads import Runner
 from hanka.selection.portfolio import finite_class
 from hanka.selection.search import Selection
+from hanka.tasks.decision_rules import ThresholdRule
 
 
 def assess_model(selection: Selection, calibration: Calibration, options: Options) -> Model:
@@ -39,7 +40,7 @@ def assess_model(selection: Selection, calibration: Calibration, options: Option
     return Model(
         schema=schema,
         blend=selection.blend,
-        training=_record(selection, holdout),
+        training=_record(selection, calibration),
         assessment=replace(found, slices=slices),
         cross_validation=replace(validated, notices=()),
         rule=task.rule,
@@ -62,15 +63,17 @@ def with_importance(model: Model, selection: Selection, runner: Runner) -> Model
     return measured or replace(model, assessment=model.assessment.noting(notice("time.importance")))
 
 
-def _record(selection: Selection, holdout: Predictions | None) -> Training:
+def _record(selection: Selection, calibration: Calibration) -> Training:
     training, rows = selection.training, selection.training.examples
+    none, holdout = np.zeros(0, np.uint64), calibration.holdout
+    sealed = holdout.rows.duplicates.inputs if holdout else none
     return Training(
         origin=rows.table.origin,
         rows=training.size,
-        sealed=len(holdout.rows) if holdout else 0,
+        sealed=len(sealed),
         constant=selection.constant,
         inputs=training.hashes,
-        groups=distinct(np.zeros(0, np.uint64) if training.groups is None else training.groups),
+        groups=distinct(none if training.groups is None else training.groups),
         natural_repeats=rows.duplicates.natural,
         unused=selection.unused,
         caveat=rows.caveat,
@@ -78,4 +81,7 @@ def _record(selection: Selection, holdout: Predictions | None) -> Training:
         spare=training.unlabelled,
         attempts=selection.attempts,
         unlabelled=training.unlabelled_hashes,
+        threshold_rows=distinct(sealed)
+        if isinstance(calibration.task.rule, ThresholdRule)
+        else none,
     )

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from hanka.arrays import Array
+from hanka.arrays import Array, among
 from hanka.data.sampling import fair_sample
 from hanka.display import HTMLRepr
 from hanka.errors import HankaError, OptionError, check_count, quote, some
@@ -34,7 +34,7 @@ from hanka.runner.threads import running
 from hanka.schema.schema import Schema
 from hanka.selection.blend import Blend
 from hanka.table.raw import RawTable, Reading
-from hanka.tasks.decision_rules import MOST_PROBABLE, Rule
+from hanka.tasks.decision_rules import MOST_PROBABLE, Rule, ThresholdRule
 from hanka.tasks.inference import task_of
 from hanka.tasks.metrics import Metric
 from hanka.tasks.task import Task
@@ -205,10 +205,14 @@ class Model(Saved, HTMLRepr):
         schema, task, training = self.schema, self.objective, self.training
         table = fair_sample(open_batches(data, reading, schema.expected), schema, by, rows)
         new = new_examples(table, schema, self.blend, training)
-        predictions = held_out_predictions(
-            new, self._predict(new.inputs), "new", task, training.seen, training.caveat
-        )
-        fallback = self.cross_validation
+        seen, fallback = training.seen, self.cross_validation
+        if isinstance(self.rule, ThresholdRule):
+            fallback = self.assessment if confidence <= self.bound.confidence else fallback
+            unknown = not (len(training.threshold_rows) or training.natural_repeats)
+            if unknown and among(new.duplicates.inputs, seen).any():
+                seen = new.duplicates.inputs  # The file does not say which of them chose it.
+        predicted = self._predict(new.inputs)
+        predictions = held_out_predictions(new, predicted, "new", task, seen, training.caveat)
         found = assess(predictions, task, training.constant, confidence, fallback=fallback)
         found = replace(found, slices=measure_slices(predictions, schema, task, by, confidence))
         if not importance:

@@ -34,8 +34,10 @@ class Training:
     """What came of each method that tried them."""
     unlabelled: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
     """Hashes of those that the model learned from."""
+    threshold_rows: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
+    """Hashes of the sealed rows, if they chose a threshold."""
 
     @property
     def seen(self) -> Array:
         """Hashes of all the inputs that it learned from."""
-        return np.append(self.inputs, self.unlabelled)
+        return np.concatenate([self.inputs, self.unlabelled, self.threshold_rows])
