@@ -45,6 +45,7 @@ def assess_model(selection: Selection, calibration: Calibration, options: Option
         cross_validation=replace(validated, notices=()),
         rule=task.rule,
         conformal=calibration.conformal,
+        n_jobs=options.n_jobs,
     )
 
 

@@ -1,6 +1,7 @@
 """The fitted model: what `fit` returns and a model file holds."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
@@ -30,7 +31,7 @@ from hanka.model.evaluate import new_examples
 from hanka.model.explanation import Explanation, explain, explain_words
 from hanka.model.persistence import TRIAL_ROWS, Saved
 from hanka.model.training import Training
-from hanka.runner.threads import running
+from hanka.runner.threads import blas, running
 from hanka.schema.schema import Schema
 from hanka.selection.blend import Blend
 from hanka.table.raw import RawTable, Reading
@@ -69,6 +70,8 @@ class Model(Saved, HTMLRepr):
     conformal: Conformal | None = None
     diagnosis: Any = field(default=None, compare=False)
     """A `Diagnosis`, if `fit` was asked for one. A model file does not keep it."""
+    n_jobs: int | None = field(default=None, compare=False)
+    """The most cores to predict with: those that `fit` was given. Nor does a file keep this."""
 
     @property
     def bound(self) -> Bound:
@@ -217,7 +220,7 @@ class Model(Saved, HTMLRepr):
         found = replace(found, slices=measure_slices(predictions, schema, task, by, confidence))
         if not importance:
             return found
-        with running(None) as runner:
+        with running(self.n_jobs) as runner:
             ranked = measure_importance(self.blend.predict, predictions, schema, task, runner)
         return replace(found, importance=ranked)
 
@@ -256,7 +259,8 @@ class Model(Saved, HTMLRepr):
         return monitor.read(open_batches(data, reading, self.schema.expected))
 
     def _predict(self, inputs: Inputs) -> Array:
-        return self.blend.predict(inputs, n_jobs=None)
+        with nullcontext() if self.n_jobs is None else blas().limit(limits=1):
+            return self.blend.predict(inputs, self.n_jobs)
 
     def _predicted(self, data: Source, reading: Reading, coverage: float | None = None) -> Array:
         parts = []
@@ -279,6 +283,6 @@ class Model(Saved, HTMLRepr):
         if (profile := self.training.profile) is None:
             raise HankaError(_TOO_OLD.format("reasons"))
         outputs = (task := self.objective).explained_outputs(predicted)
-        with running(None) as runner:
+        with running(self.n_jobs) as runner:
             found = effects(self.blend.predict, self.encoder, profile, inputs, outputs, runner)
         return prediction_table.reasons(self.schema.names, found, task.strengths(found), most)

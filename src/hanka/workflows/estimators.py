@@ -1,6 +1,6 @@
 """`fit` as scikit-learn estimators, for pipelines and model selection."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from hanka.arrays import Array
 from hanka.io.frames import to_frame
 from hanka.learners.registry import Learners
+from hanka.model.model import Model
 from hanka.table.raw import distinct_names
 from hanka.tasks.metrics import CLASSIFICATION, REGRESSION
 from hanka.workflows.fit import fit
@@ -86,9 +87,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.bound_ = self.model_.bound
         return self
 
-    def _rows(self, X: Any) -> pl.DataFrame:
+    @property
+    def _model(self) -> Model:
         check_is_fitted(self, "model_")
-        return self._frame(X, reset=False)
+        model: Model = self.model_
+        return model if model.n_jobs == self.n_jobs else replace(model, n_jobs=self.n_jobs)
 
 
 class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
@@ -120,9 +123,9 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Array:
         """Give each row's probability of each of `classes_`."""
-        rows = self._rows(X)
+        model, rows = self._model, self._frame(X, reset=False)
         probabilities = np.zeros((len(rows), len(self.classes_)))
-        probabilities[:, self.model_.classes_] = self.model_.predict_proba(rows)
+        probabilities[:, model.classes_] = model.predict_proba(rows)
         return probabilities
 
     def predict(self, X: Any) -> Array:
@@ -155,8 +158,7 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         """Predict each row's numbers."""
-        rows = self._rows(X)
-        return self.model_.predict(rows).reshape(self._shape)
+        return self._model.predict(self._frame(X, reset=False)).reshape(self._shape)
 
 
 def _given(y: Any) -> Any:
