@@ -131,3 +131,39 @@ def test_the_command_prints_the_formula_and_draws(command, tmp_path):
         "polyfit", "t.csv", "--x", "量 $x$", "--target", "a", "--target", "b", "--json"
     )
     assert np.allclose(json.loads(out)["coefficients"], [[1, 0], [2, 0], [0, 1]])
+
+
+def test_a_straight_line_is_not_judged_by_a_rival_that_extrapolates():
+    x, _, noise = np.random.default_rng(0).normal(size=(3, 3000))[:, :15]
+    fit = hanka.polyfit(x, x + noise)
+    assert fit.degree == 1
+    assert 0.8 < fit.bound.estimate < 1.2 < fit.bound.upper < 2
+
+
+def test_copies_of_the_points_change_neither_the_curve_nor_its_bound():
+    x, y = sine(15)
+    once, often = hanka.polyfit(x, y), hanka.polyfit(np.tile(x, 10), np.tile(y, 10))
+    assert (often.degree, often.penalty) == (once.degree, once.penalty)
+    assert (often.bound.n, often.bound.upper) == (15, pytest.approx(once.bound.upper, rel=0.1))
+
+
+def test_uneven_copies_choose_nothing_but_still_count_in_the_fit():
+    x, y = sine(40)
+    rows = np.append(np.arange(40), np.random.default_rng(0).integers(40, size=160))
+    once, often = hanka.polyfit(x, y), hanka.polyfit(x[rows], y[rows])
+    assert (often.degree, often.bound.n) == (once.degree, 40)
+    assert often.bound.upper >= once.bound.upper
+    assert hanka.polyfit(x[rows], y[rows], 3).coefficients == pytest.approx(
+        np.polynomial.polynomial.polyfit(x[rows], y[rows], 3)
+    )
+
+
+@pytest.mark.parametrize("n", [12, 40])
+def test_the_bound_covers_within_the_range_of_the_inputs(n):
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(60):
+        x, noise, new = rng.normal(size=n), rng.normal(size=n), rng.normal(size=2000)
+        fit, new = hanka.polyfit(x, x * x + noise), new[(x.min() < new) & (new < x.max())]
+        covered.append(np.mean((fit.predict(new) - new * new) ** 2) + 1 <= fit.bound.upper**2)
+    assert np.mean(covered) >= 0.9
+    assert fit.bound.assumes.endswith("not beyond the range of their inputs")

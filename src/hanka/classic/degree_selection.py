@@ -49,11 +49,11 @@ class Problem:
                 held_out[:, i] += part @ left_out.T
         return train, np.where(held_out < 1e280, held_out, np.inf)
 
-    def left_out(self, rows: Array, degree: int, penalty: float) -> Array:
-        """Predict each of `rows` from all the others."""
+    def left_out(self, rows: Array, degree: int, penalty: float) -> tuple[Array, Array]:
+        """Predict each of `rows` from all the others. Give the errors, and 1 less the leverages."""
         terms, sizes = self.basis(self.X[rows]), self.basis.size(np.array([degree]))
         gaps, freedom = _residuals(terms, self.y[rows], *self._inverse(penalty), sizes)
-        return np.asarray(self.y[rows] - (gaps[:, 0] / np.maximum(freedom, 1e-10)).T)
+        return (gaps[:, 0] / np.maximum(freedom, 1e-10)).T, freedom.T
 
     def evidence(self, degrees: Array, penalties: Array) -> Array:
         """Find the log evidence, up to a constant, in shape (penalties, degrees).

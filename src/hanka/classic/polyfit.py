@@ -21,12 +21,14 @@ from hanka.io.source import Source, open_table
 from hanka.learners.polynomial import Basis, most_degree
 from hanka.schema.columns import NumberColumn
 from hanka.table.raw import Reading
+from hanka.messages import message
 from hanka.tasks.regression import Regression
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PARTS = 10  # Each is judged by the degree and penalty that the others chose.
+_LEAST_SURE = 10  # The most that a rival may magnify a left-out error, beside the chosen curve.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -42,7 +44,7 @@ class PolynomialFit:
     degree : int
     penalty : float
     bound : Bound
-        On the RMSE for new rows, from leaving each row out. Approximate.
+        On the RMSE within the range of the inputs, from leaving each row out. Approximate.
     noise : ndarray
         The standard deviation of each target about the curve.
     """
@@ -198,11 +200,15 @@ def polyfit(
         at = int(near.any(axis=0).argmax())
         return int(degrees[at]), float(penalties[near[:, at].argmax()])
 
-    predicted = np.empty_like(Y)
-    for part in range(parts):
-        own = np.arange(part, n, parts)
-        predicted[own] = problem.left_out(own, *best(np.delete(errors, part, 0).sum(axis=0)))
     chosen = best(errors.sum(axis=0) if select == "loo" else -problem.evidence(degrees, penalties))
+
+    # Each part is judged by what the others would choose. Where that is far less sure of a row than
+    # the chosen curve is, as a high degree is of the outermost, its error says nothing of this one.
+    gaps, sureness = problem.left_out(np.arange(n), *chosen)
+    for part in range(parts):
+        if (rival := best(np.delete(errors, part, 0).sum(axis=0))) != chosen:
+            found, own = problem.left_out(at := np.arange(part, n, parts), *rival)
+            gaps[at] = np.where(own * _LEAST_SURE >= sureness[at], found, gaps[at])
 
     basis, (W, root) = problem.basis.up_to(chosen[0]), problem.solution(*chosen)
     if copies > 1:  # They choose nothing, but the squared error is still that of every row.
@@ -218,7 +224,7 @@ def polyfit(
         terms=basis.names(inputs),
         degree=chosen[0],
         penalty=chosen[1],
-        bound=_bound(rows, (Y - predicted)[merged_into], expected[merged_into]),
+        bound=_bound(rows, gaps[merged_into], expected[merged_into]),
         noise=noise,
         inputs=inputs,
         targets=column_names(y, Y.shape[1], "y"),
@@ -258,8 +264,9 @@ def _bound(rows: Encoded, gaps: Array, expected: Array) -> Bound:
     """Bound the RMSE from each row's error when left out, and the size that it would usually be.
 
     A high degree is chosen just when the outermost rows happen to be predicted well. Those rows
-    count at their usual error, which is how new rows beyond them will fare.
+    count at their usual error. Beyond them, nothing here shows how far a polynomial strays.
     """
+    rows = replace(rows, caveat=message("assumes.in_range"))
     outermost, task = expected > 1.3 * expected.min(axis=0), Regression.of(range(gaps.shape[1]))
     found, cautious = (
         assess(Predictions(rows, rows.truth - g, "cross-validated"), task, None, 0.95).bound
