@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import hanka
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -64,13 +66,50 @@ def test_digits_are_learned(run):
 PAGES = [*ROOT.glob("README*.md"), *sorted((ROOT / "docs").rglob("*.md"))]
 
 
+def states_a_guarantee(model, printed, _):
+    return repr(model.bound) in printed and model.bound.kind == "guaranteed"
+
+
+SHOWS = {
+    "README.md": states_a_guarantee,
+    "index.md": states_a_guarantee,
+    "learners.md": lambda model, printed, found: (
+        "rules of id3" in printed and found["found"].test_loss.min() < 0.05
+        and found["fit"].coefficients == pytest.approx([1, -1, 2], abs=0.1)
+    ),
+    "kinds.md": lambda *_: hanka.load("learned.hanka").bound.beats_baseline,
+    "few-labels.md": lambda model, *_: any(
+        attempt.used and attempt.after < attempt.before for attempt in model.training.attempts
+    ),
+    "diagnosis.md": lambda model, printed, found: (
+        str(found["found"].advice) in printed
+        and "Learning curve" in Path("report.html").read_text("utf-8")
+    ),
+    "scale.md": lambda model, printed, found: found["batch"].columns[:2] == ["Age", "Status"],
+    "credit.md": lambda model, printed, found: (
+        model.bound.metric == "cost" and model.assessment.slices
+        and found["decided"].filter(Status="bad")["reason 1"].null_count() == 0
+    ),
+    "houses.md": lambda model, printed, found: (
+        ((found["low"] <= found["paid"]) & (found["paid"] <= found["high"])).mean() > 0.88
+    ),
+    "spam.md": lambda model, printed, found: (
+        model.bound.upper == 0.05 and found["for_a_person"]["label"].is_null().all()
+    ),
+}  # fmt: skip
+"""What the text around each page's code says that it does."""
+
+
 @pytest.mark.filterwarnings("ignore::hanka.HankaWarning")
 @pytest.mark.parametrize(
     "page", [p.relative_to(ROOT) for p in PAGES if "```python" in p.read_text("utf-8")], ids=str
 )
-def test_the_code_in_a_page_runs(page, tmp_path, monkeypatch):
+def test_the_code_in_a_page_runs(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     exec("\n".join(blocks), found := {})
-    assert found["model"].bound.estimate < found["model"].bound.upper
+    model, printed = found["model"], capsys.readouterr().out
+    assert model.assessment.beats_baseline
+    assert model.bound.estimate < model.bound.upper < 2 * model.bound.estimate + 0.05
+    assert SHOWS[page.name](model, printed, found)

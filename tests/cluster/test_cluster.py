@@ -10,14 +10,15 @@ from contextlib import contextmanager
 
 import cloudpickle
 import distributed
+import lightgbm.dask
 import numpy as np
 import polars as pl
 import pytest
 from sklearn.tree import DecisionTreeRegressor
-from tables import dataset, messages, random_folds, shop_for
+from tables import dataset, messages, random_folds, shop_for, threshold
 
 import hanka
-from hanka.cluster import connection, out_of_core, ridge
+from hanka.cluster import boosting, connection, out_of_core, ridge
 from hanka.io import parquet
 from hanka.learners import linear
 from hanka.learners.registry import FAMILIES
@@ -54,7 +55,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "PIECE_CELLS", 10_000)
 
     def write(rows):
-        (path := tmp_path / "parts").mkdir()
+        (path := tmp_path / "parts").mkdir(exist_ok=True)
         for i, part in enumerate(rows.iter_slices(len(rows) // 3 + 1)):
             part.write_parquet(path / f"{i}.parquet")
         return path
@@ -128,7 +129,12 @@ def test_a_path_can_move_from_one_worker_to_another(name):
     if not family.declines(data):
         with running(2) as runner:
             path = runner.path(family, data, random_folds(60, 2, 0))
-        assert cloudpickle.loads(cloudpickle.dumps(path)).settings == path.settings
+        moved, setting = cloudpickle.loads(cloudpickle.dumps(path)), path.settings[-1]
+        assert moved.settings == path.settings
+        assert all(map(np.array_equal, moved.scores, path.scores))
+        for maker in (name for name in ("fitted", "refit", "stand_in") if getattr(path, name)):
+            here, there = (np.ravel(getattr(p, maker)(setting))[-1] for p in (path, moved))
+            assert np.array_equal(here.scores(data.inputs), there.scores(data.inputs))
 
 
 def test_the_command_takes_an_address_and_says_when_nothing_is_there(
@@ -203,3 +209,31 @@ def test_boosting_begins_again_if_a_worker_is_killed(client, folder):
     with when_running(client, "_train_part", lambda pid: kill(pid, after=0.3)):
         model = hanka.fit(path, "spend", learners="boosting", cluster=client)
     assert model.blend.members[0].name == "boosting on the cluster", model.training.unused
+
+
+def test_a_worker_that_waits_in_lightgbm_can_be_told(client):
+    """Dask has no public list of what a worker runs once the task's client has gone."""
+    key, gate = f"{lightgbm.dask._train_part.__name__}-1", distributed.Event(client=client)
+    assert not any(client.run(boosting._is_stuck).values())
+    seen = []
+
+    def look(_):
+        seen.append(client.run(boosting._is_stuck))
+        gate.set()
+
+    with when_running(client, key, look):
+        client.submit(gate.wait, 30, key=key).result()
+    assert sorted(seen[0].values()) == [False, True]
+
+
+@pytest.mark.parametrize("where", ["workers", "files"])
+def test_picked_rows_and_copies_do_not_test_on_a_cluster(client, folder, where):
+    how = pl.Series("suggested as", np.where(np.arange(3_000) % 10, "uncertain", "random"))
+    rows = threshold()[0].with_columns(how)
+    easy = rows.with_columns(y=pl.when(how == "random").then("y").otherwise(pl.col("x") > 0))
+    copied = threshold(200)[0].with_columns(y=pl.col("z") * 1e6 % 2 > 1)[np.arange(3_000) % 199]
+    for table, least, most in ((easy, 0.24, 300), (copied, 0.5, 199)):
+        source = folder(table) if where == "files" else table
+        bound = hanka.fit(source, "y", learners="boosting", effort="fast", cluster=client).bound
+        assert bound.upper > least
+        assert bound.n <= most

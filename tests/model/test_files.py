@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import pickle
 import subprocess
 import sys
 import time
@@ -20,6 +21,7 @@ from tables import shop_for
 import hanka
 from hanka import archive
 from hanka.errors import FileError, ModelFileError
+from hanka.messages import translate
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -191,3 +193,9 @@ def test_every_tag_loads_with_nothing_of_hanka_imported_before_it():
         assert not {"sklearn", "lightgbm", "torch"} & set(sys.modules)
     """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_message_keeps_its_translation_in_a_file_and_in_a_pickle(classifier, saved):
+    for model in (hanka.load(saved), pickle.loads(pickle.dumps(classifier))):
+        assert model.bound.assumes == "new rows drawn like these"
+        assert translate(model.bound.assumes, "ja") == "同じように集められた新しい行"

@@ -41,6 +41,18 @@ def test_every_phrase_of_the_template_has_its_japanese():
     assert {a or b for a, b in found} <= set(translations.JAPANESE)
 
 
+def test_a_japanese_report_has_no_english_sentence(tmp_path):
+    rows = pl.concat([shop_for("buys", 200), shop_for("buys", 200)[:20]]).with_row_index("n")
+    rows = rows.with_columns(receipt=pl.col("buys"), buys=pl.when(pl.col("n") > 3).then("buys"))
+    hanka.fit(rows, "buys", learners="rules").save(tmp_path / "m")
+    model, dated = hanka.load(tmp_path / "m"), hanka.fit(rows, "buys", time="joined", effort="fast")
+    assert {"labels", "repeats", "leak"} <= {notice.kind for notice in model.assessment.notices}
+    old = hanka.load(Path(__file__).parents[1] / "fixtures" / "format-1-knn.hanka")
+    for result in (model, model.evaluate(rows.with_columns(age=500)), dated, old):
+        text = re.sub(r"<(style|svg).*?</\1>|<.*?>", "\n", page.render(result, "ja"), flags=re.S)
+        assert not re.findall(r"[a-z]+ [a-z]+", text.partition("再現方法")[0])
+
+
 def test_results_show_in_a_notebook_and_the_diagnosis_is_not_saved(model, tmp_path):
     model.save(tmp_path / "m.hanka")
     loaded = hanka.load(tmp_path / "m.hanka")

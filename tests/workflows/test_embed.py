@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -122,3 +123,19 @@ def test_an_embedding_that_would_overrun_the_time_limit_is_left_out(encoders, mo
     model = hanka.fit(reviews(100), "mood", embed=encoders / "text", time_limit=1_000)
     assert "Embedding took too long" in messages(model, "time")
     assert (model.blend.blocks.encoders, model.assessment.beats_baseline) == ((), True)
+
+
+def test_the_hub_keeps_a_file_under_the_name_of_its_revision(tmp_path):
+    """No public call gives the revision of a cached file without the network."""
+    commit, folder = "0123456789" * 4, tmp_path / "models--maker--model"
+    for name, text in (("refs/main", commit), (f"snapshots/{commit}/config.json", "{}")):
+        (folder / name).parent.mkdir(parents=True)
+        (folder / name).write_text(text)
+    program = (
+        "from hanka.neural import encoders; print(encoders.revision_of('text', 'maker/model'))"
+    )
+    offline = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    assert (
+        subprocess.check_output([sys.executable, "-c", program], env=offline, text=True)
+        == f"{commit}\n"
+    )

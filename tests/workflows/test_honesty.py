@@ -1,5 +1,7 @@
 """Each row of the table of what a bound may claim."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 import pytest
@@ -147,12 +149,15 @@ def test_evaluate_gives_a_guaranteed_bound_on_new_rows(classifier):
     assert found.bound.estimate == np.mean(classifier.predict(rows) != rows["buys"].to_numpy())
 
 
-def test_evaluate_is_not_flattered_by_training_rows(regressor):
+@pytest.mark.parametrize("confidence", [0.95, 0.999])
+def test_evaluate_is_not_flattered_by_training_rows(regressor, confidence):
+    evaluate = partial(regressor.evaluate, confidence=confidence)
     old, new = shop_for("spend", 300), shop_for("spend", 100, seed=1)
-    mixed = regressor.evaluate(pl.concat([old, new]))
-    assert mixed.bound == regressor.evaluate(new).bound
+    mixed = evaluate(pl.concat([old, new]))
+    assert mixed.bound == evaluate(new).bound
     assert "300 have the same inputs as a training row" in messages(mixed, "repeats")
-    assert regressor.evaluate(old).bound.upper >= regressor.bound.upper
+    assert evaluate(old).bound.upper >= regressor.bound.upper
+    assert evaluate(old).bound.confidence == confidence
 
 
 def test_evaluate_leaves_out_groups_that_trained():

@@ -19,9 +19,9 @@ from hanka.evaluation.assessment import assess
 from hanka.evaluation.bound import Bound
 from hanka.io.source import Source, open_table
 from hanka.learners.polynomial import Basis, most_degree
+from hanka.messages import message
 from hanka.schema.columns import NumberColumn
 from hanka.table.raw import Reading
-from hanka.messages import message
 from hanka.tasks.regression import Regression
 
 if TYPE_CHECKING:

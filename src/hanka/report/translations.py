@@ -7,6 +7,9 @@ from hanka.tasks.metrics import METRICS
 JAPANESE = {
     "Predicting {}": "{} の予測",
     "Evaluation on new rows": "新しいデータでの評価",
+    "the table": "渡された表",
+    "the batches": "渡されたバッチ",
+    "a generator": "生成器",
     "Result": "結果",
     "Recall": "再現率",
     "False alarms": "誤警報",
