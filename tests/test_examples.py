@@ -72,14 +72,16 @@ def states_a_guarantee(model, printed, _):
 
 SHOWS = {
     "README.md": states_a_guarantee,
+    "README.ja.md": states_a_guarantee,
     "index.md": states_a_guarantee,
     "learners.md": lambda model, printed, found: (
         "rules of id3" in printed and found["found"].test_loss.min() < 0.05
         and found["fit"].coefficients == pytest.approx([1, -1, 2], abs=0.1)
     ),
     "kinds.md": lambda *_: hanka.load("learned.hanka").bound.beats_baseline,
-    "few-labels.md": lambda model, *_: any(
-        attempt.used and attempt.after < attempt.before for attempt in model.training.attempts
+    "few-labels.md": lambda model, printed, _: (
+        repr(model.training.attempts[0]) in printed
+        and all(tried.after < tried.before for tried in model.training.attempts if tried.used)
     ),
     "diagnosis.md": lambda model, printed, found: (
         str(found["found"].advice) in printed

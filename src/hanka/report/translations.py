@@ -129,7 +129,11 @@ JAPANESE = {
 }
 JAPANESE |= {metric.label: metric.japanese for metric in METRICS.values()}
 # A model file may have these as plain text.
-JAPANESE |= {said["en"]: said["ja"] for said in messages.catalogue()["assumes"].values()}
+JAPANESE |= {
+    said["en"]: said["ja"]
+    for s in ("assumes", "chance")
+    for said in messages.catalogue()[s].values()
+}
 
 
 def translate(text: str, language: str) -> str:
