@@ -81,10 +81,7 @@ def read(path: FilePath, kind: type[T], check: Callable[[T], object] = lambda _:
                     f"format {FORMAT}. Upgrade hanka to open it."
                 )
             arrays = safetensors.numpy.load(_unpack(archive, "arrays.safetensors", limit))
-        if any(
-            math.prod(filter(None, array.shape)) > max(array.size, _HOLLOW)
-            for array in arrays.values()
-        ):
+        if any(math.prod(filter(None, a.shape)) > max(a.size, _HOLLOW) for a in arrays.values()):
             raise ValueError("an empty array claims a vast shape")
         value: T = _decode(manifest["content"], kind, arrays)
         check(value)
@@ -162,9 +159,8 @@ def _decode(node: Any, hint: Any, arrays: dict[str, Array]) -> Any:
             raise TypeError("found a part of no known form")
         case _:
             value = node
-    if not _is_a(value, hint) or (
-        hint in (int, float) and isinstance(value, int) and abs(value) >= 2**64
-    ):
+    vast = hint in (int, float) and isinstance(value, int) and abs(value) >= 2**64
+    if vast or not _is_a(value, hint):
         raise TypeError(f"found {type(value).__name__} where {hint} belongs")
     return value
 

@@ -14,6 +14,7 @@ Rows: TypeAlias = NDArray[np.intp]
 
 Split: TypeAlias = tuple[Rows, Rows]
 """Rows to train on, and rows to test on."""
+Splits: TypeAlias = Sequence[Split]
 
 
 def distinct(values: Array) -> Array:

@@ -46,10 +46,8 @@ def curve(axes: "Axes", x: Array, y: Array, along: Array, fitted: Array, band: A
     lines = axes.plot(along, fitted)
     if band is not None:
         reach = np.ptp(y) / 2 or 1
-        low, high = (
-            np.clip(edge.reshape(len(along), -1).T, y.min() - reach, y.max() + reach)
-            for edge in band
-        )
+        by_line = (edge.reshape(len(along), -1).T for edge in band)
+        low, high = (np.clip(edge, y.min() - reach, y.max() + reach) for edge in by_line)
         for line, *edges in zip(lines, low, high, strict=True):
             axes.fill_between(along, *edges, color=line.get_color(), alpha=0.15, linewidth=0)
 

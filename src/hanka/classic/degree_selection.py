@@ -43,9 +43,8 @@ class Problem:
                 squares = np.einsum("kdn,kdn->dn", gaps, gaps)
                 train[i] += squares.sum(axis=1)
                 # A row that the fit is bound to pass through cannot be predicted without it.
-                left_out = np.where(
-                    freedom > 1e-10, squares / np.maximum(freedom, 1e-10) ** 2, 1e300 / len(self.y)
-                )
+                left_out = squares / np.maximum(freedom, 1e-10) ** 2
+                left_out = np.where(freedom > 1e-10, left_out, 1e300 / len(self.y))
                 held_out[:, i] += part @ left_out.T
         return train, np.where(held_out < 1e280, held_out, np.inf)
 

@@ -47,9 +47,8 @@ class OneHotClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             regressor = MultiOutputRegressor(regressor)
         folds = KFold(min(self.cv, len(codes)), shuffle=True, random_state=0)
         outputs = cross_val_predict(regressor, X, targets, cv=folds)
-        self.temperature_ = 1 / fit_temperature(
-            outputs, targets, np.ones(len(codes)), losses.Softmax()
-        )
+        weights = np.ones(len(codes))
+        self.temperature_ = 1 / fit_temperature(outputs, targets, weights, losses.Softmax())
         self.regressor_ = regressor.fit(X, targets)
         return self
 

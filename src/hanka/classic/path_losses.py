@@ -1,6 +1,6 @@
 """The loss of every split at every setting of a path, by any metric."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -9,7 +9,7 @@ import numpy as np
 from hanka import losses
 from hanka.arrays import Array, Rows, Split
 from hanka.data.dataset import Dataset
-from hanka.learners.family import Budget, Family, OnDemand, Path, Setting
+from hanka.learners.family import Budget, Family, OnDemand, Path, Settings
 from hanka.selection.blend_weights import fit_temperature
 from hanka.tasks.metrics import METRICS, Metric
 
@@ -27,21 +27,14 @@ class PathScorer:
     metric: Metric
 
     def losses(
-        self,
-        splits: list[Split],
-        settings: Sequence[Setting],
-        budget: Budget,
-        first: Path | None = None,
+        self, splits: list[Split], settings: Settings, budget: Budget, first: Path | None = None
     ) -> Array:
         """Find the loss of each split at each setting. `first` is the path of the first few."""
         found: list[Array] = []
         for start in range(0, len(splits), SPLITS_AT_ONCE):
             some = splits[start : start + SPLITS_AT_ONCE]
-            path = (
-                first
-                if first and not start
-                else self.family.path(self.data, some, budget, settings)
-            )
+            known = None if start else first
+            path = known or self.family.path(self.data, some, budget, settings)
             found += self._of_path(path, some, budget)
         return np.vectorize(self.metric.finish)(found)  # type: ignore[no-any-return]
 
@@ -53,9 +46,8 @@ class PathScorer:
         each = range(len(path.scores))
         some = [piece for i in each for piece in islice(self._pieces(path, splits, i), 2)]
         rows, z = np.concatenate([r for r, _ in some]), np.hstack([z[at] for _, z in some])
-        return np.array(
-            [fit_temperature(s, data.y[rows], data.weights[rows], data.loss) for s in z]
-        )
+        y, weights = data.y[rows], data.weights[rows]
+        return np.array([fit_temperature(scores, y, weights, data.loss) for scores in z])
 
     def _pieces(self, path: Path, splits: list[Split], i: int) -> Iterator[tuple[Rows, Array]]:
         """Yield a split's test rows and their scores, a few at a time if they can be had so."""

@@ -85,9 +85,8 @@ class PolynomialFit:
         terms = self._terms(x)
         doubt = np.sqrt(1 + np.square(terms @ self._root).sum(axis=1, keepdims=True))
         reach = scipy.special.stdtrit(self._freedom, (1 + coverage) / 2) * doubt * self.noise
-        return self._shaped(terms @ self._weights - reach), self._shaped(
-            terms @ self._weights + reach
-        )
+        middle = terms @ self._weights
+        return self._shaped(middle - reach), self._shaped(middle + reach)
 
     @cached_property
     def by_degree(self) -> tuple[Array, Array, Array]:
@@ -116,14 +115,9 @@ class PolynomialFit:
             charts.label(fit, "fitted", ", ".join(self.targets))
         charts.path(degree, *self.by_degree, self.degree)
         charts.label(degree, "degree", "RMSE")
-        penalties, *errors = self.by_penalty
-        charts.path(
-            penalty,
-            np.log(penalties),
-            errors[0],
-            errors[1],
-            np.log(self.penalty) if self.penalty else None,
-        )
+        penalties, training, held_out = self.by_penalty
+        chosen = np.log(self.penalty) if self.penalty else None
+        charts.path(penalty, np.log(penalties), training, held_out, chosen)
         charts.label(penalty, "ln λ", "RMSE")
         return figure
 
@@ -282,9 +276,8 @@ def _choices(option: str, given: Any, usual: Array, whole: bool) -> Array:
         values = np.unique(np.asarray(given, float))
     except (TypeError, ValueError):
         values = np.zeros(0)
-    if not (len(values) and np.isfinite(values).all() and values[0] >= 0) or (
-        whole and (values % 1).any()
-    ):
+    usable = len(values) and np.isfinite(values).all() and values[0] >= 0
+    if not usable or (whole and (values % 1).any()):
         raise OptionError(
             f"The {option} should be a {'whole ' * whole}number of 0 or more, not {quote(given)}."
         )

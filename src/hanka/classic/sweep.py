@@ -186,10 +186,8 @@ def sweep(
     if reason := family.declines(data):
         raise HankaError(f"The learner {family.name} cannot be used: {reason}.")
 
-    path_scorer, splits = (
-        PathScorer(family, data, truth, scorer),
-        _splits(cv, data, objective.strata(truth), groups),
-    )
+    path_scorer = PathScorer(family, data, truth, scorer)
+    splits = _splits(cv, data, objective.strata(truth), groups)
     with running(n_jobs) as runner:
         first = family.path(data, splits[:SPLITS_AT_ONCE], runner, settings)
         split_loss = path_scorer.losses(splits, first.settings, runner, first)
@@ -207,6 +205,7 @@ def sweep(
     offset, sparse = np.full(data.y.shape[1], -weight * family.neutral(data)), data.inputs.sparse
     blend = Blend.of_one(family.name, family.describe(best), predictor, weight, data.loss, offset)
     width = (data.inputs.values if sparse is None else sparse).shape[1]
+    model = Fitted(predictor, objective, blend, list(data.names), width, sparse is not None, shape)
     return Sweep(
         setting=family.setting,
         metric=scorer.name,
@@ -214,9 +213,7 @@ def sweep(
         test_loss=test_loss,
         split_loss=split_loss,
         best=best,
-        model=Fitted(
-            predictor, objective, blend, list(data.names), width, sparse is not None, shape
-        ),
+        model=model,
         _train_loss=train_loss,
     )
 
@@ -266,28 +263,25 @@ def _settings(family: Family, values: Iterable[Setting]) -> tuple[Setting, ...]:
     if not fits or array.min() < family.least or (family.least and (array % 1).any()):
         kind = f"{'whole ' * bool(family.least)}numbers of {family.least} or more"
         raise OptionError(f"The values of {family.name}, its {family.setting}, should be {kind}.")
-    return (
-        tuple((int(d) if d % 1 == 0 else d, p) for d, p in array.tolist())
-        if pairs
-        else tuple(array.tolist())
-    )
+    if pairs:
+        return tuple((int(d) if d % 1 == 0 else d, p) for d, p in array.tolist())
+    return tuple(array.tolist())
 
 
 def _splits(cv: Any, data: Dataset, strata: Array, groups: Any) -> list[Split]:
     """Ask scikit-learn for the splits, and leave out rows that have no weight."""
     selection, n = late("sklearn.model_selection"), len(data)
+    most = 10**8 // n + 20
     try:
         if groups is not None and isinstance(cv, int):
             cv = selection.GroupKFold(cv)
         splitter = selection.check_cv(cv, strata, classifier=bool(strata.any()))
         found: Iterator[Split] = splitter.split(np.empty((n, 0)), strata, groups)
         positions = np.arange(n, dtype=np.int32)
-        given = [
-            (positions[train], positions[test]) for train, test in islice(found, 10**8 // n + 21)
-        ]
+        given = [(positions[train], positions[test]) for train, test in islice(found, most + 1)]
     except (ValueError, IndexError) as error:
         raise OptionError(f"Cannot split the rows: {error}") from None
-    if len(given) > 10**8 // n + 20:
+    if len(given) > most:
         raise OptionError(f"There are too many splits of {n:,} rows to hold. Use fewer folds.")
 
     def counted(rows: Array) -> Array:

@@ -1,12 +1,11 @@
 """The commands that judge rather than learn: `diagnose`, `compare` and `plan`."""
 
 from dataclasses import asdict
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 import hanka
 from hanka.cli import parameters as p
+from hanka.cli.parameters import option
 
 
 @p.taking(
@@ -16,13 +15,8 @@ from hanka.cli import parameters as p
 def diagnose(
     file: p.File,
     target: p.Target = None,
-    setting: Annotated[
-        float | None, typer.Option(metavar="X", help="Hold one family at this setting.")
-    ] = None,
-    goal: Annotated[
-        float | None,
-        typer.Option(metavar="LOSS", help="An error rate or RMSE, for the labels that it takes."),
-    ] = None,
+    setting: float | None = option("X", "Hold one family at this setting."),
+    goal: float | None = option("LOSS", "An error rate or RMSE, for the labels that it takes."),
     report: p.Report = None,
     lang: p.Lang = "en",
     as_json: p.Json = False,
@@ -36,20 +30,16 @@ def diagnose(
     options = p.parsed(options)
     with output.progress_bar("Diagnosing", resumable=False):
         found = hanka.diagnose(file, target, options.pop("learners"), setting=setting, **options)
-        lines = diagnosis_text.of_diagnosis(found, goal) + output.report(found, report, lang)
+        lines = [*diagnosis_text.of_diagnosis(found, goal), *output.report(found, report, lang)]
     output.result(lines, diagnosis_text.diagnosis_data(found, goal), as_json)
 
 
 @p.taking("task", "group", "ignore", "metric", "confidence", *p.READING)
 def compare(
     file: p.File,
-    truth: Annotated[str, typer.Option(metavar="COL", help="The column of right answers.")],
-    against: Annotated[
-        str | None, typer.Option(metavar="COL", help="Measure the best's gain over this.")
-    ] = None,
-    tried: Annotated[
-        int, typer.Option(metavar="M", help="How many more were tried, and are not in the file.")
-    ] = 0,
+    truth: str = option("COL", "The column of right answers.", ...),
+    against: str | None = option("COL", "Measure the best's gain over this."),
+    tried: int = option("M", "How many more were tried, and are not in the file.", 0),
     as_json: p.Json = False,
     **options: Any,
 ) -> None:
@@ -63,25 +53,13 @@ def compare(
 
 @p.taking("max_fpr", "max_error", "confidence")
 def plan(
-    margin: Annotated[
-        float | None,
-        typer.Option(
-            metavar="E", help="How far above the error rate the bound may be, such as 0.02."
-        ),
-    ] = None,
-    coverage: Annotated[
-        float | None, typer.Option(metavar="P", help="The share that intervals or sets cover.")
-    ] = None,
-    error: Annotated[
-        float | None,
-        typer.Option(metavar="E", help="The rate that you expect. By default, the worst case."),
-    ] = None,
-    tried: Annotated[
-        int, typer.Option(metavar="M", help="Models or rules that the labels will choose among.")
-    ] = 1,
-    realizable: Annotated[
-        bool, typer.Option("--realizable", help="One of them is known to be perfect.")
-    ] = False,
+    margin: float | None = option(
+        "E", "How far above the error rate the bound may be, such as 0.02."
+    ),
+    coverage: float | None = option("P", "The share that intervals or sets cover."),
+    error: float | None = option("E", "The rate that you expect. By default, the worst case."),
+    tried: int = option("M", "Models or rules that the labels will choose among.", 1),
+    realizable: bool = option(None, "One of them is known to be perfect.", False, "--realizable"),
     as_json: p.Json = False,
     **options: Any,
 ) -> None:

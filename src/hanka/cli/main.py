@@ -53,9 +53,9 @@ def fit(
     report: p.Report = None,
     lang: p.Lang = "en",
     as_json: p.Json = False,
-    grid: Annotated[
-        list[str] | None, option("Search", "COL=FROM:TO:STEP", "Thresholds that `rules` may use.")
-    ] = None,
+    grid: list[str] | None = option(
+        "COL=FROM:TO:STEP", "Thresholds that `rules` may use.", panel="Search"
+    ),
     **options: Any,
 ) -> None:
     """Learn to predict a column, and bound the error on new rows."""
@@ -77,41 +77,26 @@ def fit(
     model.save(out)
     reported = output.report(model, report, lang)
     wrote = output.written(out)
-    lines, explanation = terminal.of_model(model, brief=True), model.explain()
-    lines += [
-        *explanation_text.of_explanation(explanation, brief=True),
-        ("Wrote", wrote),
-        *reported,
-    ]
+    lines, explanation = [*terminal.of_model(model, brief=True)], model.explain()
+    lines += explanation_text.of_explanation(explanation, brief=True)
+    lines += [("Wrote", wrote), *reported]
     output.result(lines, json_output.of_model(model, explanation) | {"model": str(out)}, as_json)
 
 
 @p.taking(*p.READING)
 def polyfit(
     file: p.File,
-    x: Annotated[list[str], typer.Option(metavar="COL", help="An input. Repeat it for several.")],
-    y: Annotated[
-        list[str],
-        typer.Option("--y", "--target", metavar="COL", help="A target. Repeat it for several."),
-    ],
-    degree: Annotated[int | None, typer.Option(metavar="N", help="Chosen by default.")] = None,
-    penalty: Annotated[
-        str | None,
-        typer.Option(
-            metavar="LAMBDA",
-            help="A number, or auto. By default it is 0 with --degree, and else chosen.",
-        ),
-    ] = None,
-    select: Annotated[
-        str, typer.Option(metavar="HOW", help="loo (leave-one-out) or evidence.")
-    ] = "loo",
-    standardise: Annotated[
-        bool, typer.Option("--standardise", help="Make the penalty blind to the inputs' units.")
-    ] = False,
-    plot: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Draw the fit and its errors, as .png, .svg or .pdf."),
-    ] = None,
+    x: list[str] = option("COL", "An input. Repeat it for several.", ...),
+    y: list[str] = option("COL", "A target. Repeat it for several.", ..., "--y", "--target"),
+    degree: int | None = option("N", "Chosen by default."),
+    penalty: str | None = option(
+        "LAMBDA", "A number, or auto. By default it is 0 with --degree, and else chosen."
+    ),
+    select: str = option("HOW", "loo (leave-one-out) or evidence.", "loo"),
+    standardise: bool = option(
+        None, "Make the penalty blind to the inputs' units.", False, "--standardise"
+    ),
+    plot: Path | None = option("FILE", "Draw the fit and its errors, as .png, .svg or .pdf."),
     as_json: p.Json = False,
     **reading: Any,
 ) -> None:
@@ -149,15 +134,13 @@ def main(arguments: list[str] | None = None) -> None:
         gc.set_threshold(100_000)  # A short process spends its time importing, not making garbage.
         atexit.register(gc.freeze)  # Nor is there need to look for any as it ends.
     try:
-        status = app(
-            p.with_bare_embed(arguments) or ["--help"], prog_name="hanka", standalone_mode=False
-        )
+        arguments = p.with_bare_embed(arguments) or ["--help"]
+        status = app(arguments, prog_name="hanka", standalone_mode=False)
     except HankaError as error:
         status = _refuse(str(error))
     except typer.TyperException as error:
-        status = _refuse(
-            f"{error.format_message().rstrip('.')}. See hanka --help.".replace("?.", "?")
-        )
+        said = error.format_message().rstrip(".")
+        status = _refuse(f"{said}. See hanka --help.".replace("?.", "?"))
     except MemoryError:
         status = _refuse(
             "There is not enough memory for this table. Try --effort fast, or fewer rows."

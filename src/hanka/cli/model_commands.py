@@ -9,6 +9,7 @@ import typer
 
 import hanka
 from hanka.cli import parameters as p
+from hanka.cli.parameters import option
 from hanka.errors import OptionError, check_choice
 
 
@@ -17,26 +18,17 @@ def predict(
     model: p.ModelFile,
     file: p.File,
     out: p.TableOut = None,
-    coverage: Annotated[
-        float | None,
-        typer.Option(
-            metavar="P", help="Add intervals or class sets that cover this share of rows."
-        ),
-    ] = None,
-    reasons: Annotated[
-        int, typer.Option(metavar="N", help="Add the columns that did most for each prediction.")
-    ] = 0,
-    keep: Annotated[
-        list[str] | None, typer.Option(metavar="COL,...", help="Columns to copy, such as an id.")
-    ] = None,
-    kind: Annotated[
-        str | None,
-        typer.Option(
-            "--output",
-            metavar="KIND",
-            help="Autoencoder: anomalies, filled or rebuilt. Masked model: filled or codes.",
-        ),
-    ] = None,
+    coverage: float | None = option(
+        "P", "Add intervals or class sets that cover this share of rows."
+    ),
+    reasons: int = option("N", "Add the columns that did most for each prediction.", 0),
+    keep: list[str] | None = option("COL,...", "Columns to copy, such as an id."),
+    kind: str | None = option(
+        "KIND",
+        "Autoencoder: anomalies, filled or rebuilt. Masked model: filled or codes.",
+        None,
+        "--output",
+    ),
     as_json: p.Json = False,
     **reading: Any,
 ) -> None:
@@ -55,9 +47,8 @@ def predict(
         if coverage is not None:
             about["coverage"] = asdict(claim := loaded.coverage(coverage))
             lines.append(("Coverage", decisions.coverage_sentence(claim)))
-        found = loaded.predict_batches(
-            file, coverage=coverage, reasons=reasons, keep=keep, **reading
-        )
+        reading |= {"coverage": coverage, "reasons": reasons, "keep": keep}
+        found = loaded.predict_batches(file, **reading)
     output.rows(found, "prediction", out, lines, about, as_json)
 
 
@@ -69,14 +60,8 @@ def evaluate(
         typer.Argument(metavar="FILE", help="New rows. For a policy, nothing or an environment."),
     ] = None,
     episodes: p.Episodes = 100,
-    confidence: Annotated[
-        float | None,
-        typer.Option(metavar="P", help="How sure the bound is. By default, as in training."),
-    ] = None,
-    rows: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="The most rows to test on. Of a long file, 500,000."),
-    ] = None,
+    confidence: float | None = option("P", "How sure the bound is. By default, as in training."),
+    rows: int | None = option("N", "The most rows to test on. Of a long file, 500,000."),
     report: p.Report = None,
     lang: p.Lang = "en",
     as_json: p.Json = False,
@@ -87,29 +72,25 @@ def evaluate(
     from hanka.report import json_output, terminal
 
     output.check_report(report, lang, file or model, model)
-    loaded, by, importance = hanka.load(model), reading.pop("by"), reading.pop("importance")
+    loaded = hanka.load(model)
+    asked: dict[str, Any] = {"rows": rows, "confidence": confidence}
+    asked |= {name: reading.pop(name) for name in ("by", "importance")}
     plays = type(loaded).__name__ == "DQN"
     if file is None and not plays:
         raise OptionError("Give a FILE of new rows to evaluate the model on.")
     if not isinstance(loaded, hanka.Model):
         from hanka.report import unsupervised_text
 
-        _refuse_for(
-            loaded, rows=rows, by=by, importance=importance, report=report, confidence=confidence
-        )
+        _refuse_for(loaded, **asked, report=report)
         with output.noted():
-            given = file and file.as_posix()
-            figures = (
-                loaded.evaluate(given, episodes) if plays else loaded.evaluate(file, **reading)
-            )
-        output.result(
-            unsupervised_text.of_figures(figures), unsupervised_text.figures_data(figures), as_json
-        )
+            if plays:
+                figures = loaded.evaluate(file and file.as_posix(), episodes)
+            else:
+                figures = loaded.evaluate(file, **reading)
+        output.result(*unsupervised_text.of_figures(figures), as_json)
         return
-    found = loaded.evaluate(
-        file, confidence=confidence, by=by, importance=importance, rows=rows, **reading
-    )
-    lines = terminal.of_assessment(found) + output.report(found, report, lang, loaded.schema)
+    found = loaded.evaluate(file, **asked, **reading)
+    lines = [*terminal.of_assessment(found), *output.report(found, report, lang, loaded.schema)]
     output.result(lines, json_output.of_assessment(found), as_json)
 
 
@@ -117,13 +98,11 @@ def evaluate(
 def suggest(
     model: p.ModelFile,
     file: p.File,
-    rows: Annotated[int, typer.Option(metavar="N", help="How many to list.")] = 50,
-    suspect: Annotated[
-        bool, typer.Option("--suspect", help="List the labels most likely to be wrong instead.")
-    ] = False,
-    random: Annotated[
-        float, typer.Option(metavar="SHARE", help="Drawn at random, so that they can test a model.")
-    ] = 0.2,
+    rows: int = option("N", "How many to list.", 50),
+    suspect: bool = option(
+        None, "List the labels most likely to be wrong instead.", False, "--suspect"
+    ),
+    random: float = option("SHARE", "Drawn at random, so that they can test a model.", 0.2),
     out: p.TableOut = None,
     as_json: p.Json = False,
     **options: Any,
@@ -133,9 +112,8 @@ def suggest(
 
     output.check_table(out, file, model)
     with output.noted() as notes:
-        found = hanka.suggest(
-            hanka.load(model), file, rows, suspect=suspect, random=random, **options
-        )
+        loaded = hanka.load(model)
+        found = hanka.suggest(loaded, file, rows, suspect=suspect, random=random, **options)
     output.rows([found], "suggestion", out, [], {"notes": notes}, as_json)
 
 
@@ -149,7 +127,7 @@ def show(model: p.ModelFile, as_json: p.Json = False) -> None:
 
         output.result(*unsupervised_text.of_learner(loaded), as_json)
         return
-    lines, explanation = terminal.of_model(loaded, brief=False), loaded.explain()
+    lines, explanation = [*terminal.of_model(loaded, brief=False)], loaded.explain()
     lines += explanation_text.of_explanation(explanation, brief=False)
     output.result(lines, json_output.of_model(loaded, explanation), as_json)
 

@@ -24,7 +24,7 @@ from hanka.report import json_output, terminal
 from hanka.report.formatting import Line
 
 
-def result(lines: list[Line], value: dict[str, Any], as_json: bool) -> None:
+def result(lines: Iterable[Line], value: dict[str, Any], as_json: bool) -> None:
     """Print a result for people or for programs."""
     if as_json:
         print(json_output.to_json(value))
@@ -124,14 +124,8 @@ def progress_bar(title: str, resumable: bool = True) -> Iterator[Callable[[float
         return
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-    columns = (
-        title,
-        BarColumn(),
-        TimeElapsedColumn(),
-        "[dim]Ctrl-C keeps the best so far" * resumable,
-    )
-    with Progress(
-        *columns, console=Console(stderr=True), transient=True, refresh_per_second=4
-    ) as bar:
+    hint, console = "[dim]Ctrl-C keeps the best so far" * resumable, Console(stderr=True)
+    columns = title, BarColumn(), TimeElapsedColumn(), hint
+    with Progress(*columns, console=console, transient=True, refresh_per_second=4) as bar:
         task = bar.add_task(title, total=1 if resumable else None)
         yield lambda done: bar.update(task, completed=done)

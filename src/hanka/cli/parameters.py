@@ -21,18 +21,16 @@ Command = TypeVar("Command", bound=Callable[..., None])
 STARTED = monotonic()
 
 
-def option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
-    """Declare an option under a heading of the help."""
-    return Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+def option(
+    metavar: str | None, text: str, default: Any = None, *names: str, panel: str | None = None
+) -> Any:
+    """Declare an option. Under a `panel` of the help, its text says what the default is."""
+    about: dict[str, Any] = {"metavar": metavar, "rich_help_panel": panel}
+    return Option(default, *names, help=text, show_default=not panel, **about)
 
 
-File = Annotated[
-    Path,
-    Argument(
-        metavar="FILE",
-        help="A CSV, xlsx, Parquet or JSON Lines file; a folder of Parquet or photos.",
-    ),
-]
+_TABLES = "A CSV, xlsx, Parquet or JSON Lines file; a folder of Parquet or photos."
+File = Annotated[Path, Argument(metavar="FILE", help=_TABLES)]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
@@ -41,13 +39,8 @@ ModelOut = Annotated[
     Option(metavar="MODEL", help="Where to write the model. By default, a .hanka in this folder."),
 ]
 Episodes = Annotated[int, Option(metavar="N", help="Fresh episodes to measure a policy on.")]
-TableOut = Annotated[
-    Path | None,
-    Option(
-        metavar="FILE",
-        help="A .csv, .tsv, .xlsx, .parquet or .jsonl file. By default, CSV is printed.",
-    ),
-]
+_OUTPUTS = "A .csv, .tsv, .xlsx, .parquet or .jsonl file. By default, CSV is printed."
+TableOut = Annotated[Path | None, Option(metavar="FILE", help=_OUTPUTS)]
 Report = Annotated[Path | None, Option(metavar="FILE", help="Write a report, as one HTML file.")]
 Lang = Annotated[str, Option(metavar="en|ja", help="The report's language.")]
 Target = Annotated[
@@ -56,41 +49,39 @@ Target = Annotated[
 ]
 
 READING = {
-    "encoding": Annotated[str | None, option("Reading", "NAME", "Text encoding, such as cp932.")],
-    "sheet": Annotated[str | None, option("Reading", "NAME", "Sheet of a workbook.")],
-    "header_row": Annotated[
-        int | None, option("Reading", "N", "Row of the names, from 1; 0 for none.")
-    ],
-    "decimal": Annotated[str | None, option("Reading", "MARK", "Decimal mark: '.' or ','.")],
-    "dates": Annotated[
-        str | None, option("Reading", "ORDER", "How to read 01/02/20: dmy, mdy or ymd.")
-    ],
+    "encoding": ("NAME", "Text encoding, such as cp932."),
+    "sheet": ("NAME", "Sheet of a workbook."),
+    "header_row": ("N", "Row of the names, from 1; 0 for none."),
+    "decimal": ("MARK", "Decimal mark: '.' or ','."),
+    "dates": ("ORDER", "How to read 01/02/20: dmy, mdy or ymd."),
 }
 OPTIONS = {field.name: field for field in fields(Options)}
 _LISTS = ("ignore", "roles", "by", "cost", "learners", "semi")
 _AS_TYPED: dict[str, Any] = dict.fromkeys(_LISTS, list[str] | None)
 _AS_TYPED |= dict.fromkeys(("seal", "positive", "embed", "cluster"), str | None)
-_AS_TYPED["unlabelled"] = Path | None
+_AS_TYPED |= {"unlabelled": Path | None, "header_row": int | None}
 
 
 def taking(*names: str) -> Callable[[Command], Command]:
     """Give a command some of `OPTIONS` and `READING`, in place of its last, `**` parameter."""
 
     def declare(name: str) -> Parameter:
-        kind, default = READING.get(name), None
         if field := OPTIONS.get(name):
-            panel, metavar, text = field.metadata.values()
-            about = option(panel, metavar, text, f"--{name.replace('_', '-')}")
-            kind = Annotated[_AS_TYPED.get(name, field.type), about]
-            default = None if name in _AS_TYPED else field.default
-        return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=kind)
+            (panel, metavar, text), kind, default = (
+                field.metadata.values(),
+                field.type,
+                field.default,
+            )
+        else:
+            panel, (metavar, text), kind, default = "Reading", READING[name], str | None, None
+        kind, default = (_AS_TYPED[name], None) if name in _AS_TYPED else (kind, default)
+        about = option(metavar, text, default, f"--{name.replace('_', '-')}", panel=panel)
+        return Parameter(name, Parameter.KEYWORD_ONLY, default=about, annotation=kind)
 
     def extend(command: Any) -> Any:
         *own, _ = signature(command).parameters.values()
-        command.__signature__ = Signature([*own, *map(declare, names)])
-        command.__annotations__ = {
-            p.name: p.annotation for p in signature(command).parameters.values()
-        }
+        command.__signature__ = Signature(every := [*own, *map(declare, names)])
+        command.__annotations__ = {p.name: p.annotation for p in every}
         return command
 
     return extend

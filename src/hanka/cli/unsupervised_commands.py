@@ -22,22 +22,20 @@ def unsupervised(
     file: p.File,
     out: p.ModelOut = None,
     as_json: p.Json = False,
-    size: Annotated[int | None, option("Autoencoder", "N", "The length of a code.")] = None,
-    false_alarms: Annotated[
-        float | None, option("Autoencoder", "RATE", "Of ordinary rows. By default 0.05.")
-    ] = None,
-    base: Annotated[
-        str | None, option("Masked", "MODEL", "A pretrained model to continue from, or scratch.")
-    ] = None,
-    column: Annotated[str | None, option("Masked", "COL", "The column of text.")] = None,
-    target: Annotated[
-        str | None, option("GAN", "COL", "Judge the rows by predicting this. By default, the last.")
-    ] = None,
-    count: Annotated[int | None, option("Clusters", "N", "How many. Chosen by default.")] = None,
-    method: Annotated[
-        str | None, option("Clusters", "NAME", "kmeans (default) or mixture.")
-    ] = None,
-    steps: Annotated[int | None, option("Search", "N", "Of training, for masked and gan.")] = None,
+    size: int | None = option("N", "The length of a code.", panel="Autoencoder"),
+    false_alarms: float | None = option(
+        "RATE", "Of ordinary rows. By default 0.05.", panel="Autoencoder"
+    ),
+    base: str | None = option(
+        "MODEL", "A pretrained model to continue from, or scratch.", panel="Masked"
+    ),
+    column: str | None = option("COL", "The column of text.", panel="Masked"),
+    target: str | None = option(
+        "COL", "Judge the rows by predicting this. By default, the last.", panel="GAN"
+    ),
+    count: int | None = option("N", "How many. Chosen by default.", panel="Clusters"),
+    method: str | None = option("NAME", "kmeans (default) or mixture.", panel="Clusters"),
+    steps: int | None = option("N", "Of training, for masked and gan.", panel="Search"),
     **options: Any,
 ) -> None:
     """Learn from a file with no labels: an autoencoder, a language model, a GAN or clusters."""
@@ -59,14 +57,9 @@ def unsupervised(
 def reinforce(
     env: Annotated[str, typer.Argument(metavar="ENV_ID", help="Such as CartPole-v1.")],
     out: p.ModelOut = None,
-    steps: Annotated[
-        int, typer.Option(metavar="N", help="The most steps to learn from.")
-    ] = 100_000,
-    discount: Annotated[float, typer.Option(metavar="G", help="Of each later reward.")] = 0.99,
-    goal: Annotated[
-        float | None,
-        typer.Option(metavar="RETURN", help="Stop here. By default, the environment's threshold."),
-    ] = None,
+    steps: int = option("N", "The most steps to learn from.", 100_000),
+    discount: float = option("G", "Of each later reward.", 0.99),
+    goal: float | None = option("RETURN", "Stop here. By default, the environment's threshold."),
     episodes: p.Episodes = 100,
     as_json: p.Json = False,
     **options: Any,
@@ -80,7 +73,7 @@ def reinforce(
 @p.taking("seed")
 def sample(
     model: p.ModelFile,
-    rows: Annotated[int, typer.Option(metavar="N", help="How many to make.")] = 1_000,
+    rows: int = option("N", "How many to make.", 1_000),
     out: p.TableOut = None,
     as_json: p.Json = False,
     **options: Any,
@@ -91,14 +84,8 @@ def sample(
     output.check_table(out, model)
     if not isinstance(loaded := hanka.load(model), hanka.GAN):
         raise OptionError(f"{model} is no GAN. `hanka unsupervised gan FILE` trains one.")
-    output.rows(
-        [loaded.sample(rows, **options)],
-        "sample",
-        out,
-        [],
-        {"bound": asdict(loaded.bound)},
-        as_json,
-    )
+    about = {"bound": asdict(loaded.bound)}
+    output.rows([loaded.sample(rows, **options)], "sample", out, [], about, as_json)
 
 
 def _learn(model: Any, source: Any, reading: Any, out: Path, as_json: bool) -> None:

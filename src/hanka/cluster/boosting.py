@@ -16,7 +16,7 @@ from typing import Any
 import dask.array
 import numpy as np
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Splits
 from hanka.cluster.connection import connect
 from hanka.cluster.shards import SEALED, TRAINS, WITHHELD, Shard, ShardReader, Shards
 from hanka.cluster.stop_callback import StopCallback
@@ -24,7 +24,7 @@ from hanka.data.dataset import LARGE, Dataset
 from hanka.errors import ClusterError
 from hanka.imports import late
 from hanka.learners.boosting import Boosting, BoostingPredictor, labels_of
-from hanka.learners.family import Budget, Family, OutOfTimeError, Path, Predictor
+from hanka.learners.family import Budget, Family, OutOfTimeError, Path, Predictor, Settings
 
 _ATTEMPTS = 3
 _FILLED = 0.65  # Of a worker's memory. Dask pauses it at 0.8.
@@ -53,9 +53,7 @@ class DistributedBoosting(Family):
     def describe(self, setting: float) -> str:
         return f"{super().describe(setting)}, on {self.trained[-1]:,} rows"
 
-    def path(
-        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
-    ) -> Path:
+    def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         [(_, test)], values, k = splits, data.inputs.values, data.y.shape[1]
         rounds = sorted(map(int, settings)) or list(self.usual.checkpoints(self._sized(data)))
         boosters = self._grow(data, TRAINS, rounds[-1], budget)

@@ -47,10 +47,8 @@ class Cluster:
 
     def send(self, value: Any) -> Any:
         """Hand a value to the scheduler, which keeps it for any worker that comes or comes back."""
-        with (
-            self._lock,
-            dask.config.set({"distributed.admin.large-graph-warning-threshold": 2**62}),
-        ):
+        quiet = {"distributed.admin.large-graph-warning-threshold": 2**62}
+        with self._lock, dask.config.set(quiet):
             if value is not self._last[0]:
                 if (key := joblib.hash(value)) not in self._sent:
                     packed = distributed.protocol.pickle.dumps(value)

@@ -120,9 +120,8 @@ class OutOfCore:
         """Mark what each row may train: nothing that tells of the tested fold trains for it."""
         places, weights, sample = train.table.places, train.structure.weights, training.examples
         tested = training.kept[training.folds[-1][1]]
-        withheld = _tells_of(
-            len(train), train.structure, places.searchsorted(sample.table.places[tested])
-        )
+        at = places.searchsorted(sample.table.places[tested])
+        withheld = _tells_of(len(train), train.structure, at)
         parts = np.where(withheld, np.uint8(WITHHELD), np.uint8(TRAINS))
         weights = None if weights is None else weights / weights.mean()
 
@@ -153,12 +152,9 @@ def _tells_of(n: int, structure: Structure, tested: Rows) -> Array:
     if groups is not None:
         marked |= among(groups, groups[tested])
     if times is not None:
-        held = pl.DataFrame(
-            {"time": times[tested], "unit": tested if groups is None else groups[tested]}
-        )
-        marked |= (
-            times >= held.group_by("unit").max()["time"].min()
-        )  # A group is at its last moment.
+        units = tested if groups is None else groups[tested]  # Each is at its last moment.
+        held = pl.DataFrame({"time": times[tested], "unit": units})
+        marked |= times >= held.group_by("unit").max()["time"].min()
     return marked
 
 

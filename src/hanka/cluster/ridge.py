@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Splits
 from hanka.cluster.shards import TRAINS, WITHHELD, Shard, ShardReader, Shards
 from hanka.data.dataset import Dataset
 from hanka.features.preprocessing import Encoding, Splines
 from hanka.learners import least_squares
-from hanka.learners.family import Budget, Family, Path, Predictor
+from hanka.learners.family import Budget, Family, Path, Predictor, Settings
 from hanka.learners.linear import PENALTIES, Linear, linear_scores
 
 _COLUMNS = 300  # Of splines, and of flags.
@@ -32,9 +32,7 @@ class DistributedRidge(Family):
     def takes_every_core(self, data: Dataset) -> bool:
         return True
 
-    def path(
-        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
-    ) -> Path:
+    def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         [(_, test)], penalties = splits, tuple(settings) or PENALTIES
         encoding, W = self._solve(data, TRAINS, penalties, budget)
         scores = linear_scores(encoding(data.inputs.take(test)).astype(float), W)
@@ -46,7 +44,7 @@ class DistributedRidge(Family):
         return Linear(encoding, W)
 
     def _solve(
-        self, data: Dataset, least: int, penalties: Sequence[float], budget: Budget
+        self, data: Dataset, least: int, penalties: Settings, budget: Budget
     ) -> tuple[Encoding, Array]:
         self.shards.remember(budget)
         pieces = min(16, _COLUMNS // max((data.inputs.levels == 0).sum(), 1)) * self.splines

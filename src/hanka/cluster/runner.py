@@ -2,7 +2,7 @@
 
 import math
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import replace
 from functools import cache, partial
@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 import distributed
 
-from hanka.arrays import Rows, Split
+from hanka.arrays import Rows, Splits
 from hanka.cluster.connection import Cluster
 from hanka.data.dataset import Dataset
 from hanka.deadline import NEVER, Deadline
-from hanka.learners.family import Family, Path, Predictor, Setting
+from hanka.learners.family import Family, Path, Predictor, Setting, Settings
 from hanka.runner.threads import Runner, blas
 
 S = TypeVar("S")
@@ -45,8 +45,8 @@ class ClusterRunner(Runner):
         self,
         family: Family,
         data: Dataset,
-        splits: Sequence[Split],
-        settings: Sequence[Setting] = (),
+        splits: Splits,
+        settings: Settings = (),
         most_rows: float = math.inf,
     ) -> Path:
         if not family.portable:

@@ -1,13 +1,13 @@
 """The rows that a family learns from, with the encodings that families share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from hanka.arrays import Array, Rows, Split, distinct
+from hanka.arrays import Array, Rows, Splits, distinct
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import AsGiven, Encoding, Scaled, Splines, WithSparse
 from hanka.losses import Loss
@@ -47,7 +47,6 @@ class Dataset:
     """The inputs are the user's own matrix, which is not to be put on another scale."""
     names: tuple[str, ...] = ()
     """Of the columns, for a family that the user has told about some of them."""
-
     table_rows: int | None = None
     """If these are many tables end to end, the rows of one."""
     unlabelled: Unlabelled | None = None
@@ -92,11 +91,10 @@ class Dataset:
 
     def take(self, rows: Rows) -> "Dataset":
         """Select rows."""
-        return replace(
-            self, inputs=self.inputs.take(rows), y=self.y[rows], weights=self.weights[rows]
-        )
+        inputs = self.inputs.take(rows)
+        return replace(self, inputs=inputs, y=self.y[rows], weights=self.weights[rows])
 
-    def thinned(self, splits: Sequence[Split], most: float) -> tuple["Dataset", Sequence[Split]]:
+    def thinned(self, splits: Splits, most: float) -> tuple["Dataset", Splits]:
         """Keep the test rows, and the `most` of each split's others that draw the lowest lots."""
         if most >= len(self):
             return self, splits
@@ -149,9 +147,8 @@ class Dataset:
     @property
     def standard(self) -> tuple[Encoding, Array]:
         """Numbers of mean 0 and spread 1, flags, and then any sparse columns."""
-        return self.encoded(
-            "standard", (lambda _: AsGiven()) if self.as_given else standard_encoding
-        )
+        fit = (lambda _: AsGiven()) if self.as_given else standard_encoding
+        return self.encoded("standard", fit)
 
 
 def standard_encoding(inputs: Inputs) -> Encoding:

@@ -123,9 +123,8 @@ class Predictions:
     @property
     def has_enough_distinct(self) -> bool:
         """Whether those are enough to stand on their own."""
-        return len(self.distinct) >= min(
-            30 if self.source == "new" else 100, len(self.testable) / 2
-        )
+        ample = 30 if self.source == "new" else 100
+        return len(self.distinct) >= min(ample, len(self.testable) / 2)
 
     @property
     def subsets(self) -> list[Rows]:

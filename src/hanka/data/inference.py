@@ -41,10 +41,8 @@ def infer_schema(
         own = {table.find(c.name): c for c in embed.columns}
         found = [c if roles.get(c.name) == "ignore" else own.get(c.name, c) for c in found]
     if not embed or isinstance(embed, Embedding):
-        found = [
-            LeftOut(c.name, "photos need --embed") if isinstance(c, PhotoColumn) else c
-            for c in found
-        ]
+        why = "photos need --embed"
+        found = [LeftOut(c.name, why) if isinstance(c, PhotoColumn) else c for c in found]
     found += [LeftOut(name, why) for name, why in reserved.items()]
     left_out = tuple(column for column in found if isinstance(column, LeftOut))
     columns = tuple(column for column in found if not isinstance(column, LeftOut))

@@ -47,11 +47,8 @@ def find_leaks(inputs: Inputs, y: Array, names: Sequence[str], groups: Sequence[
     found = []
     for j, name in enumerate(names):
         first, second = _neighbours(values[:, j], equal=inputs.levels[j] > 0)
-        if (
-            name not in groups
-            and len(first) >= len(rows) / 2
-            and _agreement(y, first, second) > 0.97
-        ):
+        paired = len(first) >= len(rows) / 2
+        if name not in groups and paired and _agreement(y, first, second) > 0.97:
             found.append(name)
     return found
 
@@ -60,7 +57,8 @@ def find_groups(inputs: Inputs, y: Array, names: Sequence[str]) -> list[str]:
     """Name the columns whose many values each gather rows that are near copies of one another."""
     rows = _sample(inputs, most=20_000)
     values, y = inputs.values[rows], y[rows]
-    varied = values[:, np.linspace(0, len(names) - 1, min(len(names), 30)).astype(np.intp)]
+    spaced = np.linspace(0, len(names) - 1, min(len(names), 30)).astype(np.intp)
+    varied = np.nan_to_num(values[:, spaced].T)
     found = []
     for j, name in enumerate(names):
         column = values[:, j]
@@ -70,11 +68,7 @@ def find_groups(inputs: Inputs, y: Array, names: Sequence[str]) -> list[str]:
         distinct = len(np.unique(column[first]))
         if distinct < max(20, len(rows) / 500) or len(first) < 0.45 * len(rows):
             continue
-        others = [
-            _agreement(c[:, None], first, second)
-            for c in np.nan_to_num(varied.T)
-            if (c != column).any()
-        ]
+        others = [_agreement(c[:, None], first, second) for c in varied if (c != column).any()]
         alike, labelled_alike = np.median(others or [0]), _agreement(y, first, second)
         # An ordered quantity makes its rows alike too, but then so are the rows of the next value.
         steps = np.flatnonzero(np.diff(column[order := np.argsort(column, kind="stable")]) > 0)

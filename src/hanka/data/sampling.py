@@ -43,12 +43,9 @@ def fair_sample(
         rows = np.flatnonzero(labelled(table, targets, schema.target.has_words))
         seen, blanks = seen + len(rows), blanks + len(table) - len(rows)
         parts.append(replace(table, frame=table.frame[names]).take(rows))
-        kept = np.split(
-            draw.keeps(parts[-1]), np.cumsum([len(part) for part in parts[:-1]], dtype=int)
-        )
-        parts = [
-            p if k.all() else p.take(np.flatnonzero(k)) for p, k in zip(parts, kept, strict=True)
-        ]
+        ends = np.cumsum([len(part) for part in parts[:-1]], dtype=int)
+        marked = zip(parts, np.split(draw.keeps(parts[-1]), ends), strict=True)
+        parts = [part if kept.all() else part.take(np.flatnonzero(kept)) for part, kept in marked]
     sample = joined(parts)
     notes = [message("reading.no_label", n=blanks)] if blanks else []
     if len(sample) < seen:

@@ -83,9 +83,8 @@ class TrainingSet:
         of_copy[self.kept] = -1
         copies = np.flatnonzero(of_copy >= 0)
         rows = self.examples.take(np.append(self.kept[tested], copies))
-        return Predictions(
-            rows, np.vstack([predicted, predicted[of_copy[copies]]]), "cross-validated"
-        )
+        predicted = np.vstack([predicted, predicted[of_copy[copies]]])
+        return Predictions(rows, predicted, "cross-validated")
 
 
 def encode(train: Examples, options: Options, deadline: Deadline = NEVER) -> TrainingSet:
@@ -114,10 +113,8 @@ def encode_by(
     rows = train if isinstance(train, Encoded) else Encoded.of(train, encoder, schema.target)
     kept, merged_into = rows.merged()
     truth, weights = rows.truth[kept], np.bincount(merged_into, structure.weights).astype(float)
-    splitter, k = (
-        splitter_for(len(kept), structure.take(kept)),
-        3 if options.effort == "fast" else 5,
-    )
+    splitter = splitter_for(len(kept), structure.take(kept))
+    k = 3 if options.effort == "fast" else 5
     folds, y = splitter.affordable_folds(k, options.seed, task.strata(truth)), task.encode(truth)
 
     tables = open_unlabelled(train, schema, options.unlabelled)

@@ -55,6 +55,7 @@ def advise(curve: Curve, noise: float, best_risk: float, constant_risk: float) -
     variance, bias = whole.variance / risk, max(risk - whole.variance - noise, 0) / risk
     fall, rival_gain = max(1 - risk / (quarter.risk or risk), 0), 1 - best_risk / risk
     doubt = curve.units**-0.5  # About how far chance moves these shares.
+    informed = risk < 0.97 * constant_risk or doubt < 0.025
 
     kind: Kind = "cannot_tell"
     if risk < 1e-4 * constant_risk:
@@ -65,10 +66,6 @@ def advise(curve: Curve, noise: float, best_risk: float, constant_risk: float) -
         kind = "more_labels"
     elif variance > bias and rival_gain > 0.15 + doubt:
         kind = "steadier_model"
-    elif (
-        variance + bias < 0.2
-        and fall + doubt < 0.17
-        and (risk < 0.97 * constant_risk or doubt < 0.025)
-    ):
+    elif variance + bias < 0.2 and fall + doubt < 0.17 and informed:
         kind = "better_columns"
     return Advice(kind, variance, bias, 1 - variance - bias, fall)

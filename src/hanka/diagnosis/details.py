@@ -25,15 +25,11 @@ def path_losses(
     training = np.array([scoring.measure(found.trained, p) for p in found.on_trained])
     held_out = np.array([scoring.measure(found.tested, p) for p in found.on_tested])
     values = np.array(found.values, float).reshape(len(held_out), -1)
-    shown = np.flatnonzero(
-        (values[:, 1:] == values[held_out.argmin(), 1:]).all(axis=1)
-    )  # At one penalty.
+    penalties = values[:, 1:]  # Of a polynomial, whose degrees are shown at the best one.
+    shown = np.flatnonzero((penalties == penalties[held_out.argmin()]).all(axis=1))
     shown = shown[values[shown, 0].argsort()]
-    return PathLosses(
-        found.family,
-        found.setting,
-        *(a[shown].tolist() for a in (values[:, 0], training, held_out)),
-    )
+    curves = (a[shown].tolist() for a in (values[:, 0], training, held_out))
+    return PathLosses(found.family, found.setting, *curves)
 
 
 def rivals(
@@ -56,10 +52,7 @@ def rivals(
 
 def is_separable(data: Dataset) -> bool | None:
     """Say whether the classes are separable, where the question means something."""
-    if (
-        not data.loss.for_classes
-        or data.inputs.sparse is not None
-        or not 0 < data.standard[1].shape[1] <= 200
-    ):
+    dense_classes = data.loss.for_classes and data.inputs.sparse is None
+    if not (dense_classes and 0 < data.standard[1].shape[1] <= 200):
         return None
     return separable(data.standard[1], losses.decide(data.y)).separable

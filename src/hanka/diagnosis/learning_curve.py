@@ -95,31 +95,22 @@ def measure_curve(
     """
     n = len(scoring.weights)
     some = splits[-max(2, math.ceil(5_000 * len(splits) / max(n, 1) / 2.5)) :]
-    cuts = [
-        (_quarters(train, structure, seed + i), test)
-        for i in range(repeats)
-        for train, test in some
-    ]
+    seeds = range(seed, seed + repeats)
+    cuts = [(_quarters(train, structure, s), test) for s in seeds for train, test in some]
     halves = [([np.append(*q[:2]), np.append(*q[2:])], test) for q, test in cuts]
     again, training, (tested, predicted) = [([t], test) for t, test in wholes], bool(wholes), top
 
     risks, losses = np.full((2, n), np.nan)
-    risks[tested], losses[tested] = (
-        scoring.risks(tested, predicted),
-        scoring.losses(tested, predicted),
-    )
+    risks[tested] = scoring.risks(tested, predicted)
+    losses[tested] = scoring.losses(tested, predicted)
     risk, loss = scoring.mean(tested, risks[tested]), scoring.mean(tested, losses[tested])
 
     # Smaller sizes may be tested on fewer folds, so they are put on the scale of all of them.
     shared = np.concatenate([test for _, test in some])
-    scales = [
-        (a + 1e-12) / (scoring.mean(shared, b[shared]) + 1e-12)
-        for a, b in ((risk, risks), (loss, losses))
-    ]
-    scales = [float(np.clip(scale, 0.5, 2)) for scale in scales]
-    quarter, half = (
-        measure_point(learner, scoring, t, runner, training, *scales) for t in (cuts, halves)
-    )
+    on_shared = np.array([scoring.mean(shared, values[shared]) for values in (risks, losses)])
+    scales = np.clip((np.array([risk, loss]) + 1e-12) / (on_shared + 1e-12), 0.5, 2).tolist()
+    quarter = measure_point(learner, scoring, cuts, runner, training, *scales)
+    half = measure_point(learner, scoring, halves, runner, training, *scales)
     fall = np.clip(half.variance / (quarter.variance or 1), 0.5, 1)
     whole = Point(
         rows=2 * half.rows,
@@ -151,12 +142,8 @@ def measure_point(
     means = []
     for (_, test), p in zip(trials, found, strict=True):
         spread = scoring.task.squares(p - p.mean(axis=0)).sum(axis=0) / (len(p) - 1)
-        means.append(
-            [
-                scoring.mean(test, v)
-                for v in (scoring.losses(test, p), scoring.risks(test, p), spread)
-            ]
-        )
+        by_row = scoring.losses(test, p), scoring.risks(test, p), spread
+        means.append([scoring.mean(test, values) for values in by_row])
     loss, risk, variance = np.average(means, 0, [scoring.weights[test].sum() for _, test in trials])
     return Point(
         rows=round(float(np.mean([len(rows) for sets, _ in trials for rows in sets]))),
@@ -167,10 +154,8 @@ def measure_point(
     )
 
 
-def _training_loss(
-    scoring: Scoring, trials: Sequence[Trial], predict: Callable[[], Array]
-) -> float:
-    return scoring.measure(trials[0][0][0][:SAMPLE], predict())
+def _training_loss(scoring: Scoring, trials: Sequence[Trial], p: Callable[[], Array]) -> float:
+    return scoring.measure(trials[0][0][0][:SAMPLE], p())
 
 
 def _quarters(rows: Rows, structure: Structure, seed: int) -> list[Rows]:

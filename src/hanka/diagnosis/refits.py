@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Split, Splits
 from hanka.data.dataset import Dataset
 from hanka.errors import HankaError, OptionError
 from hanka.imports import late
@@ -23,6 +23,7 @@ from hanka.tasks.task import Task
 
 Trial: TypeAlias = tuple[list[Rows], Rows]
 """Training sets of one size, and the rows on which all are tested."""
+Outcome: TypeAlias = tuple[list[Array], Callable[[], Array]]
 
 BLEND = "hanka's blend"
 SAMPLE = 2_000  # Training rows on which training loss is measured.
@@ -47,15 +48,13 @@ class Learner(ABC):
     name: str
 
     @abstractmethod
-    def run(
-        self, trials: Sequence[Trial], runner: Runner
-    ) -> tuple[list[Array], Callable[[], Array]]:
+    def run(self, trials: Sequence[Trial], runner: Runner) -> Outcome:
         """Predict each trial's test rows from each of its sets, in shape (sets, rows, outputs).
 
         The function predicts a `SAMPLE` of the first set from that set itself.
         """
 
-    def cross_validate(self, folds: Sequence[Split], runner: Runner) -> tuple[Rows, Array]:
+    def cross_validate(self, folds: Splits, runner: Runner) -> tuple[Rows, Array]:
         """Give the rows that some folds test, and their predictions."""
         found, _ = self.run([([train], test) for train, test in folds], runner)
         return np.concatenate([test for _, test in folds]), np.hstack(found)[0]
@@ -73,9 +72,7 @@ class Families(Learner):
         self.preprocessor = Preprocessor.fit(data, plan.contrasts)
         self.data = self.preprocessor(data)
 
-    def run(
-        self, trials: Sequence[Trial], runner: Runner
-    ) -> tuple[list[Array], Callable[[], Array]]:
+    def run(self, trials: Sequence[Trial], runner: Runner) -> Outcome:
         splits = [(rows, test) for sets, test in trials for rows in sets]
         ends = np.cumsum([len(sets) for sets, _ in trials])
 
@@ -87,9 +84,8 @@ class Families(Learner):
             return Entry(family.name, family, replace(path, scores=joined), most)
 
         folds = [(sets[0], np.tile(test, len(sets))) for sets, test in trials]
-        entries = runner.together(
-            entry, self.plan.families.values(), lambda f: f.takes_every_core(self.data)
-        )
+        families = self.plan.families.values()
+        entries = runner.together(entry, families, lambda f: f.takes_every_core(self.data))
         stack = self.plan.stack(self.data, folds, entries)
         predicted = self.preprocessor.predict(stack.cross_fitted())
         parts = np.split(predicted, np.cumsum([len(test) for _, test in folds])[:-1])
@@ -118,15 +114,11 @@ class Families(Learner):
         (name, family), (train, test) = ranked[0], split
         data, most = self.data, affordable(family, self.data, self.plan.seconds)
         values = runner.path(family, data, [split], (), most).settings
-        both = np.concatenate([train[:SAMPLE], test])
-        z = runner.path(family, data, [(train, both)], values, most).scores[0] - family.neutral(
-            data
-        )
-        predicted = self.preprocessor.predict(z)
+        both = np.concatenate([sample := train[:SAMPLE], test])
+        [z] = runner.path(family, data, [(train, both)], values, most).scores
+        predicted = self.preprocessor.predict(z - family.neutral(data))
         on_trained, on_tested = np.split(predicted, [len(both) - len(test)], axis=1)
-        return Complexity(
-            name, family.setting, list(values), train[:SAMPLE], on_trained, test, on_tested
-        )
+        return Complexity(name, family.setting, list(values), sample, on_trained, test, on_tested)
 
 
 def checked_families(data: Dataset, plan: Plan, named: Learners, setting: Setting) -> Families:
@@ -149,9 +141,7 @@ class Estimator(Learner):
         self.name, self.estimator, self.X, self.data = type(estimator).__name__, estimator, X, data
         self.task = task
 
-    def run(
-        self, trials: Sequence[Trial], runner: Runner
-    ) -> tuple[list[Array], Callable[[], Array]]:
+    def run(self, trials: Sequence[Trial], runner: Runner) -> Outcome:
         splits = [(rows, test) for sets, test in trials for rows in sets]
         found = iter(runner.each(Estimator._predict, self, splits))
         first = splits[0][0]

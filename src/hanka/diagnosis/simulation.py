@@ -48,10 +48,8 @@ def diagnose_generator(
     trend = Trend(task.default_metric.name, quarter.held_out, whole.held_out, 0, 1)
     constant, bayes = data.constant, scoring.mean(test, noise[test])
     held_out = Predictions(Encoded.of_arrays(None, truth[test]), predicted, "cross-validated")
-    compared = {
-        "constant": scoring.measure(test, np.tile(constant, (tested, 1))),
-        who.name: whole.held_out,
-    }
+    guess = scoring.measure(test, np.tile(constant, (tested, 1)))
+    compared = {"constant": guess, who.name: whole.held_out}
     return Diagnosis(
         learner=who.name,
         rows=rows,

@@ -172,9 +172,7 @@ def _measure(
     if metric.among:  # A threshold means nothing to a constant, so it names its likeliest class.
         same_rows = np.flatnonzero(metric.among(held_out.truth, held_out.predicted))
         baseline, rivals = guess.take(same_rows).estimate(task.default_metric), []
-    if (
-        metric.is_rate
-    ):  # With a rare class, a useful model may have the constant's, but better odds.
+    if metric.is_rate:  # With a rare class, a useful model may differ only in its odds.
         rivals.append(task.smooth_metric)
     return Assessment(
         bound=headline,

@@ -83,9 +83,8 @@ def interval(metric: Metric, held_out: HeldOut, confidence: float) -> tuple[floa
         lower = metric.ceiling - _upper(metric, held_out, metric.ceiling - losses, weights, delta)
     else:
         mean = np.average(losses, weights=weights)  # On a log scale, since such losses are skewed.
-        lower = mean and mean * math.exp(
-            1 - bounds.student(losses, weights, delta, held_out.inflation) / mean
-        )
+        upper = bounds.student(losses, weights, delta, held_out.inflation)
+        lower = mean and mean * math.exp(1 - upper / mean)
     return metric.finish(max(lower, 0)), upper_limit(metric, held_out, delta)
 
 

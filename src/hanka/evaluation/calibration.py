@@ -48,9 +48,8 @@ def calibrate(
         task = replace(task, rule=rule)
     if len(subsets) == 1 or holdout.has_enough_distinct:
         scales = conformal.spread(holdout.rows.inputs, holdout.predicted)
-        conformal = Conformal.of(
-            task, subsets, [scales[r] for r in holdout.subsets], conformal.spread
-        )
+        spreads = [scales[rows] for rows in holdout.subsets]
+        conformal = Conformal.of(task, subsets, spreads, conformal.spread)
     return Calibration(task, conformal, holdout)
 
 

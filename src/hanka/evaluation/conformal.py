@@ -75,9 +75,8 @@ class Conformal:
     def claim(self, share: float, confidence: float) -> Coverage:
         """Say what covering a `share` would rest on."""
         self.reach(share, confidence)
-        return Coverage(
-            share=share, confidence=confidence, n=min(map(len, self.scores)), kind=self.kind
-        )
+        n = min(map(len, self.scores))
+        return Coverage(share=share, confidence=confidence, n=n, kind=self.kind)
 
     def reach(self, share: float, confidence: float) -> Array:
         """Find the score, for each target, that a `share` of new rows will not exceed."""

@@ -61,9 +61,8 @@ class HeldOut:
 
     def take(self, rows: Rows) -> "HeldOut":
         """Select rows."""
-        return HeldOut(
-            self.truth[rows], self.predicted[rows], self.structure.take(rows), self.source
-        )
+        structure = self.structure.take(rows)
+        return HeldOut(self.truth[rows], self.predicted[rows], structure, self.source)
 
     def counted_by(self, metric: Metric) -> "HeldOut":
         """Select the rows that a metric is about."""

@@ -86,9 +86,8 @@ def measure_importance(
         if slot.cell is not None or not len(grid := _grid(inputs, slot)):
             return found
         sample = np.arange(min(len(rows), _CURVE_ROWS))
-        swapped = slot.swap(
-            inputs.take(np.tile(sample, len(grid))), inputs.take(grid.repeat(len(sample)))
-        )
+        copies, donors = np.tile(sample, len(grid)), grid.repeat(len(sample))
+        swapped = slot.swap(inputs.take(copies), inputs.take(donors))
         means = predict(swapped).reshape(len(grid), len(sample), -1).mean(axis=1)
         at = task.plotted_output(means)
         return replace(

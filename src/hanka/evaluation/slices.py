@@ -1,5 +1,6 @@
 """Results for each value of a column, since a good average can hide a bad part."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,11 +48,11 @@ class Slice:
 
 def measure_slices(
     predictions: Predictions, schema: Schema, task: Task, by: Names, confidence: float
-) -> tuple[Slice, ...]:
+) -> Iterator[Slice]:
     """Measure the headline and the rates on each value of some columns, without the copies."""
     if not (names := predictions.rows.table.named(by)):
-        return ()
-    predictions, found = predictions.independent, []
+        return
+    predictions = predictions.independent
     table, held_out = predictions.rows.table, HeldOut.of(predictions)
     known = {column.name: column.role for column in schema.columns}
     for name in names if len(table) else ():
@@ -62,14 +63,10 @@ def measure_slices(
                 if not len(rows.truth):
                     continue
                 lower, upper = interval(metric, rows, confidence)
-                found.append(
-                    Slice(
-                        column=name, value=value, rows=len(rows.truth),
-                        metric=metric.name, estimate=rows.estimate(metric),
-                        lower=lower, upper=upper,
-                    )
+                yield Slice(
+                    column=name, value=value, rows=len(rows.truth), metric=metric.name,
+                    estimate=rows.estimate(metric), lower=lower, upper=upper,
                 )  # fmt: skip
-    return tuple(found)
 
 
 def cut(table: RawTable, name: str, role: str | None) -> tuple[Array, list[str]]:

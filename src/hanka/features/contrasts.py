@@ -42,7 +42,6 @@ class Contrasts:
         sample = inputs.values[rows][:, numbers]
         varied = (np.diff(np.sort(sample, axis=0), axis=0) > 1e-100).sum(axis=0) >= 8
         numbers, sample = numbers[varied], sample[:, varied]
-
         if len(numbers) < 2:
             return cls.none()
 

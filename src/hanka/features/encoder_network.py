@@ -50,9 +50,8 @@ class EncoderNetwork(Embedding):
         return among(hash_rows(TableEncoder(self.columns).transform(table).values), self.trained)
 
     def bound_to(self, columns: Sequence[Column]) -> list[Embedding]:
-        starts = {
-            fold(slot.column.name): slot.features.start for slot in TableEncoder(columns).slots
-        }
+        slots = TableEncoder(columns).slots
+        starts = {fold(slot.column.name): slot.features.start for slot in slots}
         if absent := [c.name for c in self.columns if fold(c.name) not in starts]:
             raise OptionError(
                 f"The autoencoder learned from {some(absent)}, which this model may not see. "

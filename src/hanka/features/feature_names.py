@@ -1,6 +1,6 @@
 """What the columns of `Inputs` are called, for writing a model out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -18,15 +18,13 @@ class FeatureNames:
     """The names of the columns, and of categories' codes."""
 
     names: Sequence[str]
-    levels: dict[str, Sequence[str]] = field(default_factory=dict)
+    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, columns: Sequence[Column]) -> Self:
         """Name the features that are made of `columns`."""
         categories = (c for c in columns if isinstance(c, CategoryColumn))
-        levels: dict[str, Sequence[str]] = {
-            c.name: ("blank", "another value", *c.levels) for c in categories
-        }
+        levels = {c.name: ("blank", "another value", *c.levels) for c in categories}
         parts = ((c.name, part) for c in columns for part in _PARTS.get(c.role, [""]))
         return cls([f"{name}: {part}" if part else name for name, part in parts], levels)
 

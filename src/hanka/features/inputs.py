@@ -20,10 +20,8 @@ class Inputs:
     """Shape (n, d). A blank number is NaN."""
     levels: Array
     """Shape (d,): how many codes a category has, and 0 for a number."""
-
     sparse: Any = None
     """More columns, mostly zeros, as a SciPy CSR array. Only some families look at them."""
-
     embedded: Array | None = None
     """Shape (n, e): what pretrained encoders make of the texts and photos."""
     cells: tuple[pl.Series, ...] = ()

@@ -83,10 +83,8 @@ def discover(points: Array, starts: Array, kinds: Array, table: Array) -> Array:
                     continue
                 table[slot, 0], room = keys[i], room - 1
                 if i < words:
-                    first[slot, 0], first[slot, 1] = (
-                        spans[i, 0] + starts[row],
-                        spans[i, 1] + starts[row],
-                    )
+                    first[slot, 0] = spans[i, 0] + starts[row]
+                    first[slot, 1] = spans[i, 1] + starts[row]
             if table[slot, 1] < stamp:
                 table[slot, 1] = stamp + (table[slot, 1] & np.uint64(0xFFFFFFFF)) + np.uint64(1)
     table[:, 1] &= np.uint64(0xFFFFFFFF)

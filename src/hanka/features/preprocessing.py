@@ -93,17 +93,15 @@ class Components(Encoding):
         columns = np.flatnonzero(inputs.levels == 0)
         sample = inputs.values[:: len(inputs) // SAMPLE + 1, columns]
         root = bool(np.nanmin(sample) == 0)
-        centre = np.nan_to_num(
-            np.ma.masked_invalid(sample := _rooted(sample, root)).mean(axis=0).filled(0)
-        )
+        sample = _rooted(sample, root)
+        centre = np.nan_to_num(np.ma.masked_invalid(sample).mean(axis=0).filled(0))
         sample = np.nan_to_num(sample - centre)
         return cls(columns, root, centre, leading_directions(sample, count) / (sample.std() or 1))
 
     def __call__(self, inputs: Inputs) -> Array:
         values = _rooted(inputs.values[:, self.columns], self.root) - self.centre
-        return np.asarray(
-            np.clip(np.nan_to_num(values, copy=False) @ self.directions, -1e6, 1e6), np.float32
-        )
+        points = np.nan_to_num(values, copy=False) @ self.directions
+        return np.asarray(np.clip(points, -1e6, 1e6), np.float32)
 
 
 def _rooted(values: Array, root: bool) -> Array:
@@ -214,21 +212,11 @@ class Splines(Encoding):
         shares = np.concatenate([[0], np.linspace(0.01, 0.99, max(pieces - 1, 0)), [1]])
         ramps = []
         for j, values, quantiles in zip(*_quantiles(inputs, shares), strict=True):
-            values, knots = (
-                values[~np.isnan(values)],
-                quantiles[np.diff(quantiles, prepend=-np.inf) > 1e-200],
-            )
-            span = knots[-1] - knots[0]
-            ramps.append(
-                (
-                    j,
-                    knots[0],
-                    span,
-                    span / values.std(),
-                    1.0 if pieces else LARGEST,
-                    (values.mean() - knots[0]) / span,
-                )
-            )
+            values = values[~np.isnan(values)]
+            knots = quantiles[np.diff(quantiles, prepend=-np.inf) > 1e-200]
+            span, beyond = knots[-1] - knots[0], 1.0 if pieces else LARGEST
+            mean = (values.mean() - knots[0]) / span
+            ramps.append((j, knots[0], span, span / values.std(), beyond, mean))
             if len(knots) > 2:
                 height = 2 / np.sqrt(len(knots) - 1)
                 for start, width in zip(knots, np.diff(knots), strict=False):

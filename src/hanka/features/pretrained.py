@@ -111,10 +111,8 @@ class Encoder(Embedding):
         contents = map(digest, cells) if self.role == "photo" else cells
         keys = [hashlib.sha256(f"{self.identity}\n{c}".encode()).digest() for c in contents]
         with closing(_open_cache()) as cached:
-            rows = (
-                cached.execute("select vector from vectors where key = ?", [k]).fetchone()
-                for k in keys
-            )
+            query = "select vector from vectors where key = ?"
+            rows = (cached.execute(query, [key]).fetchone() for key in keys)
             found = {i: row[0] for i, row in enumerate(rows) if row}
             missing = [i for i in range(len(keys)) if i not in found]
             for start in range(0, len(missing), _AT_ONCE):
@@ -122,9 +120,8 @@ class Encoder(Embedding):
                 vectors = self.encode([cells[i] for i in some])
                 found |= zip(some, map(bytes, vectors.astype("<f4")), strict=True)
                 with cached:
-                    cached.executemany(
-                        "replace into vectors values (?, ?)", [(keys[i], found[i]) for i in some]
-                    )
+                    new = [(keys[i], found[i]) for i in some]
+                    cached.executemany("replace into vectors values (?, ?)", new)
         return [found[i] for i in range(len(keys))]
 
 

@@ -92,9 +92,8 @@ class RowVectorizer:
     @cached_property
     def owners(self) -> Array:
         """The field of each place in a vector."""
-        return np.append(
-            np.flatnonzero(self.codes == 0), np.repeat(range(len(self.codes)), self.codes)
-        )
+        of_flags = np.repeat(range(len(self.codes)), self.codes)
+        return np.append(np.flatnonzero(self.codes == 0), of_flags)
 
     def encode(self, values: Array) -> tuple[Array, Array]:
         """Give the vectors, with 0 for what is blank, and mark the fields that are known."""

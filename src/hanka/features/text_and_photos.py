@@ -33,14 +33,12 @@ class Blocks:
         """Add the blocks. `vectors` are the rows' embeddings, if they are at hand."""
         if self.vocabularies:
             first, *others = (words(inputs.cells[words.column]) for words in self.vocabularies)
-            inputs = replace(
-                inputs, sparse=scipy.sparse.hstack([first, *others], "csr") if others else first
-            )
+            sparse = scipy.sparse.hstack([first, *others], "csr") if others else first
+            inputs = replace(inputs, sparse=sparse)
         if self.encoders:
             vectors = _embedded(self.encoders, inputs) if vectors is None else vectors
-            inputs = replace(inputs, embedded=vectors).with_numbers(
-                vectors.astype(float) @ np.asarray(self.components)
-            )
+            leading = vectors.astype(float) @ np.asarray(self.components)
+            inputs = replace(inputs, embedded=vectors).with_numbers(leading)
         return replace(inputs, cells=())
 
 

@@ -40,14 +40,12 @@ class Vocabulary:
     @classmethod
     def fit(cls, column: int, texts: pl.Series, most: int) -> Self:
         """Keep up to `most` n-grams. Among many texts, one that occurs only once is of no use."""
-        texts = _tidy(
-            texts.gather_every(int(texts.str.len_chars().cast(pl.Int64).sum()) // _SAMPLE + 1)
-        )
+        characters = int(texts.str.len_chars().cast(pl.Int64).sum())
+        texts = _tidy(texts.gather_every(characters // _SAMPLE + 1))
         points, starts = _points(texts)
         # Text in an alphabet repeats its n-grams far more, and a small table stays in the cache.
-        expected = (
-            len(points) if (points[:10_000] > 0x2FFF).mean() > 0.02 else 12 * len(points) ** 0.72
-        )
+        ideographs = (points[:10_000] > 0x2FFF).mean() > 0.02
+        expected = len(points) if ideographs else 12 * len(points) ** 0.72
         table = _table(int(min(expected + 5_000, 4_000_000)))
         spans = late("hanka.features.ngrams").discover(points, starts, _kinds(), table)
         slots = np.flatnonzero(table[:, 1] > (len(texts) >= 300))
@@ -88,9 +86,8 @@ def _points(texts: pl.Series) -> tuple[Array, Array]:
 
 def _chunks(texts: pl.Series) -> Iterator[pl.Series]:
     chunk = texts.str.len_chars().to_numpy().cumsum(dtype=np.int64) // _CHUNK
-    for start, length in zip(
-        *np.unique(chunk, return_index=True, return_counts=True)[1:], strict=True
-    ):
+    _, starts, lengths = np.unique(chunk, return_index=True, return_counts=True)
+    for start, length in zip(starts, lengths, strict=True):
         yield texts.slice(start, length)
 
 

@@ -43,9 +43,8 @@ class ValidatingEncoder(TableEncoder):
             if isinstance(column, CategoryColumn):
                 full = len(column.levels) >= MOST_LEVELS
                 code = "reading.rare_level" if full else "reading.unseen_level"
-            yield notice(
-                code, column=quote(column.name), n=n, role=column.role, **self._examples[i]
-            )
+            about = {"column": quote(column.name), "n": n, "role": column.role}
+            yield notice(code, **about, **self._examples[i])
 
     def _parse(
         self, i: int, column: NumberColumn | DateColumn | CategoryColumn, table: RawTable

@@ -35,9 +35,8 @@ def read_delimited(
         origin = f"{path.name} ({encoding}, {SEPARATORS[separator]})"
         # Semicolons are used where the comma is the decimal mark, but not only there.
         decimal = "?" if separator == ";" else None
-        return layout.find_tables(
-            _grids(texts, separator, path), origin, reading, expected, decimal
-        )
+        grids = _grids(texts, separator, path)
+        return layout.find_tables(grids, origin, reading, expected, decimal)
 
     def carefully(data: bytes) -> tuple[RawTable, str, str]:
         text, encoding = decode(data, path, reading.get("encoding"))
@@ -87,11 +86,8 @@ def _reader(lines: Iterable[str], separator: str) -> Any:
 
 def _head_rows(head: str, separator: str) -> list[list[str]]:
     try:
-        return [
-            row
-            for row in islice(_reader(io.StringIO(head, newline=""), separator), _HEAD_ROWS)
-            if row
-        ]
+        rows = _reader(io.StringIO(head, newline=""), separator)
+        return [row for row in islice(rows, _HEAD_ROWS) if row]
     except csv.Error:
         return []
 

@@ -24,10 +24,8 @@ def read_workbook(path: Path, reading: Reading, expected: Collection[str]) -> Ra
                 _check_size(archive)
         with path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
-        sheets = [
-            book.get_sheet_by_name(name, load_merged_cells=False)
-            for name in _candidates(book, reading.get("sheet"))
-        ]
+        names = _candidates(book, reading.get("sheet"))
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except (
         CalamineError,
         zipfile.BadZipFile,

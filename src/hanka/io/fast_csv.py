@@ -35,18 +35,14 @@ def read_quickly(
     except HankaError:
         return None
     plain = not ends.notes and ends.positions is not None and ends.positions[:1].tolist() == [2]
-    if (
-        not plain
-        or not (encoding.startswith("utf-8") or (head + tail).isascii())
-        or f'{separator} "'.encode() in head
-    ):
+    is_utf8 = encoding.startswith("utf-8") or (head + tail).isascii()
+    if not (plain and is_utf8) or f'{separator} "'.encode() in head:
         return None
     schema = {cells.name: _type(cells, ends.decimal) for cells in ends.frame}
     if set(schema.values()) == {pl.String}:  # Nothing would trip on a second header.
         return None
-    limits.check(
-        len(schema) * len(ends) * path.stat().st_size // len(head + tail), limits.CELLS, "cells"
-    )
+    cells = len(schema) * len(ends) * path.stat().st_size // len(head + tail)
+    limits.check(cells, limits.CELLS, "cells")
     try:
         frame = pl.read_csv(
             path.absolute(),
@@ -61,10 +57,8 @@ def read_quickly(
     if frame.width != len(schema):
         return None
     frame = layout.strip(frame)
-    if (
-        all(cells.has_nulls() for cells in frame)
-        and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item()
-    ):
+    any_empty_row = pl.all_horizontal(pl.all().is_null()).any()
+    if all(column.has_nulls() for column in frame) and frame.select(any_empty_row).item():
         return None
     origin = ends.origin.replace(f"({encoding},", "(utf-8,")
     return replace(ends, frame=frame, origin=origin, positions=np.arange(2, len(frame) + 2))

@@ -68,18 +68,15 @@ def _columns(data: Any) -> Iterable[tuple[object, Any]]:
     if hasattr(data, "__arrow_c_stream__"):
         return _columns(pl.DataFrame(data))
     if isinstance(data, Mapping):
-        if all(
-            isinstance(cells, str) or not isinstance(cells, Iterable) for cells in data.values()
-        ):
+        if all(isinstance(c, str) or not isinstance(c, Iterable) for c in data.values()):
             return ((name, [cell]) for name, cell in data.items())
         return ((name, _from_pandas(c) if hasattr(c, "iloc") else c) for name, c in data.items())
     if isinstance(data, Sequence) and data and all(isinstance(row, Mapping) for row in data):
         names = dict.fromkeys(name for row in data for name in row)
         limits.check(len(names) * len(data), limits.CELLS, "cells")
         return ((name, [row.get(name) for row in data]) for name in names)
-    if (
-        array := data if isinstance(data, np.ndarray) else np.asarray(data, dtype=object)
-    ).ndim == 2:
+    array = data if isinstance(data, np.ndarray) else np.asarray(data, dtype=object)
+    if array.ndim == 2:
         return enumerate(array.T)
     raise HankaError(
         f"Cannot read a table from this {type(data).__name__}. Give a path, a pandas, Polars or "

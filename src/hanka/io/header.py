@@ -31,9 +31,8 @@ def find_header(
     ]
     top = wide.index(True)
     below = rows[top + 1 :]
-    typed = [
-        j for j in range(len(rows[0])) if holds_values([row[j] for row in below[len(below) // 3 :]])
-    ]
+    lower = below[len(below) // 3 :]
+    typed = [j for j in range(len(rows[0])) if holds_values([row[j] for row in lower])]
 
     def words(i: int) -> list[str]:
         cells = (rows[i][j] for j in typed)
@@ -47,9 +46,8 @@ def find_header(
     if named[best] and wide[best]:
         top = best
     else:  # Pass over lines such as "Exported, 2020-04-01" to a fuller row of words.
-        fuller = (
-            i for i in range(top, len(rows) // 2 + 1) if is_heading(i) and filled[i] > filled[top]
-        )
+        upper = range(top, len(rows) // 2 + 1)
+        fuller = (i for i in upper if is_heading(i) and filled[i] > filled[top])
         top = next(fuller, top)
         if typed and not words(top) and not _are_numeric_names([rows[top][j] for j in typed]):
             return None, top
@@ -71,11 +69,8 @@ def find_header(
 def _continues_header(row: Row, words: list[str], typed: list[int]) -> bool:
     """Tell a row of units or second names from a row of data with a stray word."""
     others = [c for j, c in enumerate(row) if j not in typed and c and not numbers.is_blank(c)]
-    if (
-        len(typed) > 1
-        and not others
-        and not any(word.isalpha() and len(word) > 4 for word in words)
-    ):
+    has_long_word = any(word.isalpha() and len(word) > 4 for word in words)
+    if len(typed) > 1 and not others and not has_long_word:
         return True
     return len(words) >= max(2, len(typed) / 2) and len(set(words)) > 1
 

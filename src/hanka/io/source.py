@@ -49,9 +49,8 @@ def read_lines(path: FilePath, reading: Reading) -> list[str]:
     if not (path := Path(path).expanduser()).is_file():
         raise FileError(f"There is no file {path}.")
     limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes")
-    text: str = late("hanka.io.decoding").decode(path.read_bytes(), path, reading.get("encoding"))[
-        0
-    ]
+    decode = late("hanka.io.decoding").decode
+    text: str = decode(path.read_bytes(), path, reading.get("encoding"))[0]
     return text.splitlines()
 
 

@@ -79,9 +79,8 @@ def defused(frame: pl.DataFrame) -> pl.DataFrame:
         return ("'" + cells).zip_with(runs.fill_null(False), cells)
 
     names = defuse(pl.Series(frame.columns, dtype=pl.String))
-    return pl.DataFrame(
-        [defuse(cells).alias(name) for cells, name in zip(frame, names, strict=True)]
-    )
+    pairs = zip(frame, names, strict=True)
+    return pl.DataFrame([defuse(cells).alias(name) for cells, name in pairs])
 
 
 def _write_workbook(batches: Iterable[pl.DataFrame], stream: BinaryIO) -> int:

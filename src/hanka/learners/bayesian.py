@@ -1,15 +1,15 @@
 """Bayesian linear regression, whose prior and noise precisions maximise the evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Splits
 from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
 from hanka.learners import least_squares
-from hanka.learners.family import Budget, Family, Path, Predictor
+from hanka.learners.family import Budget, Family, Path, Predictor, Settings
 from hanka.learners.linear import Linear
 
 MOST_COLUMNS = 4_000
@@ -39,13 +39,10 @@ class Bayesian(Family):
     output = "means"
 
     def declines(self, data: Dataset) -> str | None:
-
         too_wide = data.standard[1].shape[1] > MOST_COLUMNS
         return f"there are more than {MOST_COLUMNS:,} columns" if too_wide else None
 
-    def path(
-        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
-    ) -> Path:
+    def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         settings = tuple(settings) or (1.0,)
         models = self._fit(data, [train for train, _ in splits], settings, budget)
         tests = (data.inputs.take(test) for _, test in splits)
@@ -56,36 +53,29 @@ class Bayesian(Family):
         return self._fit(data, [rows], [setting], budget)[0][0]
 
     def _fit(
-        self, data: Dataset, sets: list[Rows], settings: Sequence[float], budget: Budget
+        self, data: Dataset, sets: list[Rows], settings: Settings, budget: Budget
     ) -> list[list[Posterior]]:
         encoding, X = data.standard
         p = X.shape[1]
         by_set, shift = least_squares.moments(X, data.y, data.weights, sets, budget)
 
-        def solve(sums: Array) -> list[Posterior]:
+        def solve(sums: Array) -> Iterator[Posterior]:
             budget.check()
             n, (means, products) = sums[-1, -1], least_squares.centred(sums)
             values, vectors = np.linalg.eigh(products[:p, :p])
             values, right = np.maximum(values, 0), vectors.T @ products[:p, p:]
             best, noise = maximise_evidence(values, right, products[p:, p:].trace(), n)
-            found = []
+            centre, spread = means[:p] + shift[:p], float(noise * (1 + 1 / n))
             for times in settings:
                 inverse = 1 / (values + max(times, 1e-9) * best)
                 W = vectors @ (inverse[:, None] * right)
                 W = least_squares.with_intercept(W, means[:p], means[p:])
-                found.append(
-                    Posterior(
-                        encoding,
-                        least_squares.unshifted(W, shift),
-                        f"The evidence chose a prior precision {best:.3g} times that of the noise.",
-                        centre=means[:p] + shift[:p],
-                        root=vectors * np.sqrt(noise * inverse),
-                        noise=float(noise * (1 + 1 / n)),
-                    )
-                )
-            return found
+                W = least_squares.unshifted(W, shift)
+                remark = f"The evidence chose a prior precision {best:.3g} times that of the noise."
+                root = vectors * np.sqrt(noise * inverse)
+                yield Posterior(encoding, W, remark, centre=centre, root=root, noise=spread)
 
-        return budget.map(solve, by_set)
+        return budget.map(lambda sums: list(solve(sums)), by_set)
 
 
 def maximise_evidence(values: Array, right: Array, total: float, n: float) -> tuple[float, float]:
@@ -99,9 +89,8 @@ def maximise_evidence(values: Array, right: Array, total: float, n: float) -> tu
     reach, size = np.square(right).sum(axis=1), values.max(initial=0) or 1.0
     ratios, freedom = size * np.geomspace(1e-13, 1e4, 81), max(n - 1, 1e-9)
     for _ in range(4):  # Each grid is 40 times finer than the last.
-        left = np.maximum(
-            total - (reach / (values + ratios[:, None])).sum(axis=1), 1e-15 * total + 1e-300
-        )
+        explained = (reach / (values + ratios[:, None])).sum(axis=1)
+        left = np.maximum(total - explained, 1e-15 * total + 1e-300)
         evidence = -freedom * np.log(left) - np.log1p(values / ratios[:, None]).sum(axis=1)
         best, step = ratios[at := evidence.argmax()], ratios[1] / ratios[0]
         ratios = np.geomspace(best / step, best * step, 81)

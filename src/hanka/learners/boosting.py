@@ -8,11 +8,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Splits
 from hanka.data.dataset import LARGE, Dataset
 from hanka.features.inputs import Inputs
 from hanka.imports import late
-from hanka.learners.family import Budget, Family, Path, Predictor, has_levelled_off, pooled_risk
+from hanka.learners.family import (
+    Budget,
+    Family,
+    Path,
+    Predictor,
+    Settings,
+    has_levelled_off,
+    pooled_risk,
+)
 from hanka.learners.trees import Trees
 from hanka.losses import Softmax
 
@@ -55,19 +63,14 @@ class Boosting(Family):
     def takes_every_core(self, data: Dataset) -> bool:
         return data.size >= LARGE
 
-    def keeps_splits_apart(self, settings: Sequence[float]) -> bool:
+    def keeps_splits_apart(self, settings: Settings) -> bool:
         return bool(settings)  # Or else they stop together.
 
-    def path(
-        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
-    ) -> Path:
+    def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         budget.check()
         # OpenMP crawls if several threads have each led a team, so a lone split stays on this one.
-        each, cores = (
-            (Budget().map, budget.workers)
-            if len(splits) == 1 and self.takes_every_core(data)
-            else (budget.map, 1)
-        )
+        lone = len(splits) == 1 and self.takes_every_core(data)
+        each, cores = (Budget().map, budget.workers) if lone else (budget.map, 1)
         bins = self._bin(data, cores)
         runs = each(lambda split: _Run(bins, data, *split), splits)
         rounds: list[int] = []
@@ -104,10 +107,8 @@ class Boosting(Family):
     def _bin(self, data: Dataset, cores: int) -> Any:
         threads = {"num_threads": cores if self.takes_every_core(data) else 1}
         categories = np.flatnonzero(data.inputs.levels).tolist()
-        values = data.inputs.values
-        bins = late("lightgbm").Dataset(
-            values, categorical_feature=categories, params=self.parameters(data) | threads
-        )
+        values, params = data.inputs.values, self.parameters(data) | threads
+        bins = late("lightgbm").Dataset(values, categorical_feature=categories, params=params)
         return bins.construct()
 
     def parameters(self, data: Dataset) -> dict[str, Any]:
@@ -155,9 +156,8 @@ class _Run:
     def grow(self, rounds: int, budget: Budget) -> Array:
         """Add trees up to `rounds`, and return the test scores."""
         _silence()
-        for booster, scores in zip(
-            self.boosters, np.hsplit(self.scores, len(self.boosters)), strict=True
-        ):
+        by_booster = np.hsplit(self.scores, len(self.boosters))
+        for booster, scores in zip(self.boosters, by_booster, strict=True):
             start = booster.current_iteration() if self.rounds else 0
             for _ in range(self.rounds, rounds):
                 booster.update()
@@ -182,9 +182,8 @@ def labels_of(data: Dataset) -> Array:
 
 def _silence() -> None:
     """LightGBM keeps a log level for each thread, and sets it only when it reads parameters."""
-    late("lightgbm").Dataset(
-        np.zeros((1, 1)), params={"verbosity": -1, "num_threads": 1}
-    ).construct()
+    params = {"verbosity": -1, "num_threads": 1}
+    late("lightgbm").Dataset(np.zeros((1, 1)), params=params).construct()
 
 
 def _parse(texts: list[str], width: int) -> Trees:

@@ -21,9 +21,8 @@ def balanced(rows: Unlabelled, odds: Array, prior: Array) -> Array:
     for _ in range(15 if len(free) else 0):
         totals = np.einsum("n...k,...k->n...", free, factors)
         shares = np.einsum("n...k,n...->...k", free, 1 / totals) * factors / len(free)
-        factors = np.clip((factors * prior / (shares + 1e-9)) ** _FIRMNESS, 1e-6, 1e6).astype(
-            odds.dtype
-        )
+        factors = (factors * prior / (shares + 1e-9)) ** _FIRMNESS
+        factors = np.clip(factors, 1e-6, 1e6).astype(odds.dtype)
     odds *= factors
     return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 

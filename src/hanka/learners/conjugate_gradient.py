@@ -35,10 +35,8 @@ class _Stripe:
     def aim(self, flat: Array) -> Array:
         """Take a direction, and return each fold's curvature along it."""
         self.dz = _scores(self.X, flat, len(self.weights))
-        bends = np.einsum(
-            "fnk,fnk->fn", self.dz, self.loss.hessian_product(self.y, self.z, self.dz)
-        )
-        return self._total(bends)
+        product = self.loss.hessian_product(self.y, self.z, self.dz)
+        return self._total(np.einsum("fnk,fnk->fn", self.dz, product))
 
     def move(self, length: Array) -> tuple[Array, Array]:
         """Move along the direction, and return each fold's loss and its gradient."""
@@ -52,9 +50,8 @@ class _Stripe:
     def curvatures(self) -> Array:
         """Find a typical second derivative for each row, over folds and classes."""
         probe = np.where(np.arange(self.y.shape[1]) % 2, -1, 1).astype(self.z.dtype)
-        bends = np.broadcast_to(
-            self.loss.hessian_product(self.y, self.z[0], probe) * probe, self.y.shape
-        )
+        bends = self.loss.hessian_product(self.y, self.z[0], probe) * probe
+        bends = np.broadcast_to(bends, self.y.shape)
         return np.asarray((bends.mean(axis=1) + 1e-6) * self.weights.mean(axis=0))
 
     def _total(self, by_row: Array) -> Array:
@@ -86,9 +83,8 @@ class Descent:
         for low, high in pairwise(_edges(n, count)):
             z = _scores(rows := _rows(X, low, high), _flat(self.W, X.dtype), folds)
             targets = np.asfortranarray(y[low:high], X.dtype)
-            self._stripes.append(
-                _Stripe(rows, targets, weights[:, low:high].astype(X.dtype), loss, z, z)
-            )
+            own = weights[:, low:high].astype(X.dtype)
+            self._stripes.append(_Stripe(rows, targets, own, loss, z, z))
         self._loss, self._slope = self._move(np.zeros(folds))
         self._precondition, self._steps_since_hessian = self._hessian(), 0
 
@@ -130,9 +126,8 @@ class Descent:
         for _ in range(40):
             self._loss, self._slope = self._move(move)
             W = self.W + _times(length, direction)
-            if not (
-                worse := ~(self._objective(W, self._loss, penalty) <= objective * (1 + 1e-6))
-            ).any():
+            worse = ~(self._objective(W, self._loss, penalty) <= objective * (1 + 1e-6))
+            if not worse.any():
                 break
             move = np.where(worse, -0.75 * length, 0)
             length = length + move
@@ -141,9 +136,7 @@ class Descent:
 
     def _move(self, length: Array) -> tuple[Array, Array]:
         found = self._budget.map(lambda stripe: stripe.move(length), self._stripes)
-        losses, slopes = (
-            np.array(parts, np.float64).sum(axis=0) for parts in zip(*found, strict=True)
-        )
+        losses, slopes = (np.array(a, np.float64).sum(axis=0) for a in zip(*found, strict=True))
         return losses, slopes.reshape(len(self.W), self.W.shape[2], -1).transpose(0, 2, 1)
 
     def _objective(self, W: Array, losses: Array, penalty: float) -> Array:
@@ -184,15 +177,10 @@ def _rows(X: Any, low: int, high: int) -> Any:
     """Slice without copying, which a sparse matrix would not."""
     if isinstance(X, np.ndarray):
         return X[low:high]
-    rows, cells = (
-        scipy.sparse.csr_array((high - low, X.shape[1]), dtype=X.dtype),
-        slice(X.indptr[low], X.indptr[high]),
-    )
-    rows.data, rows.indices, rows.indptr = (
-        X.data[cells],
-        X.indices[cells],
-        X.indptr[low : high + 1] - X.indptr[low],
-    )
+    rows = scipy.sparse.csr_array((high - low, X.shape[1]), dtype=X.dtype)
+    cells = slice(X.indptr[low], X.indptr[high])
+    rows.data, rows.indices = X.data[cells], X.indices[cells]
+    rows.indptr = X.indptr[low : high + 1] - X.indptr[low]
     return rows
 
 

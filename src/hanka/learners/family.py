@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Splits
 from hanka.data.dataset import Dataset
 from hanka.features.feature_names import FeatureNames
 from hanka.features.inputs import Inputs
@@ -19,6 +19,7 @@ R = TypeVar("R")
 
 Setting: TypeAlias = Any
 """A point on a family's path: a number, or for a polynomial a degree and a penalty."""
+Settings: TypeAlias = Sequence[Setting]
 
 
 class OutOfTimeError(Exception):
@@ -67,7 +68,7 @@ class Predictor(ABC):
 class OnDemand(Sequence[Array]):
     """Scores that are worked out when asked for, so that they need not all be held at once."""
 
-    def __init__(self, of_rows: Callable[[int, Rows], Array], splits: Sequence[Split]) -> None:
+    def __init__(self, of_rows: Callable[[int, Rows], Array], splits: Splits) -> None:
         self.of_rows, self._splits = of_rows, splits
         """Takes the number of a split, and any of its test rows."""
 
@@ -131,7 +132,6 @@ class Family(ABC):
     """Its scores are fitted as log odds, so alone it needs no temperature."""
     needs_classes: ClassVar[bool] = False
     takes_sparse: ClassVar[bool] = False
-
     portable: ClassVar[bool] = True
     """It can run on a cluster's worker."""
 
@@ -143,7 +143,7 @@ class Family(ABC):
         """Say whether it starts threads of its own, so that nothing should run beside it."""
         return False
 
-    def keeps_splits_apart(self, settings: Sequence[Setting]) -> bool:
+    def keeps_splits_apart(self, settings: Settings) -> bool:
         """Say whether a split's scores are the same when it is run without the others."""
         return False
 
@@ -156,13 +156,7 @@ class Family(ABC):
         return "it needs classes" if self.needs_classes and not data.loss.for_classes else None
 
     @abstractmethod
-    def path(
-        self,
-        data: Dataset,
-        splits: Sequence[Split],
-        budget: Budget,
-        settings: Sequence[Setting] = (),
-    ) -> Path:
+    def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         """Score each split's test rows at every setting, having trained on its other rows.
 
         Without `settings`, a family chooses its own, and may stop once they no longer help.
@@ -181,7 +175,7 @@ class Family(ABC):
         return data.loss.midpoint if self.output == "means" else 0.0
 
 
-def pooled_risk(data: Dataset, splits: Sequence[Split], scores: Sequence[Array]) -> Array:
+def pooled_risk(data: Dataset, splits: Splits, scores: Sequence[Array]) -> Array:
     """Average the loss over the test rows of all the splits."""
     risks = [data.risk(test, z) for (_, test), z in zip(splits, scores, strict=True)]
     return np.asarray(np.average(risks, 0, [data.weights[test].sum() for _, test in splits]))

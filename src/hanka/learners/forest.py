@@ -1,17 +1,16 @@
 """Extremely randomised trees, grown by scikit-learn."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Split, Splits
 from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Scaled
 from hanka.imports import late
-from hanka.learners.family import Budget, Cost, Family, Path, Predictor, scores_of_means
+from hanka.learners.family import Budget, Cost, Family, Path, Predictor, Settings, scores_of_means
 from hanka.learners.trees import Trees
 from hanka.losses import Loss
 
@@ -53,21 +52,18 @@ class Forest(Family):
         p = len(levels) + int(levels[levels <= _FEW_LEVELS].sum())
         return Cost(self.trees * (4e-7 + 4e-9 * min(p / 2, 50) * (9 + k)), 12 * p + 16 * k)
 
-    def keeps_splits_apart(self, settings: Sequence[float]) -> bool:
+    def keeps_splits_apart(self, settings: Settings) -> bool:
         return True
 
-    def path(
-        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
-    ) -> Path:
+    def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         encoding, X = _encoded(data)
         least = _finest(data)
         settings = tuple(settings) or (16 * least, 4 * least, least)
 
         def run(split: Split) -> tuple[list[Trees], Array]:
             forests = self._grow(X, data, split[0], settings, budget)
-            return forests, np.array(
-                [scores_of_means(data.loss, trees(X[split[1]])) for trees in forests]
-            )
+            means = (trees(X[split[1]]) for trees in forests)
+            return forests, np.array([scores_of_means(data.loss, found) for found in means])
 
         runs = budget.map(run, splits)
 
@@ -79,12 +75,11 @@ class Forest(Family):
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
         encoding, X = _encoded(data)
-        return ForestPredictor(
-            encoding, self._grow(X, data, rows, [setting], Budget())[0], data.loss
-        )
+        [trees] = self._grow(X, data, rows, [setting], Budget())
+        return ForestPredictor(encoding, trees, data.loss)
 
     def _grow(
-        self, X: Array, data: Dataset, rows: Rows, settings: Sequence[float], budget: Budget
+        self, X: Array, data: Dataset, rows: Rows, settings: Settings, budget: Budget
     ) -> list[Trees]:
         X, y = np.asfortranarray(X[rows]), data.y[rows]
         state = np.random.RandomState([data.seed, int(rows.sum()) % 2**32])

@@ -4,18 +4,18 @@ Splits maximise information gain, or for numbers the fall in squared error. One 
 each fold, and every depth is read off it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Splits
 from hanka.data.dataset import Dataset
 from hanka.features.feature_names import FeatureNames
 from hanka.features.inputs import Inputs
 from hanka.imports import late
-from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor
+from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, Settings
 from hanka.learners.summary import ModelSummary
 
 _FAN = 2**12  # More than the branches of any node.
@@ -56,9 +56,8 @@ class Tree(Predictor):
         """Keep some nodes, each with its parent."""
         parents, branches = np.divmod(self.keys[kept], _FAN)
         keys = np.where(parents < 0, -1, (np.cumsum(kept) - 1)[parents] * _FAN + branches)
-        return Tree(
-            keys, *(a[kept] for a in (self.columns, self.thresholds, self.values, self.shares))
-        )
+        rest = self.columns, self.thresholds, self.values, self.shares
+        return Tree(keys, *(part[kept] for part in rest))
 
     def summary(self, features: FeatureNames) -> ModelSummary:
         parents, branches = np.divmod(self.keys, _FAN)
@@ -95,14 +94,10 @@ class ID3(Family):
     By default this is done on a table, and not in a sweep.
     """
 
-    def path(
-        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
-    ) -> Path:
+    def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         depths, orders = tuple(settings) or tuple(range(1, 13)), _sorted(data, budget)
-
-        grown = budget.map(
-            lambda split: self._trees(data, orders, split[0], depths, budget), splits
-        )
+        trains = (train for train, _ in splits)
+        grown = budget.map(lambda rows: self._trees(data, orders, rows, depths, budget), trains)
 
         def of_rows(i: int, rows: Rows) -> Array:
             tree, kept = grown[i]
@@ -120,7 +115,7 @@ class ID3(Family):
         return tree.only(kept)
 
     def _trees(
-        self, data: Dataset, orders: Array, rows: Rows, depths: Sequence[float], budget: Budget
+        self, data: Dataset, orders: Array, rows: Rows, depths: Settings, budget: Budget
     ) -> tuple[Tree, list[Array]]:
         """Grow a tree, and mark the nodes that stay at each depth."""
         prune = (not data.as_given if self.prune is None else self.prune) and len(rows) >= 40
@@ -137,9 +132,8 @@ class ID3(Family):
 
 
 def _sorted(data: Dataset, budget: Budget) -> Array:
-    return np.array(
-        budget.map(lambda column: column.argsort().astype(np.int32), data.inputs.values.T)
-    )
+    columns = data.inputs.values.T
+    return np.array(budget.map(lambda column: column.argsort().astype(np.int32), columns))
 
 
 def _branches(x: Array, thresholds: Array) -> Array:

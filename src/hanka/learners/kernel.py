@@ -5,18 +5,17 @@ machines (Radhakrishnan et al., 2024). Each split learns its own, so test rows s
 table is cut into overlapping neighbourhoods, each solved exactly, so time grows with the rows.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import scipy
 
-from hanka.arrays import Array, Rows, Split, squared_distances
+from hanka.arrays import Array, Rows, Split, Splits, squared_distances
 from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Components, Embedded, Encoding
-from hanka.learners.family import Budget, Cost, Family, Path, Predictor
+from hanka.learners.family import Budget, Cost, Family, Path, Predictor, Settings
 
 _COMPONENTS = 50
 _REACH = {"columns": 1, "components": 2, "embedded": 6}  # More directions need more neighbours.
@@ -101,18 +100,13 @@ class Kernel(Family):
         p = len(inputs.levels) + min(int(inputs.levels.sum()), 256)
         return Cost(5e-5 * reach * (reach + p / 400), 16 * p + 20 * data.y.shape[1] + 2_000)
 
-    def keeps_splits_apart(self, settings: Sequence[float]) -> bool:
+    def keeps_splits_apart(self, settings: Settings) -> bool:
         return True
 
-    def path(
-        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
-    ) -> Path:
-        encoded = self._encoded(data)
+    def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
+        _, X = encoded = self._encoded(data)
         usual = (0.1, 0.01) if self.view == "embedded" else _PENALTIES
-        penalties, X = (
-            tuple(settings) or ((1.0, 0.1, 0.005) if self.thorough else usual),
-            encoded[1],
-        )
+        penalties = tuple(settings) or ((1.0, 0.1, 0.005) if self.thorough else usual)
 
         def run(split: Split) -> tuple[KernelPredictor, Array]:
             model = self.solve(data, encoded, split[0], penalties, budget)
@@ -145,7 +139,7 @@ class Kernel(Family):
         data: Dataset,
         encoded: tuple[Encoding, Array],
         rows: Rows,
-        penalties: Sequence[float],
+        penalties: Settings,
         budget: Budget,
     ) -> KernelPredictor:
         """Fit one model whose outputs are those of each penalty in turn."""
@@ -167,9 +161,8 @@ class Kernel(Family):
         def expert(members: Rows) -> Expert:
             budget.check()
             K = decay(distances(Z[members], Z[members]), power)
-            return Expert(
-                members.astype(np.int32), solve(K, y[members], weights[members], penalties)
-            )
+            solution = solve(K, y[members], weights[members], penalties)
+            return Expert(members.astype(np.int32), solution)
 
         experts = tuple(budget.map(expert, neighbourhoods))
         offset = np.tile(mean, len(penalties))
@@ -189,16 +182,14 @@ def decay(D: Array, power: int = 1) -> Array:
     return np.exp(np.negative(D, out=D), out=D)
 
 
-def solve(K: Array, y: Array, weights: Array, penalties: Sequence[float]) -> Array:
+def solve(K: Array, y: Array, weights: Array, penalties: Settings) -> Array:
     """Solve (K + penalty / weights) a = y for each penalty, and put the answers side by side."""
-    answers = []
+    answers, cholesky = [], scipy.linalg.lapack.spotrf
     for penalty in penalties:
         for jitter in (0, 1e-3, 1e-1):  # In single precision, K may be a little indefinite.
             A = K.copy()
             A.flat[:: len(A) + 1] += penalty / weights + jitter
-            factor, failed = scipy.linalg.lapack.spotrf(
-                A.T, lower=True, overwrite_a=True, clean=False
-            )
+            factor, failed = cholesky(A.T, lower=True, overwrite_a=True, clean=False)
             if not failed:
                 break
         answers.append(scipy.linalg.cho_solve((factor, True), y, check_finite=False))
@@ -228,10 +219,8 @@ def learn_stretch(X: Array, y: Array, weights: Array, budget: Budget, rounds: in
         M /= M.trace() / p
         M = (M + np.diag(M.diagonal())) / 2  # Whole columns are surer than mixtures of them.
         values, vectors = np.linalg.eigh(M)
-        stretch = _to_width(
-            (vectors * np.sqrt(np.maximum(values, 0) + 0.01)).astype(np.float32),
-            X,
-        )
+        root = vectors * np.sqrt(np.maximum(values, 0) + 0.01)
+        stretch = _to_width(root.astype(np.float32), X)
     return stretch
 
 

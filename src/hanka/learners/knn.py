@@ -6,12 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Splits
 from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Encoding
 from hanka.imports import late
-from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, scores_of_means
+from hanka.learners.family import (
+    Budget,
+    Family,
+    OnDemand,
+    Path,
+    Predictor,
+    Settings,
+    scores_of_means,
+)
 from hanka.learners.stored_matrix import StoredMatrix
 from hanka.losses import Loss
 
@@ -42,17 +50,14 @@ class Neighbours(Family):
     least = 1
     takes_sparse = True
 
-    def path(
-        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
-    ) -> Path:
+    def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         fewest, X = min(len(train) for train, _ in splits), data.standard[1]
         usual = np.unique(np.geomspace(1, min(fewest, 100), 16).round().astype(int))[::-1]
         ks = tuple(settings) or tuple(usual.tolist())
 
         def of_rows(i: int, rows: Rows) -> Array:
-            return scores_of_means(
-                data.loss, _means(nearest[i][where[i].searchsorted(rows)], data.y, data.weights, ks)
-            )
+            found = nearest[i][where[i].searchsorted(rows)]
+            return scores_of_means(data.loss, _means(found, data.y, data.weights, ks))
 
         def search(i: int) -> Array:
             budget.check()
@@ -65,10 +70,8 @@ class Neighbours(Family):
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
         encoding, X = data.standard
-        points = StoredMatrix.of(X[rows])
-        return KNNPredictor(
-            encoding, points, data.y[rows], data.weights[rows], int(setting), data.loss
-        )
+        points, k = StoredMatrix.of(X[rows]), int(setting)
+        return KNNPredictor(encoding, points, data.y[rows], data.weights[rows], k, data.loss)
 
 
 def _nearest(points: Array, rows: Array, k: int, budget: Budget) -> Array:

@@ -5,19 +5,19 @@ ridge on the unlabelled rows alone, so one factorisation serves every split and 
 scores held-out rows just as it will new ones.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import scipy
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Splits
 from hanka.data.dataset import Dataset
 from hanka.features.projections import space
 from hanka.imports import late
 from hanka.learners.class_balance import balanced, class_prior
-from hanka.learners.family import Budget, Family, Path, Predictor
+from hanka.learners.family import Budget, Family, Path, Predictor, Settings
 from hanka.learners.kernel import Kernel
 from hanka.losses import Squared
 
@@ -42,9 +42,7 @@ class Spreading(Family):
         cells = 3 * 6 * data.columns.shape[1] * (len(data) + len(data.pool))
         return "there are too many classes and rows" if cells > 3 * _MOST_CELLS else None
 
-    def path(
-        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
-    ) -> Path:
+    def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         usual, guess = ((1, 3, 8), _classes) if data.loss.for_classes else ((1,), _means)
         rounds = tuple(map(int, settings)) or usual
         pool, n, k = data.pool, len(data), data.y.shape[1]
@@ -83,12 +81,8 @@ def neighbour_graph(X: Array) -> tuple[Any, float]:
     Also give the usual distance to the furthest of a row's neighbours.
     """
     n, k = len(X), min(_NEIGHBOURS, len(X) - 1)
-    distances, nearest = (
-        late("sklearn.neighbors")
-        .NearestNeighbors(n_neighbors=k, algorithm="brute")
-        .fit(X)
-        .kneighbors()
-    )
+    search = late("sklearn.neighbors").NearestNeighbors(n_neighbors=k, algorithm="brute")
+    distances, nearest = search.fit(X).kneighbors()
     weights = np.exp(-4 * np.square(distances / (distances[:, -1:] + 1e-12)))
     W = scipy.sparse.csr_array((weights.ravel(), nearest.ravel(), np.arange(n + 1) * k), (n, n))
     W = _ONE_WAY * (W + W.T) / 2 + (1 - _ONE_WAY) * W.minimum(W.T)

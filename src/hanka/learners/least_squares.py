@@ -31,9 +31,7 @@ def ridge(
         by_set = data.weights_in(trains)
         return np.array(budget.map(lambda w: _iterative(X, y, w, penalties, budget), by_set)), None
     if p > n:
-        solved = budget.map(
-            lambda rows: _wide(X[rows], y[rows], data.weights[rows], penalties), trains
-        )
+        solved = budget.map(lambda at: _wide(X[at], y[at], data.weights[at], penalties), trains)
         return np.array(solved), None
     sums, shift = moments(X, y, data.weights, [*trains, *tests], budget)
     W = np.array(budget.map(lambda s: from_moments(s, p, penalties), sums[: len(trains)]))
@@ -158,9 +156,8 @@ def _iterative(X: Array, y: Array, weights: Array, penalties: Array, budget: Bud
         W = to_weights(V)
         return np.asarray((X @ W - x_mean @ W).T * roots)
 
-    duals = solve_shifted(
-        product, (y - y_mean).T * roots, np.maximum(penalties, 1e-10), 1e-6, budget
-    )
+    shifts = np.maximum(penalties, 1e-10)
+    duals = solve_shifted(product, (y - y_mean).T * roots, shifts, 1e-6, budget)
     return with_intercept(np.array([to_weights(V) for V in duals]), x_mean, y_mean)
 
 

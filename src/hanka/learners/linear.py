@@ -1,19 +1,27 @@
 """Weighted sums of the columns, or of splines of them: ridge and logistic regression."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Splits
 from hanka.data.dataset import Dataset
 from hanka.features.feature_names import FeatureNames
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Encoding, Splines
 from hanka.learners import least_squares
 from hanka.learners.conjugate_gradient import Descent
-from hanka.learners.family import Budget, Cost, Family, OnDemand, Path, Predictor, pooled_risk
+from hanka.learners.family import (
+    Budget,
+    Cost,
+    Family,
+    OnDemand,
+    Path,
+    Predictor,
+    Settings,
+    pooled_risk,
+)
 from hanka.learners.summary import CONSTANT, ModelSummary
 from hanka.losses import Loss
 
@@ -58,9 +66,7 @@ class Penalised(Family):
             return "the table is too large"
         return super().declines(data)
 
-    def path(
-        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
-    ) -> Path:
+    def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         budget.check()
         if loss := self._loss(data):
             return self._descend(loss, data, splits, budget, settings)
@@ -94,12 +100,7 @@ class Penalised(Family):
         return data.loss if data.loss.for_classes and self.output == "odds" else None
 
     def _descend(
-        self,
-        loss: Loss,
-        data: Dataset,
-        splits: Sequence[Split],
-        budget: Budget,
-        settings: Sequence[float],
+        self, loss: Loss, data: Dataset, splits: Splits, budget: Budget, settings: Settings
     ) -> Path:
         encoding, X = self._encoded(data)
         narrow, centre = _narrowed(X)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hanka import worker
-from hanka.arrays import Array, Rows, Split, forward
+from hanka.arrays import Array, Rows, Splits, forward
 from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Encoding, Joined, Splines
@@ -19,6 +19,7 @@ from hanka.learners.family import (
     OutOfTimeError,
     Path,
     Predictor,
+    Settings,
     has_levelled_off,
 )
 from hanka.losses import Loss
@@ -54,7 +55,7 @@ class TrainingJob:
     y: Array
     weights: Array
     loss: Loss
-    splits: Sequence[Split]
+    splits: Splits
     seed: int
     stops: Sequence[int]
     batch: int
@@ -81,7 +82,6 @@ class MultilayerPerceptron(Family):
     least = 1
     textbook = False
     portable = False  # A Dask worker may not start a process.
-
     breadth: int = field(default=1, kw_only=True)
     """Multiplies the width of the layers."""
     dropout: float = field(default=0.1, kw_only=True)
@@ -97,9 +97,7 @@ class MultilayerPerceptron(Family):
         require("neural", f"{self.name} needs PyTorch, which is")
         return super().declines(data) or (None if data.scaled[1].size else "no column varies")
 
-    def path(
-        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
-    ) -> Path:
+    def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         budget.check()
         encoding, job = self._job(data, splits)
         if settings:
@@ -117,7 +115,7 @@ class MultilayerPerceptron(Family):
         assert fitted
         return fitted(setting)[0]
 
-    def _job(self, data: Dataset, splits: Sequence[Split]) -> tuple[Encoding, TrainingJob]:
+    def _job(self, data: Dataset, splits: Splits) -> tuple[Encoding, TrainingJob]:
         n, numbers = data.size, max(int((data.inputs.levels == 0).sum()), 1)
         encoding, X = data.scaled
         if (pieces := min(_PIECES, _WIDEST // numbers, n // 50)) > 3:

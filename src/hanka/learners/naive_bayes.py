@@ -3,19 +3,19 @@
 A fold's rows are counted once, and its test rows are scored at every smoothing in one pass.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 import scipy
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Splits
 from hanka.data.dataset import Dataset
 from hanka.errors import check_choice
 from hanka.features.inputs import Inputs
 from hanka.imports import late
-from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, two_as_one
+from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, Settings, two_as_one
 
 Kind = Literal["gaussian", "counts", "categories"]
 
@@ -56,10 +56,8 @@ class Evidence:
 
         n, (columns, width) = len(inputs), self.levels.shape
         cells = np.nan_to_num(inputs.values[:, self.categories], nan=np.inf).T
-        codes = np.array(list(map(np.searchsorted, self.levels, cells)), np.intp).reshape(
-            columns, n
-        )
-        codes = np.minimum(codes, width - 1)
+        codes = np.array(list(map(np.searchsorted, self.levels, cells)), np.intp)
+        codes = np.minimum(codes.reshape(columns, n), width - 1)
         known = np.take_along_axis(self.levels, codes, axis=1) == cells
         slots = (codes.T + width * np.arange(columns)).ravel()
         parts = (known.T.ravel().astype(float), slots, columns * np.arange(n + 1))
@@ -98,20 +96,16 @@ class NaiveBayes(Family):
 
     def declines(self, data: Dataset) -> str | None:
         sparse, values = data.inputs.sparse, data.inputs.values
-        counts = (
-            sparse.data if sparse is not None else values if self.kind == "counts" else values[:0]
-        )
+        dense = values if self.kind == "counts" else values[:0]
+        counts = dense if sparse is None else sparse.data
         return "a count is negative" if (counts < 0).any() else super().declines(data)
 
-    def path(
-        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
-    ) -> Path:
+    def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         settings = tuple(settings) or (10, 3, 1, 0.3, 0.1, 0.03, 0.01)
         evidence = Evidence.fit(data.inputs, self.kind)
         terms = evidence(data.inputs)
-        totals = _totals(
-            data, terms, [*(train for train, _ in splits), np.arange(len(data))], budget
-        )
+        trains = [*(train for train, _ in splits), np.arange(len(data))]
+        totals = _totals(data, terms, trains, budget)
 
         def of_rows(i: int, rows: Rows) -> Array:
             z = np.tile(_prior(totals[i][0]), (len(rows), len(settings), 1))
@@ -127,9 +121,8 @@ class NaiveBayes(Family):
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
         evidence = Evidence.fit(data.inputs, self.kind)
-        return _predictor(
-            evidence, _totals(data, evidence(data.inputs), [rows], budget)[0], setting
-        )
+        [totals] = _totals(data, evidence(data.inputs), [rows], budget)
+        return _predictor(evidence, totals, setting)
 
 
 @dataclass(frozen=True)
@@ -157,10 +150,8 @@ class _Counts:
 
 def _totals(data: Dataset, terms: list[Array], sets: list[Rows], budget: Budget) -> list[list[Any]]:
     """For each set, each class's weight, and each matrix's sums as sparse (terms, classes)."""
-    sum_by_class, labels = (
-        late("hanka.learners.compiled_loops").sum_by_class,
-        data.columns.argmax(axis=1),
-    )
+    sum_by_class = late("hanka.learners.compiled_loops").sum_by_class
+    labels = data.columns.argmax(axis=1)
     matrices = [scipy.sparse.csc_array(X, dtype=float) for X in (np.ones((len(data), 1)), *terms)]
 
     def total(rows: Rows) -> list[Any]:
@@ -175,10 +166,8 @@ def _totals(data: Dataset, terms: list[Array], sets: list[Rows], budget: Budget)
 def _predictor(evidence: Evidence, totals: list[Any], smoothing: float) -> Predictor:
     """Read each term's weight off a row that has that term alone."""
     alphas, pairs = np.maximum([smoothing], 1e-10), zip(_LIKELIHOODS, totals[1:], strict=True)
-    found = (
-        kind(scipy.sparse.eye_array(s.shape[0], format="csr"), s, alphas, evidence)
-        for kind, s in pairs
-    )
+    alone = partial(scipy.sparse.eye_array, format="csr")
+    found = (kind(alone(sums.shape[0]), sums, alphas, evidence) for kind, sums in pairs)
     return Likelihoods(evidence, _prior(totals[0]), tuple(z[:, 0] for z in found))
 
 

@@ -1,16 +1,15 @@
 """The perceptron: pass over the rows, and on each mistake move the weights towards that row."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
-from hanka.arrays import Rows, Split
+from hanka.arrays import Rows, Splits
 from hanka.data.dataset import Dataset
 from hanka.errors import count
 from hanka.imports import late
-from hanka.learners.family import Budget, Family, Path, Predictor
+from hanka.learners.family import Budget, Family, Path, Predictor, Settings
 from hanka.learners.linear import Linear, linear_scores
 
 
@@ -28,9 +27,7 @@ class Perceptron(Family):
     """Keep the mean of the weights after every row, which is steadier than the last."""
     shuffle: bool = True
 
-    def path(
-        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
-    ) -> Path:
+    def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         settings, X = tuple(settings) or (1, 2, 4, 8, 16, 32, 64), data.standard[1]
         models = self._train(data, [train for train, _ in splits], settings, budget)
         weights = (np.array([model.weights for model in found]) for found in models)
@@ -41,11 +38,12 @@ class Perceptron(Family):
         return self._train(data, [rows], [setting], budget)[0][0]
 
     def _train(
-        self, data: Dataset, sets: list[Rows], settings: Sequence[float], budget: Budget
+        self, data: Dataset, sets: list[Rows], settings: Settings, budget: Budget
     ) -> list[list[Linear]]:
         one_pass = late("hanka.learners.compiled_loops").perceptron_pass
         encoding, X = data.standard[0], scipy.sparse.csr_array(data.standard[1], dtype=np.float64)
         labels, weights = data.columns.argmax(axis=1), data.weights
+        cells = X.indptr, X.indices, X.data
 
         def train(rows: Rows) -> list[Linear]:
             rng = np.random.default_rng(data.seed)
@@ -57,16 +55,12 @@ class Perceptron(Family):
                     budget.check()
                     order = rng.permutation(rows) if self.shuffle else rows
                     seen = passes * len(rows)
-                    latest = one_pass(
-                        X.indptr, X.indices, X.data, labels, weights, order, W, early, seen
-                    )
+                    latest = one_pass(*cells, labels, weights, order, W, early, seen)
                     passes, mistakes = passes + 1, mistakes + latest
                 made = f"{count(mistakes, 'mistake')} by pass {passes}"
                 remark = f"It made {made}, {latest or 'none'} of them in that pass."
-                mean = W - early / (passes * len(rows))
-                found[goal] = Linear(
-                    encoding, mean if self.averaged else W.copy(), remark, mistakes
-                )
+                kept = W - early / (passes * len(rows)) if self.averaged else W.copy()
+                found[goal] = Linear(encoding, kept, remark, mistakes)
             return [found[goal] for goal in settings]
 
         return budget.map(train, sets)

@@ -14,13 +14,13 @@ from typing import Self
 import numpy as np
 from numpy.polynomial import legendre
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Splits
 from hanka.data.dataset import Dataset
 from hanka.errors import OptionError
 from hanka.features.feature_names import FeatureNames
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Encoding
-from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, Setting
+from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, Setting, Settings
 from hanka.learners.least_squares import blocks
 from hanka.learners.summary import CONSTANT, ModelSummary
 
@@ -75,14 +75,9 @@ class Basis:
         """
         out = np.ones((len(self.powers),) * 2, np.longdouble)
         radii = self.radii.astype(np.longdouble)
-        lines = zip(
-            slopes / radii, (-slopes * origins - self.centres) / radii, self.powers.T, strict=True
-        )
-        for (
-            a,
-            b,
-            powers,
-        ) in lines:  # u = a v + b, and (n + 1) P[n + 1] = (2n + 1) u P[n] - n P[n - 1].
+        shifts = (-slopes * origins - self.centres) / radii
+        for a, b, powers in zip(slopes / radii, shifts, self.powers.T, strict=True):
+            # u = a v + b, and (n + 1) P[n + 1] = (2n + 1) u P[n] - n P[n - 1].
             P = np.eye(powers.max() + 1, dtype=np.longdouble) * (np.arange(powers.max() + 1) == 0)
             for n in range(powers.max()):
                 times_u = a * np.roll(P[n], 1) + b * P[n]
@@ -164,27 +159,16 @@ class Polynomial(Family):
     """For settings that are a degree alone."""
 
     def declines(self, data: Dataset) -> str | None:
-
-        return (
-            f"there are more than {MOST_TERMS:,} terms"
-            if data.standard[1].shape[1] >= MOST_TERMS
-            else None
-        )
+        too_wide = data.standard[1].shape[1] >= MOST_TERMS
+        return f"there are more than {MOST_TERMS:,} terms" if too_wide else None
 
     def describe(self, setting: Setting) -> str:
         return "degree {}, penalty {:.4g}".format(*self._pair(setting))
 
-    def path(
-        self,
-        data: Dataset,
-        splits: Sequence[Split],
-        budget: Budget,
-        settings: Sequence[Setting] = (),
-    ) -> Path:
+    def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         encoding, X = data.standard
-        usual = product(
-            range(1, most_degree(X.shape[1], data.size) + 1), [1e3, 30, 1, 0.03, 1e-3, 1e-6]
-        )
+        degrees = range(1, most_degree(X.shape[1], data.size) + 1)
+        usual = product(degrees, [1e3, 30, 1, 0.03, 1e-3, 1e-6])
         settings, tests = tuple(settings or usual), [test for _, test in splits]
         trains = [*(train for train, _ in splits), np.arange(len(data))]
         basis, W, R = self._solve(data, trains, tests, settings, budget)
@@ -199,9 +183,8 @@ class Polynomial(Family):
 
         def refit(setting: Setting) -> Predictor:
             terms = basis.up_to(self._pair(setting)[0])
-            return Curve(
-                encoding, terms, W[-1, settings.index(setting), : len(terms.powers)].copy()
-            )
+            weights = W[-1, settings.index(setting), : len(terms.powers)]
+            return Curve(encoding, terms, weights.copy())
 
         return Path(settings, OnDemand(scores, splits), refit=refit, squares=squares)
 
@@ -220,16 +203,15 @@ class Polynomial(Family):
         data: Dataset,
         trains: list[Rows],
         tests: list[Rows],
-        settings: Sequence[Setting],
+        settings: Settings,
         budget: Budget,
     ) -> tuple[Basis, Array, Array]:
         """Find weights, of shape (trains, settings, m, k), and the triangles of the tests."""
         X, (degrees, penalties) = data.standard[1], np.array(list(map(self._pair, settings))).T
         basis = Basis.fit(X, int(degrees.max()))
         parts, times = blocks(len(data), trains + tests)
-        by_part = np.array(
-            budget.map(lambda at: triangle(basis, X[at], data.y[at], data.weights[at]), parts)
-        )
+        y, weights = data.y, data.weights
+        by_part = np.array(budget.map(lambda at: triangle(basis, X[at], y[at], weights[at]), parts))
         stacks = (np.vstack(by_part * np.sqrt(row)[:, None, None]) for row in times)
         R = np.array([np.linalg.qr(stack, mode="r") for stack in stacks])
 
@@ -238,7 +220,6 @@ class Polynomial(Family):
         for penalty in np.unique(penalties):
             budget.check()
             at = penalties == penalty
-            W[:, at] = solve(
-                penalised(R[: len(trains)], prior, penalty), m, basis.size(degrees[at])
-            )
+            triangles = penalised(R[: len(trains)], prior, penalty)
+            W[:, at] = solve(triangles, m, basis.size(degrees[at]))
         return basis, W, R[len(trains) :]

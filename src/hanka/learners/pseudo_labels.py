@@ -1,14 +1,13 @@
 """Self-training: a teacher labels the rows that it is surest of, and a student learns from them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Splits
 from hanka.data.dataset import Dataset, Unlabelled
 from hanka.learners.class_balance import balanced, class_prior
-from hanka.learners.family import Budget, Cost, Family, Path, Predictor, Setting
+from hanka.learners.family import Budget, Cost, Family, Path, Predictor, Setting, Settings
 from hanka.losses import decide, encode_classes, softmax
 
 _SHARES = (0.3, 0.6, 0.85)  # Of each class's unlabelled rows, taken in each round.
@@ -34,9 +33,7 @@ class PseudoLabels(Family):
     def cost(self, data: Dataset) -> Cost | None:
         return self.student.cost(data)
 
-    def path(
-        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
-    ) -> Path:
+    def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         training = _SelfTraining(self, data, budget)
         rounds = tuple(map(int, settings)) or training.rounds
         runs = budget.map(lambda split: training.run(split[0], max(rounds)), splits)
@@ -62,10 +59,8 @@ class _SelfTraining:
         self.pool = Unlabelled(pool.inputs.take(kept), pool.allowed[kept])
         self.family, self.data, self.budget = family, data, budget
         # Numbers are all taken as they are given, in one round.
-        self.rounds: tuple[int, ...]
-        self.rounds, self.label = (
-            ((2, 3), self._surest) if data.loss.for_classes else ((1,), _every)
-        )
+        self.rounds: tuple[int, ...] = (2, 3) if data.loss.for_classes else (1,)
+        self.label = self._surest if data.loss.for_classes else _every
         n, k = len(data) + len(kept), data.y.shape[1]
         self.all = replace(
             data, inputs=data.inputs.followed_by(self.pool.inputs), unlabelled=None,

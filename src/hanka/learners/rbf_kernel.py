@@ -4,19 +4,18 @@ The kernel matrix is computed once, for every fold and penalty.
 """
 
 from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
-from hanka.arrays import Array, Rows, Split, squared_distances
+from hanka.arrays import Array, Rows, Splits, squared_distances
 from hanka.data.dataset import Dataset
 from hanka.errors import OptionError
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Encoding
 from hanka.imports import late
-from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor
+from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, Settings
 from hanka.learners.linear import linear_scores
 from hanka.learners.multishift_cg import solve_scaled
 
@@ -50,19 +49,14 @@ class _Gaussian(Family):
             raise OptionError(f"gamma should be above 0, not {self.gamma}.")
 
     def declines(self, data: Dataset) -> str | None:
-
         if len(data) > MOST_ROWS:
             size = 8 * len(data) ** 2 / 1e9
             return f"its kernel matrix would take {size:,.1f} GB; the limit is {MOST_ROWS:,} rows"
         return super().declines(data)
 
-    def path(
-        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
-    ) -> Path:
-        penalties, K = (
-            tuple(settings) or (10, 3, 1, 0.3, 0.1, 0.03, 0.01),
-            self._matrix(data, budget),
-        )
+    def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
+        penalties = tuple(settings) or (10, 3, 1, 0.3, 0.1, 0.03, 0.01)
+        K = self._matrix(data, budget)
         W = self._solve(K, data, [train for train, _ in splits], penalties, budget)
         scores = OnDemand(lambda i, rows: linear_scores(K[rows], W[i]), splits)
         everything = np.flatnonzero(data.weights)
@@ -80,12 +74,7 @@ class _Gaussian(Family):
 
     @abstractmethod
     def _solve(
-        self,
-        K: Array,
-        data: Dataset,
-        trains: list[Rows],
-        penalties: Sequence[float],
-        budget: Budget,
+        self, K: Array, data: Dataset, trains: list[Rows], penalties: Settings, budget: Budget
     ) -> Array:
         """Find weights of shape (trains, penalties, n + 1, k)."""
 
@@ -111,12 +100,7 @@ class KernelRidge(_Gaussian):
     output = "means"
 
     def _solve(
-        self,
-        K: Array,
-        data: Dataset,
-        trains: list[Rows],
-        penalties: Sequence[float],
-        budget: Budget,
+        self, K: Array, data: Dataset, trains: list[Rows], penalties: Settings, budget: Budget
     ) -> Array:
         def solve(weights: Array) -> Array:
             rows, mean = np.flatnonzero(weights), weights @ data.y / weights.sum()
@@ -129,7 +113,7 @@ class KernelRidge(_Gaussian):
 
 
 def _ridge(
-    K: Array, rows: Rows, y: Array, weights: Array, penalties: Sequence[float], budget: Budget
+    K: Array, rows: Rows, y: Array, weights: Array, penalties: Settings, budget: Budget
 ) -> Array:
     """Solve (K + penalty / weights) a = y among `rows`, in shape (penalties, rows, k).
 
@@ -166,12 +150,7 @@ class KernelSupportVectors(_Gaussian):
     needs_classes = True
 
     def _solve(
-        self,
-        K: Array,
-        data: Dataset,
-        trains: list[Rows],
-        penalties: Sequence[float],
-        budget: Budget,
+        self, K: Array, data: Dataset, trains: list[Rows], penalties: Settings, budget: Budget
     ) -> Array:
         def solve(rows: Rows) -> Array:
             W = np.zeros((len(penalties), len(K) + 1, data.y.shape[1]))
@@ -181,9 +160,8 @@ class KernelSupportVectors(_Gaussian):
                 if not np.ptp(y := data.y[rows, c]):
                     W[i, -1, c] = 2 * y[0] - 1
                     continue
-                svc = late("sklearn.svm").SVC(
-                    C=1 / max(penalties[i], 1e-6), kernel="precomputed", random_state=0
-                )
+                C = 1 / max(penalties[i], 1e-6)
+                svc = late("sklearn.svm").SVC(C=C, kernel="precomputed", random_state=0)
                 svc.fit(among, y, data.weights[rows])
                 np.add.at(W[i, :, c], rows[svc.support_], svc.dual_coef_[0])
                 W[i, -1, c] = svc.intercept_[0]

@@ -11,12 +11,12 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Split, Splits
 from hanka.data.dataset import Dataset
 from hanka.errors import OptionError, check_choice
 from hanka.features.feature_names import FeatureNames
 from hanka.features.inputs import Inputs
-from hanka.learners.family import Budget, Family, Path, Predictor
+from hanka.learners.family import Budget, Family, Path, Predictor, Settings
 from hanka.learners.summary import ModelSummary
 from hanka.schema.columns import CategoryColumn
 
@@ -46,18 +46,14 @@ class Conjunction(Predictor):
         def written(j: int, comparison: int, value: float) -> str:
             if comparison in (IS, IS_NOT):
                 return features.equals(j, value, negated=bool(comparison == IS_NOT))
-            return features.between(
-                j, *((-np.inf, value) if comparison == AT_MOST else (value, np.inf))
-            )
+            low, high = (-np.inf, value) if comparison == AT_MOST else (value, np.inf)
+            return features.between(j, low, high)
 
-        conditions = " and ".join(
-            dict.fromkeys(map(written, self.columns, self.comparisons, self.values))
-        )
-        lines, shares = [conditions or "always", "otherwise"], [self.share, 1 - self.share]
-        shown = slice(2 if conditions else 1)
-        return ModelSummary(
-            "rules", lines[shown], self.outcomes[::-1][shown], np.array(shares)[shown]
-        )
+        each = map(written, self.columns, self.comparisons, self.values)
+        conditions = " and ".join(dict.fromkeys(each))
+        lines = [conditions or "always", "otherwise"]
+        shown, shares = slice(2 if conditions else 1), np.array([self.share, 1 - self.share])
+        return ModelSummary("rules", lines[shown], self.outcomes[::-1][shown], shares[shown])
 
 
 @dataclass(frozen=True)
@@ -99,9 +95,7 @@ class Rules(Family):
         rules = sum(math.comb(conditions, length) for length in range(1, self.length + 1))
         return classes + classes * (classes - 1) * rules, spent
 
-    def path(
-        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
-    ) -> Path:
+    def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         bins = self._bins(data)
         short = (n for n in range(2, self.length + 1) if _work(data, bins, n) <= _MOST_RULES)
         lengths = tuple(settings) or (1, *short)
@@ -118,9 +112,8 @@ class Rules(Family):
     def _bins(self, data: Dataset) -> list["_Bins"]:
         values, levels = data.inputs.values, data.inputs.levels
         if self.grid is None:
-            found = [
-                _Bins.of(j, x, None if levels[j] else ROUND_NUMBERS) for j, x in enumerate(values.T)
-            ]
+            grids = (None if size else ROUND_NUMBERS for size in levels)
+            found = list(map(_Bins.of, range(len(levels)), values.T, grids))
         else:
             numbers = {name: j for j, name in enumerate(data.names) if not levels[j]}
             found = []
@@ -149,10 +142,8 @@ class _Bins:
         if cuts is None:
             values, kinds = distinct[distinct != CategoryColumn.OTHER], [IS, IS_NOT]
         else:
-            values, kinds = (
-                cuts[distinct[(distinct >= 0) & (distinct < len(cuts))]],
-                [AT_MOST, ABOVE],
-            )
+            within = distinct[(distinct >= 0) & (distinct < len(cuts))]
+            values, kinds = cuts[within], [AT_MOST, ABOVE]
         comparisons, values = np.repeat(kinds, len(values)), np.tile(values, 2)
         meets = _meets(x[first, None], comparisons, values).astype(float)
         return cls(column, of_row, comparisons, values, meets)

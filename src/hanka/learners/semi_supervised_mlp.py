@@ -1,12 +1,12 @@
 """Networks that also learn from unlabelled rows: by consistency, or by entropy minimization."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
-from hanka.arrays import Array, Split
+from hanka.arrays import Array, Splits
 from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Encoding, Scaled
@@ -44,7 +44,7 @@ class SemiSupervisedMLP(MultilayerPerceptron):
     consistency: float = 0.0
     entropy: float = 0.0
 
-    def _job(self, data: Dataset, splits: Sequence[Split]) -> tuple[Encoding, TrainingJob]:
+    def _job(self, data: Dataset, splits: Splits) -> tuple[Encoding, TrainingJob]:
         rows = data.inputs_and_pool
         points = (inner := space(rows, len(data.names)))(rows)
         encoding = Centred(inner, points.mean(axis=0), float(points.var(axis=0).mean() ** 0.5 or 1))
@@ -62,10 +62,10 @@ class SemiSupervisedMLP(MultilayerPerceptron):
         swap, priors = 0.0, None
         if data.loss.for_classes:
             swap, priors = _SWAPPED, np.array([class_prior(data, train) for train, _ in job.splits])
-        copies = _perturbed(rows.inputs, encoding, swap, rng)
-        views = np.array(
-            [encoding(rows.inputs), *islice(copies, _VIEWS * bool(self.consistency))], np.float32
+        copies = islice(
+            _perturbed(rows.inputs, encoding, swap, rng), _VIEWS * bool(self.consistency)
         )
+        views = np.array([encoding(rows.inputs), *copies], np.float32)
         pool = Pool(
             views=views,
             radius=_RADIUS * views.shape[-1] ** 0.5,

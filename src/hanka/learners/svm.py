@@ -1,14 +1,14 @@
 """The linear support vector machine: the squared hinge, each class against the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import scipy
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Split, Splits
 from hanka.data.dataset import Dataset
 from hanka.imports import late
-from hanka.learners.family import Budget, Path, Predictor
+from hanka.learners.family import Budget, Path, Predictor, Settings
 from hanka.learners.linear import Linear, Penalised
 from hanka.losses import Loss, SquaredHinge
 
@@ -24,9 +24,7 @@ class SupportVectors(Penalised):
     output = "margins"
     needs_classes = True
 
-    def path(
-        self, data: Dataset, splits: Sequence[Split], budget: Budget, settings: Sequence[float] = ()
-    ) -> Path:
+    def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         if data.inputs.sparse is None:
             return super().path(data, splits, budget, settings)
         penalties, X = tuple(settings) or (3.0, 1.0, 0.3), data.standard[1]
@@ -49,7 +47,7 @@ class SupportVectors(Penalised):
 
 
 def _dual(
-    data: Dataset, rows: Rows, penalties: Sequence[float], budget: Budget
+    data: Dataset, rows: Rows, penalties: Settings, budget: Budget
 ) -> Iterator[tuple[float, Array]]:
     """Yield each penalty, from the largest, with weights that the next one will overwrite."""
     one_pass = late("hanka.learners.compiled_loops").hinge_pass
@@ -62,9 +60,7 @@ def _dual(
         give = penalty / (2 * np.maximum(weights, 1e-300))
         for _ in range(1_000):
             budget.check()
-            if (
-                one_pass(X.indptr, X.indices, X.data, signs, give, rng.permutation(rows), W, alphas)
-                < tolerance
-            ):
+            order = rng.permutation(rows)
+            if one_pass(X.indptr, X.indices, X.data, signs, give, order, W, alphas) < tolerance:
                 break
         yield penalty, W

@@ -60,11 +60,9 @@ class Trees:
     def __call__(self, values: Array) -> Array:
         """Sum the leaves that the rows of `values` reach."""
         add_leaves = late("hanka.learners.tree_traversal").add_leaves
-
         if values.shape[1] < vars(self)["_columns"]:
             raise ValueError("the trees ask for a column that the rows lack")
         out = np.zeros((len(values), self.width))
-        add_leaves(
-            np.require(values, np.float64, ["C", "W"]), *(getattr(self, n) for n in _TYPES), out
-        )
+        values = np.require(values, np.float64, ["C", "W"])
+        add_leaves(values, *(getattr(self, name) for name in _TYPES), out)
         return out

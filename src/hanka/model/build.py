@@ -41,7 +41,7 @@ def assess_model(selection: Selection, calibration: Calibration, options: Option
         schema=schema,
         blend=selection.blend,
         training=_record(selection, calibration),
-        assessment=replace(found, slices=slices),
+        assessment=replace(found, slices=tuple(slices)),
         cross_validation=replace(validated, notices=()),
         rule=task.rule,
         conformal=calibration.conformal,
@@ -66,7 +66,7 @@ def with_importance(model: Model, selection: Selection, runner: Runner) -> Model
 
 def _record(selection: Selection, calibration: Calibration) -> Training:
     training, rows = selection.training, selection.training.examples
-    none, holdout = np.zeros(0, np.uint64), calibration.holdout
+    none, holdout, rule = np.zeros(0, np.uint64), calibration.holdout, calibration.task.rule
     sealed = holdout.rows.duplicates.inputs if holdout else none
     return Training(
         origin=rows.table.origin,
@@ -82,7 +82,5 @@ def _record(selection: Selection, calibration: Calibration) -> Training:
         spare=training.unlabelled,
         attempts=selection.attempts,
         unlabelled=training.unlabelled_hashes,
-        threshold_rows=distinct(sealed)
-        if isinstance(calibration.task.rule, ThresholdRule)
-        else none,
+        threshold_rows=distinct(sealed if isinstance(rule, ThresholdRule) else none),
     )

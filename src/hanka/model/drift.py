@@ -20,11 +20,9 @@ class DriftMonitor(ValidatingEncoder):
 
     def __init__(self, schema: Schema, profile: Profile | None) -> None:
         super().__init__(schema.columns)
-        time = schema.design.time
+        time = schema.design.time.name if schema.design.time else None
         self._watched = [
-            slot
-            for slot in self.slots
-            if slot.column.role != "photo" and not (time and slot.column.name == time.name)
+            s for s in self.slots if s.column.role != "photo" and s.column.name != time
         ]
         d = profile.ranges.shape[1] if profile else 0
         self._profile, self._rng, self._rows = profile, np.random.default_rng(0), 0

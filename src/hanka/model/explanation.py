@@ -1,6 +1,7 @@
 """A blend's readable part, in the user's names and units."""
 
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from hanka.features.table_encoder import TableEncoder
 from hanka.selection.blend import Blend
 from hanka.table.raw import distinct_names
 from hanka.tasks.task import Task
+
+_WORDS = {"column": pl.String, "word": pl.String, "output": pl.String, "weight": pl.Float64}
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,33 +67,22 @@ def explain_words(blend: Blend, encoder: TableEncoder, task: Task) -> Explanatio
     members = tuple(member for member in blend.members if member.reads_words)
     if not members or not blend.blocks.vocabularies:
         return None
-    names, outputs, tables = [column.name for column in encoder.cell_columns], task.outputs, []
+    names, outputs = [column.name for column in encoder.cell_columns], task.outputs
+    found: list[tuple[str, str, str, float]] = []
     for vocabulary in blend.blocks.vocabularies:
         words = ["", *vocabulary.words]
         rows = encoder.blank(len(words))
         empty = blend.contrasts(blend.blocks(rows))
-        cells = [
-            pl.Series(words) if i == vocabulary.column else c for i, c in enumerate(rows.cells)
-        ]
+        cells = list(rows.cells)
+        cells[vocabulary.column] = pl.Series(words)
         sparse = replace(blend.blocks, encoders=())(replace(rows, cells=tuple(cells))).sparse
         z = sum(m.weight * m.predictors[0].scores(replace(empty, sparse=sparse)) for m in members)
         z = np.asarray(z)[1:] - np.asarray(z)[0]
         if z.shape[1] == 1:
             z = np.hstack([-z, z])
-        labels = (
-            list(map(str, outputs))
-            if len(outputs) > 1
-            else [f"{way} {outputs[0]}" for way in ("lower", "higher")]
-        )
-        found = {
-            "word": words[1:],
-            "output": [labels[i] for i in z.argmax(axis=1)],
-            "weight": z.max(axis=1),
-        }
-        tables.append(
-            pl.DataFrame(
-                found, {"word": pl.String, "output": pl.String, "weight": pl.Float64}
-            ).insert_column(0, pl.lit(names[vocabulary.column]).alias("column"))
-        )
-    table = pl.concat(tables).sort("weight", descending=True, maintain_order=True)
+        labels = outputs if outputs[1:] else [f"{way} {outputs[0]}" for way in ("lower", "higher")]
+        name, favoured = names[vocabulary.column], [str(labels[i]) for i in z.argmax(axis=1)]
+        found += zip(repeat(name), words[1:], favoured, z.max(axis=1).tolist())
+    table = pl.DataFrame(found, _WORDS, orient="row")
+    table = table.sort("weight", descending=True, maintain_order=True)
     return Explanation("words", table, " and ".join(member.name for member in members), "")

@@ -37,17 +37,15 @@ class Profile:
         sample = _blanks_last(sample)
         quantiles = np.sort(sample, axis=0)[(_SHARES * len(sample)).astype(np.intp)]
         ranges = np.array([np.fmin.reduce(inputs.values), np.fmax.reduce(inputs.values)])
-        return cls(
-            rows=len(sample), quantiles=quantiles, ranks=_ranks(sample, quantiles), ranges=ranges
-        )
+        ranks = _ranks(sample, quantiles)
+        return cls(rows=len(sample), quantiles=quantiles, ranks=ranks, ranges=ranges)
 
     def fits(self, d: int) -> bool:
         """Say whether this is a whole profile of d inputs."""
         shapes = self.quantiles.shape, self.ranks.shape, self.ranges.shape
         floats = self.quantiles.dtype == self.ranks.dtype == self.ranges.dtype == float
-        return (
-            self.rows > 0 and floats and shapes == ((len(_SHARES), d), (2, len(_SHARES), d), (2, d))
-        )
+        q = len(_SHARES)
+        return self.rows > 0 and floats and shapes == ((q, d), (2, q, d), (2, d))
 
     def typical(self, encoder: TableEncoder, n: int) -> Inputs:
         """Make n rows in which each column steps evenly through its quantiles. Texts are empty."""

@@ -155,10 +155,8 @@ class Model(Saved, HTMLRepr):
         keep : str or list of str, optional
             Columns to copy, such as an id.
         """
-        batches = self.predict_batches(
-            data, coverage=coverage, reasons=reasons, keep=keep, **reading
-        )
-        return frames.stacked(list(batches))
+        rows = self.predict_batches(data, coverage=coverage, reasons=reasons, keep=keep, **reading)
+        return frames.stacked(list(rows))
 
     def predict_batches(
         self,
@@ -217,7 +215,8 @@ class Model(Saved, HTMLRepr):
         predicted = self._predict(new.inputs)
         predictions = held_out_predictions(new, predicted, "new", task, seen, training.caveat)
         found = assess(predictions, task, training.constant, confidence, fallback=fallback)
-        found = replace(found, slices=measure_slices(predictions, schema, task, by, confidence))
+        slices = measure_slices(predictions, schema, task, by, confidence)
+        found = replace(found, slices=tuple(slices))
         if not importance:
             return found
         with running(self.n_jobs) as runner:
@@ -243,9 +242,8 @@ class Model(Saved, HTMLRepr):
             conformal.check(inputs, predicted, len(self.schema.target.names))
         if not self.blend.blocks.vocabularies:
             self.explain()
-        if task.smooth_metric.name not in self.cross_validation.metrics or (
-            self.rule.headline and task.rule is not self.rule
-        ):
+        stray_rule = self.rule.headline and task.rule is not self.rule
+        if stray_rule or task.smooth_metric.name not in self.cross_validation.metrics:
             raise ValueError("the figures and the target disagree")
         if profile and not profile.fits(len(inputs.levels)):
             raise ValueError("the profile and the columns disagree")

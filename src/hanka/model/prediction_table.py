@@ -23,6 +23,5 @@ def reasons(names: list[str], effects: Array, strength: Array, most: int) -> lis
 def beside(left: list[pl.Series], right: list[pl.Series]) -> pl.DataFrame:
     """Join columns. Where names clash, those on the right keep theirs."""
     names = distinct_names(cells.name for cells in right + left)
-    return pl.DataFrame(
-        dict(zip(names[len(right) :] + names[: len(right)], left + right, strict=True))
-    )
+    names = names[len(right) :] + names[: len(right)]
+    return pl.DataFrame(dict(zip(names, left + right, strict=True)))

@@ -24,9 +24,8 @@ def cell_losses(vectors: Tensor, scores: Tensor, numbers: int, codes: Sequence[i
     own, *blocks = torch.split(scores, [numbers, *codes], dim=-1)
     surprise = [-block.log_softmax(-1) for block in blocks]
     errors = (own - vectors[..., :numbers]).square()
-    return torch.cat(
-        [errors, torch.cat([own[..., :0], *surprise], -1) * vectors[..., numbers:]], -1
-    )
+    levels = torch.cat([own[..., :0], *surprise], -1) * vectors[..., numbers:]
+    return torch.cat([errors, levels], -1)
 
 
 def learn(
@@ -37,12 +36,8 @@ def learn(
     X = torch.tensor(vectors, device=device).clamp_(-REACH, REACH)
     has, owners = torch.tensor(known, device=device), torch.tensor(codec.owners, device=device)
     shape = len(codec.centres), codec.codes[codec.codes > 0].tolist()
-    halves: Any = nn.ModuleList(
-        Members(widths, [seed + i])
-        for i, widths in enumerate(
-            [(slots + fields, _WIDTH, _WIDTH, size + slots), (size, _WIDTH, _WIDTH, slots)]
-        )
-    ).to(device)
+    widths = (slots + fields, _WIDTH, _WIDTH, size + slots), (size, _WIDTH, _WIDTH, slots)
+    halves: Any = nn.ModuleList(Members(w, [seed + i]) for i, w in enumerate(widths)).to(device)
 
     def loss(network: nn.ModuleList, rows: Array, lots: Tensor) -> Tensor:
         """Rows in the first half are whole; each in the second has its own share masked."""
@@ -58,15 +53,11 @@ def learn(
     def lots(rows: Array) -> Tensor:
         return torch.rand(len(rows), fields + 1, device=device)
 
-    checking, learning = np.split(
-        np.random.default_rng(seed).permutation(n), [min(n // 10, 1_000) + 1]
-    )
+    shuffled = np.random.default_rng(seed).permutation(n)
+    checking, learning = np.split(shuffled, [min(n // 10, 1_000) + 1])
     checking = np.tile(checking, 2 * (1 + 500 // len(checking)))
     dealt, fixed = batches([learning], [seed], 2 * _BATCH), lots(checking)
     schedule = Schedule(stops=ever_longer(np.clip(n // 2, 1_500, 6_000)), rate=2e-3, decay=0.05)
-    stops = train(
-        halves, lambda _: loss(halves, rows := next(dealt)[0], lots(rows)), schedule, watch
-    )
-    return [
-        half.export()[0] for half in best_of(stops, lambda net: loss(net, checking, fixed).item())
-    ]
+    stops = train(halves, lambda _: loss(halves, at := next(dealt)[0], lots(at)), schedule, watch)
+    best = best_of(stops, lambda network: loss(network, checking, fixed).item())
+    return [half.export()[0] for half in best]

@@ -83,9 +83,8 @@ def _of_photos(prepare: Any, network: Any, photos: list[Any]) -> Any:
     found = network(**pixels, output_hidden_states=True)
     if found.last_hidden_state.ndim != 3:  # A convolutional network.
         return found.pooler_output.flatten(1)
-    layers = getattr(network, "layernorm", torch.nn.Identity())(
-        torch.stack(found.hidden_states[-4:])
-    )
+    normalise = getattr(network, "layernorm", torch.nn.Identity())
+    layers = normalise(torch.stack(found.hidden_states[-4:]))
     parts = (layers[:, :, 0], layers[:, :, 1:].mean(2))
     return torch.hstack([unit(unit(part, dim=2).sum(0)) for part in parts])
 
@@ -109,7 +108,6 @@ _load = lru_cache(maxsize=2)(pretrained)
 
 
 def _open(path: str) -> Any:
-
     try:
         with Image.open(path) as photo:
             photo.draft("RGB", (448, 448))  # A large JPEG is decoded at a fraction of its size.

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -43,9 +43,8 @@ def learn(base: str, texts: list[str], steps: int, seed: int, watch: Watch) -> F
     found = FineTunedEncoder(0, "text", base, revision, 0, words, {}, np.zeros(0))
     tokenizer, network = _build(found)
     rng = np.random.default_rng(seed)
-    rows = _tokens(
-        tokenizer, network, [texts[i] for i in rng.permutation(len(texts))[: 200 * steps]]
-    )
+    drawn = [texts[i] for i in rng.permutation(len(texts))[: 200 * steps]]
+    rows = _tokens(tokenizer, network, drawn)
     counts = np.bincount(np.concatenate(rows), minlength=network.config.vocab_size) + 0.5
     if base:
         _freeze(network)
@@ -54,9 +53,7 @@ def learn(base: str, texts: list[str], steps: int, seed: int, watch: Watch) -> F
         network.get_output_embeddings().bias.data.copy_(shares.log())
     checking = list(_masked(tokenizer, rows[: min(len(rows) // 10, 100)], np.random.default_rng(0)))
     learning = rows[min(len(rows) // 10, 100) :]
-    dealt = (
-        batch for _ in range(steps) for batch in _masked(tokenizer, learning, rng, training=True)
-    )
+    dealt = chain.from_iterable(_masked(tokenizer, learning, rng, True) for _ in range(steps))
     schedule = Schedule(
         stops=sorted({max(steps * i // 3, 1) for i in (1, 2, 3)}), rate=3e-4 if base else 2e-3,
         decay=0.01, warm_up=max(steps // 15, 1),
@@ -102,10 +99,7 @@ def guess(
                 p = _scores(network, shown, torch.ones_like(hidden), hidden).softmax(-1)
                 p[:, tokenizer.all_special_ids] = 0
             for shares, tokens in zip(*p.topk(min(top, p.shape[1])), strict=True):
-                words = (
-                    tokenizer.decode([token]).strip().removeprefix("##")
-                    for token in tokens.tolist()
-                )
+                words = (tokenizer.decode([t]).strip().removeprefix("##") for t in tokens.tolist())
                 guesses.append(list(zip(words, shares.tolist(), strict=True)))
         found.append(guesses)
     return found
@@ -115,9 +109,8 @@ def embed(tuned: FineTunedEncoder, texts: Sequence[str]) -> Array:
     """Add up each text's tokens, at length 1."""
     tokenizer, network = _load(tuned)
     batches = (texts[i : i + 64] for i in range(0, len(texts), 64))
-    return np.concatenate(
-        [encoders.pool("text", tokenizer, network.base_model, b) for b in batches]
-    )
+    base = network.base_model
+    return np.concatenate([encoders.pool("text", tokenizer, base, batch) for batch in batches])
 
 
 def _scores(network: Any, shown: Tensor, real: Tensor, hidden: Tensor) -> Tensor:
@@ -171,9 +164,8 @@ def _vocabulary(texts: list[str]) -> tuple[str, ...]:
     letters = [c for c, _ in Counter("".join(words.elements())).most_common(_CHARACTERS)]
     inner = {c for word in words for c in word[1:]}
     common = [word for word, n in words.most_common(_WORDS) if n > 2]
-    return tuple(
-        dict.fromkeys([*_SPECIAL, *letters, *(f"##{c}" for c in letters if c in inner), *common])
-    )
+    continued = (f"##{c}" for c in letters if c in inner)
+    return tuple(dict.fromkeys([*_SPECIAL, *letters, *continued, *common]))
 
 
 def _tokenizer(vocabulary: Sequence[str]) -> Any:
@@ -200,9 +192,7 @@ def _build(tuned: FineTunedEncoder) -> tuple[Any, Any]:
             vocab_size=len(tuned.vocabulary), max_position_embeddings=258, **_SMALL
         )
         tokenizer, network = _tokenizer(tuned.vocabulary), library.BertForMaskedLM(shape)
-    weights = {
-        name: torch.tensor(values) for name, values in tuned.weights.items() if name != _COUNTS
-    }
+    weights = {name: torch.tensor(w) for name, w in tuned.weights.items() if name != _COUNTS}
     try:
         if network.load_state_dict(weights, strict=False).unexpected_keys:
             raise RuntimeError

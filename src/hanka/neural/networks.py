@@ -16,9 +16,8 @@ class Members(nn.Module):
     def __init__(self, widths: Sequence[int], seeds: Sequence[int], dropout: float = 0.0) -> None:
         super().__init__()
         self.dropout, generators = dropout, [np.random.default_rng(seed) for seed in seeds]
-        drawn = (
-            [g.uniform(-1, 1, (a, b)) / a**0.5 for g in generators] for a, b in pairwise(widths)
-        )
+        shapes = pairwise(widths)
+        drawn = ([g.uniform(-1, 1, (a, b)) / a**0.5 for g in generators] for a, b in shapes)
         self.weights = nn.ParameterList(torch.tensor(np.array(W, np.float32)) for W in drawn)
         self.biases = nn.ParameterList(torch.zeros(len(seeds), 1, b) for b in widths[1:])
 

@@ -33,20 +33,16 @@ def learn(job: TrainingJob, pool: Pool, watch: Watch) -> list[Checkpoint]:
             z = network(x := views[0][rows])
             loss: Tensor = z.new_zeros(members)
             if pool.consistency:
-                moved = (
-                    views[1 + step % (len(views) - 1)][rows]
-                    if len(views) > 1
-                    else adversarial(network, x, z, pool.radius, gap)
-                )
+                if len(views) > 1:
+                    moved = views[1 + step % (len(views) - 1)][rows]
+                else:
+                    moved = adversarial(network, x, z, pool.radius, gap)
                 loss = pool.consistency * gap(z, network(moved)).mean(1)
             if priors is None:
                 return min(step / _RAMP, 1) * loss.sum()
             log_p = supervised.log_probabilities(z)
-            loss = (
-                loss
-                + pool.entropy * entropy(log_p).mean(1)
-                + pool.balance * imbalance(log_p, priors)
-            )
+            loss = loss + pool.entropy * entropy(log_p).mean(1)
+            loss = loss + pool.balance * imbalance(log_p, priors)
             return (min(step / _RAMP, 1) * loss + outside(log_p, allowed[rows]).mean(1)).sum()
 
         return objective

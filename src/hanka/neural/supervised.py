@@ -35,9 +35,8 @@ def learn(job: TrainingJob, watch: Watch, extra: Extra | None = None) -> list[Ch
     device = begin(job.seed, watch)
 
     def put(values: Array) -> Tensor:
-        return torch.tensor(values, dtype=torch.float32 if values.dtype.kind == "f" else None).to(
-            device
-        )
+        dtype = torch.float32 if values.dtype.kind == "f" else None
+        return torch.tensor(values, dtype=dtype).to(device)
 
     X, y, weights = put(job.X), put(job.y), put(job.weights)
     trains, tests = zip(*job.splits, strict=True)
@@ -54,12 +53,9 @@ def learn(job: TrainingJob, watch: Watch, extra: Extra | None = None) -> list[Ch
     schedule = Schedule(stops=job.stops, rate=5e-3, decay=0.1)
     stops: list[Checkpoint] = []
     for averaged in train(network, objective, schedule, watch):
-        z = to_array(
-            torch.cat([averaged(X[rows]) for rows in torch.split(padded, 2048, dim=1)], dim=1)
-        )
-        stops.append(
-            Checkpoint([z[i, : len(rows)] for i, rows in enumerate(tests)], averaged.export())
-        )
+        z = to_array(torch.cat([averaged(X[at]) for at in torch.split(padded, 2048, dim=1)], dim=1))
+        scores = [z[i, : len(rows)] for i, rows in enumerate(tests)]
+        stops.append(Checkpoint(scores, averaged.export()))
         if job.is_over(stops):
             break
     return stops

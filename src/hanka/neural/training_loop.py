@@ -54,12 +54,8 @@ def train(network: N, objective: Objective, schedule: Schedule, watch: Watch) ->
     To stop early, stop asking. A stop's network does not depend on the stops that follow.
     """
     averaged = deepcopy(network).eval().requires_grad_(False)
-    optimiser = torch.optim.AdamW(
-        network.parameters(),
-        betas=(schedule.momentum, 0.98),
-        weight_decay=schedule.decay,
-        fused=True,
-    )
+    betas, decay = (schedule.momentum, 0.98), schedule.decay
+    optimiser = torch.optim.AdamW(network.parameters(), betas=betas, weight_decay=decay, fused=True)
     network.train()
     for step in range(1, schedule.stops[-1] + 1):
         optimiser.param_groups[0]["lr"] = schedule.rate * min(step / schedule.warm_up, 1)

@@ -76,10 +76,8 @@ class DQN(Learner):
                 f"An observation is numbers of shape {shape}, but these are {given.shape}."
             )
         kept = senses.keep(given) - senses.origins
-        if not np.isfinite(kept).all() or (
-            senses.kind == "states"
-            and ((kept < 0) | (kept >= senses.scales) | (kept % 1 > 0)).any()
-        ):
+        stray = senses.kind == "states" and ((kept < 0) | (kept >= senses.scales) | (kept % 1 > 0))
+        if not np.isfinite(kept).all() or np.any(stray):
             raise HankaError("An observation has a blank, or a state that the environment lacks.")
         return int(policy.act(given)[0]) if given.shape == shape else policy.act(given)
 
@@ -96,13 +94,10 @@ class DQN(Learner):
         check_count("number of episodes", episodes, 10**6, least=2)
         if env is None and (not self.environment or ":" in self.environment):
             raise OptionError("This model's environment was no plain registered one. Give it.")
-        env, policy = (
-            environments.opened(self.environment if env is None else env)[1],
-            self._fitted(self.policy),
-        )
-        if (environments.observation_encoder(env).shape, env.action_space.n) != (
-            policy.senses.shape, policy.layers[-1].shape[1],
-        ):  # fmt: skip
+        _, env = environments.opened(self.environment if env is None else env)
+        policy = self._fitted(self.policy)
+        own = policy.senses.shape, policy.layers[-1].shape[1]
+        if (environments.observation_encoder(env).shape, env.action_space.n) != own:
             raise OptionError("This environment has other observations or actions than the model.")
         return self._judge(env, episodes, _FRESH + 10**6)
 
@@ -121,19 +116,13 @@ class DQN(Learner):
 
     def _judge(self, env: Any, episodes: int, first: int) -> tuple[Figure, ...]:
         policy, rng = self._fitted(self.policy), np.random.default_rng(0)
-        envs, seeds = (
-            [deepcopy(env) for _ in range(min(episodes, 10))],
-            range(first, first + episodes),
-        )
+        envs = [deepcopy(env) for _ in range(min(episodes, 10))]
+        seeds = range(first, first + episodes)
 
         def at_random(states: list[Any]) -> Array:
             return policy.first_action + rng.integers(env.action_space.n, size=len(states))
 
         ours, theirs = (play(envs, act, seeds) for act in (policy.act, at_random))
         found = Figure.of_mean("return", -ours, -theirs, "a random policy", self.confidence)
-        return (
-            replace(
-                found, estimate=-found.estimate, lower=-found.upper, upper=-found.lower,
-                baseline=-found.baseline, unit="episodes",
-            ),
-        )  # fmt: skip
+        found = replace(found, lower=-found.upper, upper=-found.lower, unit="episodes")
+        return (replace(found, estimate=-found.estimate, baseline=-found.baseline),)

@@ -43,9 +43,8 @@ def opened(given: Any) -> tuple[str, Any]:
         layer = layer.env
     if not isinstance(layer, gym.wrappers.TimeLimit):
         env = gym.wrappers.TimeLimit(env, LONGEST_EPISODE)
-    if _states(env.observation_space) is None and not isinstance(
-        env.observation_space, gym.spaces.Box
-    ):
+    space = env.observation_space
+    if _states(space) is None and not isinstance(space, gym.spaces.Box):
         if not env.observation_space.is_np_flattenable:
             raise OptionError(f"DQN cannot see observations of {env.observation_space}.")
         env = gym.wrappers.FlattenObservation(env)
@@ -87,9 +86,8 @@ def observation_encoder(env: Any) -> ObservationEncoder:
             kind="pixels", shape=space.shape, origins=0 * top, scales=top, rows_axis=axis
         )
     widths = (space.high.astype(float) - space.low).ravel()
-    return ObservationEncoder(
-        kind="vector", shape=space.shape, origins=np.zeros(len(widths)), scales=widths
-    )
+    origins = np.zeros(len(widths))
+    return ObservationEncoder(kind="vector", shape=space.shape, origins=origins, scales=widths)
 
 
 def _states(space: Any) -> Any:

@@ -41,12 +41,9 @@ class ObservationEncoder:
         x = np.moveaxis(x, (self.rows_axis + 1, self.rows_axis + 2), (1, 2))
         n, height, width = x.shape[:3]
         a, b = -(-height // SIDE), -(-width // SIDE)
-        blocks = x[:, : height // a * a, : width // b * b].reshape(
-            n, height // a, a, width // b, b, -1
-        )
-        return np.asarray(
-            blocks.mean(axis=(2, 4), dtype=np.float32), x.dtype if x.dtype == np.uint8 else None
-        )
+        x = x[:, : height // a * a, : width // b * b].reshape(n, height // a, a, width // b, b, -1)
+        means = x.mean(axis=(2, 4), dtype=np.float32)
+        return np.asarray(means, x.dtype if x.dtype == np.uint8 else None)
 
     def inputs(self, kept: Array) -> Array:
         """Scale what was kept, or for states, flag it."""

@@ -89,9 +89,8 @@ def learn(
     def put(*parts: Array) -> list[Tensor]:
         return [torch.from_numpy(part).to(device) for part in parts]
 
-    online = Values(
-        torch.from_numpy(senses.inputs(explorers.states)), int(env.action_space.n), seed
-    )
+    example = torch.from_numpy(senses.inputs(explorers.states))
+    online = Values(example, int(env.action_space.n), seed)
     # Starting from zero, the long drift of all values to their level would drown their differences.
     online.head.biases[-1].data += replay.usual_value(discount) / unit
     target = deepcopy(online.to(device)).requires_grad_(False)

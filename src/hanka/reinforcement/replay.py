@@ -53,13 +53,9 @@ class Replay:
         env, times = rng.integers(self.states.shape[1], size=size), first + np.c_[:steps]
         stops = self.ended[times % self.length, env] | (times == self.count - 1)
         counted = np.cumsum(stops, axis=0) - stops == 0
-        returns = (self.rewards[times % self.length, env] * counted).T @ discount ** np.arange(
-            steps
-        )
-        start, last = (
-            first % self.length,
-            (first + (taken := counted.sum(axis=0)) - 1) % self.length,
-        )
+        rewards, taken = self.rewards[times % self.length, env] * counted, counted.sum(axis=0)
+        returns = rewards.T @ discount ** np.arange(steps)
+        start, last = first % self.length, (first + taken - 1) % self.length
         weights = discount**taken * ~self.terminated[last, env]
         return [
             self.states[start, env], self.actions[start, env], returns.astype(np.float32),
@@ -88,9 +84,8 @@ class Explorers:
         self.lasting -= 1
 
         moves = zip(self.envs, (space.start + chosen).tolist(), strict=True)
-        observed, rewards, terminated, truncated, _ = zip(
-            *(e.step(a) for e, a in moves), strict=True
-        )
+        outcomes = [env.step(action) for env, action in moves]
+        observed, rewards, terminated, truncated, _ = zip(*outcomes, strict=True)
         after, ended = self.senses.keep(observed), np.logical_or(terminated, truncated)
         self.replay.add(self.states, chosen, np.array(rewards), after, np.array(terminated), ended)
         for i in np.flatnonzero(ended).tolist():

@@ -1,6 +1,6 @@
 """A model's rule, its coverage, its slices and its columns' importance, as lines of text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -62,22 +62,20 @@ def usual_coverage(model: Model) -> tuple[Coverage, list[str]] | None:
     return model.coverage(USUAL_COVERAGE), widths
 
 
-def of_model(model: Model) -> list[Line]:
+def of_model(model: Model) -> Iterator[Line]:
     """State the rule, or the intervals."""
-    lines = []
     if said := rule_sentence(model):
-        lines.append(("Rule", said[0].format(*said[1])))
+        yield "Rule", said[0].format(*said[1])
     if isinstance(model.rule, MinCostRule):
         labels, costs = model.objective.outputs, model.rule.costs
         stated = np.argwhere(costs != 1 - np.eye(len(costs)))
         cells = [f"{quote(labels[i])} called {quote(labels[j])} {costs[i, j]:g}" for i, j in stated]
         rest = "..." if cells[_MOST_COSTS:] else "any other mistake 1"
-        lines.append(("Rule", f"Costs: {', '.join([*cells[:_MOST_COSTS], rest])}"))
+        yield "Rule", f"Costs: {', '.join([*cells[:_MOST_COSTS], rest])}"
     if usual := usual_coverage(model):
         claim, widths = usual
         typical = f"typically {', '.join(widths[:4])}, from predict --coverage {claim.share:g}"
-        lines.append(("Interval", f"{coverage_sentence(claim)}: {typical}"))
-    return lines
+        yield "Interval", f"{coverage_sentence(claim)}: {typical}"
 
 
 def coverage_sentence(claim: Coverage) -> str:
@@ -88,36 +86,21 @@ def coverage_sentence(claim: Coverage) -> str:
     )
 
 
-def of_rates(assessment: Assessment) -> list[Line]:
-    """Give the positive class's false alarms and recall."""
-    return [("Rates", _rate(bound)) for bound in assessment.rates]
-
-
-def of_assessment(assessment: Assessment, brief: bool) -> list[Line]:
+def of_assessment(assessment: Assessment, brief: bool) -> Iterator[Line]:
     """List the slices and the columns' importance."""
-    lines = []
+    confidence = percent(assessment.bound.confidence)
     for (column, metric), found in groupby(in_order(assessment.slices), _heading):
+        yield "Slices", f"{METRICS[metric].label} by {quote(column)}, with {confidence} intervals"
         slices = list(found)
         width = min(max(len(s.value) for s in slices), 40)
-        confidence = percent(assessment.bound.confidence)
-        lines.append(
-            ("Slices", f"{METRICS[metric].label} by {quote(column)}, with {confidence} intervals")
-        )
-        lines += [
-            (
-                "Slices",
-                f"  {s.value[:40]:<{width}} {s.rows:>7,} rows  {figure(metric, s.estimate):>7}"
-                f"  ({figure(metric, s.lower)} to {figure(metric, s.upper, up=True)})",
-            )
-            for s in slices
-        ]
+        for s in slices:
+            measured = f"{s.value[:40]:<{width}} {s.rows:>7,} rows  {figure(metric, s.estimate):>7}"
+            ends = f"{figure(metric, s.lower)} to {figure(metric, s.upper, up=True)}"
+            yield "Slices", f"  {measured}  ({ends})"
     if shown := assessment.importance[: 10 if brief else None]:
         width = min(max(len(i.column) for i in shown), 30)
-        lines.append(
-            ("Matters", f"Rise in {METRICS[shown[0].metric].label} when a column is shuffled")
-        )
-        lines += [("Matters", f"  {i.column[:30]:<{width}} {_influence(i)}") for i in shown]
-    return lines
+        yield "Matters", f"Rise in {METRICS[shown[0].metric].label} when a column is shuffled"
+        yield from (("Matters", f"  {i.column[:30]:<{width}} {_influence(i)}") for i in shown)
 
 
 def in_order(slices: Sequence[Slice]) -> list[Slice]:
@@ -130,7 +113,8 @@ def _heading(found: Slice) -> tuple[str, str]:
     return found.column, found.metric
 
 
-def _rate(bound: Bound) -> str:
+def rate_sentence(bound: Bound) -> str:
+    """Give the positive class's false alarms, or its recall."""
     if not bound.n:
         return f"No row here measures the {METRICS[bound.metric].label}"
     rows = f"on {bound.n:,} {bound.source} {'positive' if bound.metric == 'misses' else 'negative'}"
@@ -145,12 +129,9 @@ def _rate(bound: Bound) -> str:
 def _influence(found: FeatureImportance) -> str:
     text = f"{figure(found.metric, found.rise):>9}" + "  (may be chance)" * (found.lower <= 0)
     if found.effect and found.lower > 0:
-        low, high = (int(pick(found.effect)) for pick in (np.argmin, np.argmax))
+        at = sorted({int(np.argmin(found.effect)), int(np.argmax(found.effect))})
         what, unit = found.output[:20], "error" if found.metric == "log_loss" else "rmse"
-        ends = (
-            f"{figure(unit, found.effect[i])} at {found.values[i][:20]}"
-            for i in sorted({low, high})
-        )
+        ends = (f"{figure(unit, found.effect[i])} at {found.values[i][:20]}" for i in at)
         text += f"  {what} {', '.join(ends)}"
     return text
 

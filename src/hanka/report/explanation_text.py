@@ -17,20 +17,17 @@ def of_explanation(found: Explanation | None, brief: bool) -> list[Line]:
     if found.kind == "words":
         groups = table.group_by("output", "column", maintain_order=True).head(most if brief else 15)
         several = table["column"].n_unique() > 1
+        parts = groups.partition_by("output", "column", as_dict=True)
         return [
             ("Words", f"{output}{f', in {column}' * several}: {', '.join(part['word'])}")
-            for (output, column), part in groups.partition_by(
-                "output", "column", as_dict=True
-            ).items()
+            for (output, column), part in parts.items()
         ][: 4 if brief else None]
     if found.kind == "rules":
         heading, lines = "Rules", [_rule(row, table.columns) for row in table.head(most).rows()]
     elif table.width == 3:
-        heading, lines = (
-            "Weights",
-            [f"{w:+12.6g}  {term}" for term, _, w in table.head(most).rows()],
-        )
-        lines.insert(0, f"Of {found.learner}, for {quote(table.columns[2])}, most telling first:")
+        heading = "Weights"
+        lines = [f"Of {found.learner}, for {quote(table.columns[2])}, most telling first:"]
+        lines += [f"{w:+12.6g}  {term}" for term, _, w in table.head(most).rows()]
     else:
         heading, outputs = "Weights", table.columns[2:][: 4 if brief else None]
         most = 4 if brief else max(8, most // len(outputs))

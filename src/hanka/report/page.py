@@ -58,9 +58,8 @@ def write_report(
 def embedded(result: Result) -> str:
     """Frame the page for a notebook, so that neither's styles reach the other."""
     style = "width: 100%; height: 32rem; border: 0; background: white"
-    return (
-        f'<iframe sandbox title="hanka" style="{style}" srcdoc="{escape(render(result))}"></iframe>'
-    )
+    page = escape(render(result))
+    return f'<iframe sandbox title="hanka" style="{style}" srcdoc="{page}"></iframe>'
 
 
 def render(

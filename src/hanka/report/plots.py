@@ -18,6 +18,7 @@ from hanka.tasks.task import Task
 from hanka.theory.forecast import TIMES
 
 Words = Callable[[str], str]
+_METADATA = ("Date", "Creator", "Format", "Type")
 
 
 def residuals(rows: HeldOut, say: Words) -> Markup:
@@ -49,9 +50,8 @@ def learning_curve(found: Diagnosis, say: Words) -> Markup:
     axes.plot(rows, [point.training or 0 for point in points], "o-", label=say("training"))
     axes.plot(rows, [point.held_out for point in points], "o-", label=say("held out"))
     ahead = [rows[-1], *(f.times * found.rows for f in forecasts)]
-    middle, low, high = (
-        [last, *(getattr(f, part) for f in forecasts)] for part in ("estimate", "low", "high")
-    )
+    bands = [(last, last, last), *((f.estimate, f.low, f.high) for f in forecasts)]
+    middle, low, high = zip(*bands, strict=True)
     axes.plot(ahead, middle, "--", color="C1", label=say("forecast"))
     axes.fill_between(ahead, low, high, color="C1", alpha=0.15, linewidth=0)
     _log_axis(axes, [rows[0], rows[-1], ahead[2], ahead[3]], "{:,.0f}")
@@ -106,18 +106,11 @@ def _svg(figure: Any, axes: Any, x: str, y: str) -> Markup:
     figure.set_size_inches(4.4, 3.1)
     figure.subplots_adjust(0.19, 0.16, 0.95, 0.96)
     stream = io.StringIO()
-    with (
-        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": x + y}),
-        warnings.catch_warnings(),
-    ):
+    style = {"svg.fonttype": "none", "svg.hashsalt": x + y}
+    with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph")
-        figure.savefig(
-            stream, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
-        )
+        figure.savefig(stream, format="svg", metadata=dict.fromkeys(_METADATA))
     drawing = stream.getvalue()
     drawing = re.sub(r"<style.*?</style>", "", drawing[drawing.index("<svg") :], flags=re.DOTALL)
-    return Markup(
-        drawing.replace(
-            "<svg ", f'<svg role="img" aria-label="{Markup.escape(y)} / {Markup.escape(x)}" ', 1
-        )
-    )
+    label = f"{Markup.escape(y)} / {Markup.escape(x)}"
+    return Markup(drawing.replace("<svg ", f'<svg role="img" aria-label="{label}" ', 1))

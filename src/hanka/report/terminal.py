@@ -1,7 +1,7 @@
 """Results as a screen of plain sentences. Users' text is never read as markup or as a control."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import Console
 from rich.table import Table
@@ -17,13 +17,8 @@ from hanka.tasks.decision_rules import ThresholdRule
 from hanka.tasks.metrics import METRICS
 
 _STYLES = {"Warning": "bold yellow", "Result": "bold", "Advice": "bold", "Bound": "bold green"}
-_PLURALS = {
-    "number": "numbers",
-    "category": "categories",
-    "date": "dates",
-    "text": "texts",
-    "photo": "photos",
-}
+_ROLES = ("number", "category", "date", "text", "photo")
+_PLURALS = {role: f"{role}s" for role in _ROLES} | {"category": "categories"}
 
 
 def show(lines: Iterable[Line], console: Console) -> None:
@@ -42,72 +37,55 @@ def show(lines: Iterable[Line], console: Console) -> None:
         console.print(text, soft_wrap=True)
 
 
-def of_model(model: Model, brief: bool) -> list[Line]:
+def of_model(model: Model, brief: bool) -> Iterator[Line]:
     """Describe a model. If `brief`, long lists are cut, so that it fits one screen."""
-    training, target = model.training, model.schema.target
+    training, target, blend = model.training, model.schema.target, model.blend
     split = f"{training.rows:,} to learn from and {training.sealed:,} sealed for the bound"
     rows = count(training.rows + training.sealed, "labelled row")
+    yield "Read", f"{training.origin}: {rows}, {split if training.sealed else 'none sealed'}"
+    yield from _columns(model, most=5 if brief else 20_000)
     goal = some(target.names) + model.objective.describe(6 if brief else 1000)
-    lines = [
-        ("Read", f"{training.origin}: {rows}, {split if training.sealed else 'none sealed'}"),
-        *_columns(model, most=5 if brief else 20_000),
-        ("Task", f"Predict {goal}: {model.task}, since {target.reason}".replace("since as", "as")),
-        *_unlabelled(model),
-        *_result(model.assessment, decisions.of_model(model)),
-    ]
+    yield "Task", f"Predict {goal}: {model.task}, since {target.reason}".replace("since as", "as")
+    yield from _unlabelled(model)
+    yield from _result(model.assessment, decisions.of_model(model))
     if model.bound.source != "cross-validated":
         name, value = model.cross_validation.bound.metric, model.cross_validation.bound.estimate
-        if isinstance(
-            model.rule, ThresholdRule
-        ):  # Its own figure is held to the limit in every run.
+        if isinstance(model.rule, ThresholdRule):  # Its own figure is at the limit in every run.
             name, value = "log_loss", model.cross_validation.metrics["log_loss"]
-        compared = (
-            f"cross-validated {METRICS[name].label} {figure(name, value)}, to compare runs by"
-        )
-        lines.append(("Metrics", compared))
-    lines += decisions.of_assessment(model.assessment, brief)
-    members = [
-        f"{m.name} {m.share:.0%}" + ("" if brief else f" ({m.setting})")
-        for m in model.blend.members
-    ]
+        yield "Metrics", f"cross-validated {_named(name, value)}, to compare runs by"
+    yield from decisions.of_assessment(model.assessment, brief)
+    members = [f"{m.name} {m.share:.0%}" + f" ({m.setting})" * (not brief) for m in blend.members]
     if brief and len(members) > 6:
         members[5:] = [f"and {len(members) - 5} more"]
-    stacked = ["and a second layer"] * bool(model.blend.correction)
-    lines.append(("Blend", ", ".join(members + stacked) or "the constant guess"))
-    encoders = dict.fromkeys(e.name for e in model.blend.blocks.encoders)
-    lines += [("Encoder", encoder) for encoder in encoders]
-    if not brief:
-        for why in dict.fromkeys(training.unused.values()):
-            names = [name for name, reason in training.unused.items() if reason == why]
-            lines.append(("Unused", f"{_listed(names, 8)}: {why}"))
-    return lines
+    members += ["and a second layer"] * bool(blend.correction)
+    yield "Blend", ", ".join(members) or "the constant guess"
+    yield from dict.fromkeys(("Encoder", encoder.name) for encoder in blend.blocks.encoders)
+    for why in () if brief else dict.fromkeys(training.unused.values()):
+        names = [name for name, reason in training.unused.items() if reason == why]
+        yield "Unused", f"{_listed(names, 8)}: {why}"
 
 
 def of_assessment(assessment: Assessment) -> list[Line]:
     """Describe results on held-out rows, with what casts doubt on them first."""
-    return _result(assessment, []) + decisions.of_assessment(assessment, brief=False)
+    return [*_result(assessment, []), *decisions.of_assessment(assessment, brief=False)]
 
 
-def _result(assessment: Assessment, rule: list[Line]) -> list[Line]:
+def _result(assessment: Assessment, rule: Iterable[Line]) -> Iterator[Line]:
+    yield from (("Note", n.message) for n in assessment.notices if not n.is_warning)
+    yield from (("Warning", n.message) for n in assessment.notices if n.is_warning)
+    yield from rule
     bound, name = assessment.bound, assessment.bound.metric
-    label = METRICS[name].label[0].upper() + METRICS[name].label[1:]
-    others = (
-        f"{METRICS[m].label} {figure(m, value)}"
-        for m, value in assessment.metrics.items()
-        if m != name
-    )
     rows = f"{bound.unit}; the best constant guess gets {figure(name, assessment.baseline)}"
-    if name == "false_alarms":
-        rows = f"negative {bound.unit}"
-    return [
-        *(("Note", n.message) for n in assessment.notices if not n.is_warning),
-        *(("Warning", n.message) for n in assessment.notices if n.is_warning),
-        *rule,
-        ("Result", f"{label} {figure(name, bound.estimate)} on {bound.n:,} {bound.source} {rows}"),
-        ("Bound", claim(bound)),
-        *decisions.of_rates(assessment),
-        ("Metrics", ", ".join(others)),
-    ]
+    rows = f"negative {bound.unit}" if name == "false_alarms" else rows
+    said = f"{_named(name, bound.estimate)} on {bound.n:,} {bound.source} {rows}"
+    yield "Result", said[0].upper() + said[1:]
+    yield "Bound", claim(bound)
+    yield from (("Rates", decisions.rate_sentence(rate)) for rate in assessment.rates)
+    yield "Metrics", ", ".join(_named(m, x) for m, x in assessment.metrics.items() if m != name)
+
+
+def _named(metric: str, value: float) -> str:
+    return f"{METRICS[metric].label} {figure(metric, value)}"
 
 
 def claim(bound: Bound) -> str:
@@ -120,41 +98,33 @@ def claim(bound: Bound) -> str:
     )
 
 
-def _unlabelled(model: Model) -> list[Line]:
+def _unlabelled(model: Model) -> Iterator[Line]:
     """Say what was tried with the unlabelled rows, and what it gained."""
-    training, name = model.training, model.objective.default_metric.name
-    if not training.attempts:
-        return [("Unlabelled", f"{count(training.spare, 'row')}, not tried")] * bool(training.spare)
-    label, before = METRICS[name].label, figure(name, training.attempts[0].before)
-    tried = (f"{a.method} {figure(name, a.after)}{' (used)' * a.used}" for a in training.attempts)
-    verdict = "" if any(a.used for a in training.attempts) else "; none showed a gain"
-    return [
-        (
-            "Unlabelled",
-            f"{count(training.spare, 'row')}. Cross-validated {label} {before} without them",
-        ),
-        ("Unlabelled", f"With them: {', '.join(tried)}{verdict}"),
-    ]
+    attempts, name = model.training.attempts, model.objective.default_metric.name
+    rows = count(model.training.spare, "row")
+    if attempts:
+        before = _named(name, attempts[0].before)
+        yield "Unlabelled", f"{rows}. Cross-validated {before} without them"
+        tried = (f"{a.method} {figure(name, a.after)}{' (used)' * a.used}" for a in attempts)
+        verdict = "" if any(a.used for a in attempts) else "; none showed a gain"
+        yield "Unlabelled", f"With them: {', '.join(tried)}{verdict}"
+    elif model.training.spare:
+        yield "Unlabelled", f"{rows}, not tried"
 
 
-def _columns(model: Model, most: int) -> list[Line]:
-    lines = []
+def _columns(model: Model, most: int) -> Iterator[Line]:
     for role, plural in _PLURALS.items():
         if names := [column.name for column in model.schema.columns if column.role == role]:
-            lines.append(
-                (
-                    "Columns",
-                    f"{len(names):,} {plural if len(names) > 1 else role}: {_listed(names, most)}",
-                )
+            yield (
+                "Columns",
+                f"{len(names):,} {plural if names[1:] else role}: {_listed(names, most)}",
             )
     if left_out := [f"{quote(c.name)[1:-1]} ({c.reason})" for c in model.schema.left_out]:
-        lines.append(("Columns", f"{len(left_out):,} left out: {_listed(left_out, most)}"))
-    return lines
+        yield "Columns", f"{len(left_out):,} left out: {_listed(left_out, most)}"
 
 
 def _listed(names: Sequence[str], most: int) -> str:
     if len(names) <= 2 * most and sum(map(len, names)) < 24 * most:
         return ", ".join(names)
-    return ", ".join(name[:80] for name in names[:most]) + (
-        f" and {len(names) - most:,} more" if len(names) > most else ""
-    )
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(name[:80] for name in names[:most]) + rest

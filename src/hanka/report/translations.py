@@ -53,13 +53,10 @@ JAPANESE = {
     ACTIONS["richer_model"]: "hanka の既定のブレンドなど、より柔軟なモデルを使ってください。",
     ACTIONS["steadier_model"]: "hanka の既定のブレンドなど、より安定したモデルを使ってください。",
     ACTIONS["better_columns"]: "目的変数をよりよく説明する列を加えるか、ラベルを見直してください。",
-    ACTIONS[
-        "nothing"
-    ]: "誤差はほとんど残っていません。答えが漏れている列がないか確認してください。",
+    ACTIONS["nothing"]: "誤差はほとんど残っていません。答えの漏れがないか確認してください。",
     ACTIONS["cannot_tell"]: "このデータからは判断できません。",
     EVIDENCE: "二乗損失のうち、分散は {variance:.0%}、バイアスは {bias:.0%} 以上、"
-    "ノイズは {noise:.0%} "
-    "以下です。行数を 4 分の 1 から全部に増やすと、損失は {fall:.0%} 減りました。",
+    "ノイズは {noise:.0%} 以下です。行数を 4 分の 1 から全部に増やすと、損失は {fall:.0%} 減りました。",
     "Warnings": "警告",
     "Leak": "答えが漏れている列があるかもしれません",
     "Group": "グループを表す列があります",
@@ -128,12 +125,8 @@ JAPANESE = {
     "To reproduce": "再現方法",
 }
 JAPANESE |= {metric.label: metric.japanese for metric in METRICS.values()}
-# A model file may have these as plain text.
-JAPANESE |= {
-    said["en"]: said["ja"]
-    for s in ("assumes", "chance")
-    for said in messages.catalogue()[s].values()
-}
+for section in ("assumes", "chance"):  # A model file may have these as plain text.
+    JAPANESE |= {said["en"]: said["ja"] for said in messages.catalogue()[section].values()}
 
 
 def translate(text: str, language: str) -> str:

@@ -3,7 +3,7 @@
 import math
 import signal
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from copy import copy
@@ -15,10 +15,10 @@ from typing import Any, Self, TypeVar, cast
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
-from hanka.arrays import Rows, Split
+from hanka.arrays import Rows, Splits
 from hanka.data.dataset import Dataset
 from hanka.deadline import NEVER, Deadline
-from hanka.learners.family import Budget, Family, OutOfTimeError, Path, Predictor, Setting
+from hanka.learners.family import Budget, Family, OutOfTimeError, Path, Predictor, Setting, Settings
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -61,8 +61,8 @@ class Runner(Budget):
         self,
         family: Family,
         data: Dataset,
-        splits: Sequence[Split],
-        settings: Sequence[Setting] = (),
+        splits: Splits,
+        settings: Settings = (),
         most_rows: float = math.inf,
     ) -> Path:
         """Run a family on at most so many training rows, and work out all its scores."""

@@ -70,9 +70,8 @@ class CategoryColumn:
 
     @cached_property
     def _codes(self) -> dict[str, int]:
-        return levels.codebook(
-            {"": self.BLANK} | {k: code for code, k in enumerate(self.levels, 2)}
-        )
+        codes = {key: code for code, key in enumerate(self.levels, 2)}
+        return levels.codebook({"": self.BLANK} | codes)
 
 
 @dataclass(frozen=True)

@@ -92,9 +92,8 @@ def numbers_in(cells: pl.Series, table: RawTable) -> np.ndarray | None:
 
 def _are_codes(cells: pl.Series) -> bool:
     """Look for leading zeros in a column of whole numbers."""
-    return bool(
-        cells.str.contains(numbers.CODE).any() and not cells.str.contains(r"[0-9][.,][0-9]").any()
-    )
+    has = cells.str.contains
+    return bool(has(numbers.CODE).any() and not has(r"[0-9][.,][0-9]").any())
 
 
 def _few_strays(parsed: Parsed, cells: pl.Series) -> bool:
@@ -103,10 +102,8 @@ def _few_strays(parsed: Parsed, cells: pl.Series) -> bool:
     if not len(parsed.strays):
         return len(read) > 0
     strays = cells.gather(parsed.strays)
-    if (
-        strays.str.contains(r"^(?:\d+[A-Z]|[A-Z]\d+)$").all()
-        and len(strays) >= 3 * strays.n_unique()
-    ):
+    are_codes = strays.str.contains(r"^(?:\d+[A-Z]|[A-Z]\d+)$").all()
+    if are_codes and len(strays) >= 3 * strays.n_unique():
         return False  # Codes such as 0A, which recur as no slip would.
     if len(parsed.strays) <= max(1, 0.01 * len(read)):
         return len(read) > len(parsed.strays)
@@ -229,12 +226,8 @@ def _typed(cells: pl.Series, table: RawTable, role: str | None) -> pl.Series:
         return cells.cast(pl.Float64)
     if role is None and cells.dtype.is_integer():
         return cells.cast(pl.Int64, strict=False)
-    if (
-        role is None
-        and cells.dtype.is_float()
-        and (cells.head(1_000) % 1 > 0).any()
-        and cells.is_finite().all()
-    ):
+    untold_floats = role is None and cells.dtype.is_float()
+    if untold_floats and (cells.head(1_000) % 1 > 0).any() and cells.is_finite().all():
         return cells
     found = guess(cells, table, role)
     if found.parsed is None:
@@ -242,11 +235,8 @@ def _typed(cells: pl.Series, table: RawTable, role: str | None) -> pl.Series:
     values = pl.Series(cells.name, found.parsed.values, nan_to_null=True)
     if found.role == "date":
         moments = (values * 1e6).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
-        return (
-            moments.cast(pl.Date)
-            if (moments.to_physical() % 86_400_000_000 == 0).all()
-            else moments
-        )
+        at_midnight = (moments.to_physical() % 86_400_000_000 == 0).all()
+        return moments.cast(pl.Date) if at_midnight else moments
     if cells.dtype.is_integer():
         return cells.cast(pl.Int64, strict=False)
     whole = (values % 1 == 0).all() and (values.abs() < 2**53).all()

@@ -57,9 +57,7 @@ class ClassTarget:
 
     @cached_property
     def _codes(self) -> dict[str, int]:
-        keys = (
-            levels.key(label, self.keep_case and isinstance(label, str)) for label in self.labels
-        )
+        keys = (levels.key(x, self.keep_case and isinstance(x, str)) for x in self.labels)
         return levels.codebook({key: code for code, key in enumerate(keys)})
 
 
@@ -81,9 +79,8 @@ class NumericTarget:
         values = []
         for column in self.columns:
             parsed = column.parse(cells := table.column(column.name), table)
-            if len(
-                bad := np.append(parsed.strays, np.flatnonzero(abs(parsed.values) > LARGEST_TARGET))
-            ):
+            vast = np.flatnonzero(abs(parsed.values) > LARGEST_TARGET)
+            if len(bad := np.append(parsed.strays, vast)):
                 raise ColumnError(
                     f"The target {quote(column.name)} holds numbers, but {table.where(bad[0])} "
                     f"holds {quote(cells[int(bad[0])])}. Correct it, or leave it blank."
@@ -121,9 +118,8 @@ def labelled(table: RawTable, names: Sequence[str], words: bool = False) -> Arra
 def infer_numbers(table: RawTable, names: Sequence[str], reason: str) -> NumericTarget:
     """Describe a target of numbers."""
     found = (roles.guess(table.column(name), table, "number").parsed for name in names)
-    columns = (
-        NumberColumn(n, p.convention, p.unit) for n, p in zip(names, found, strict=True) if p
-    )
+    pairs = zip(names, found, strict=True)
+    columns = (NumberColumn(name, p.convention, p.unit) for name, p in pairs if p)
     target = NumericTarget(tuple(columns), reason)
     if not np.ptp(values := target.parse(table), axis=0).any():
         raise ColumnError(
@@ -150,9 +146,8 @@ def infer_classes(
         for key, found in tally.spellings.items()
         if len(found) > 1
     ][:3]
-    if rare := [
-        f"{quote(labels[key])} ({count(n, 'row')})" for key, n in tally.counts().items() if n < 5
-    ]:
+    counts = tally.counts().items()
+    if rare := [f"{quote(labels[key])} ({count(n, 'row')})" for key, n in counts if n < 5]:
         more = f" and {len(rare) - 4} more" if len(rare) > 4 else ""
         notices.append(notice("labels.rare", classes=", ".join(rare[:4]) + more))
     return ClassTarget(cells.name, tuple(sorted(labels.values())), tally.keep_case, reason), notices

@@ -43,7 +43,6 @@ def fit_weights(
     value, z = objective(v)
     for _ in range(50):
         gradient = flat @ (loss.gradient(y, z) * weights).ravel() + ridge * (v - mean)
-
         hessian = (loss.hessian_product(y, z, Z) * weights).reshape(m, -1) @ flat.T + np.diag(ridge)
         step = _bounded_minimum(hessian, hessian @ v - gradient, free) - v
         gain = -gradient @ step
@@ -88,6 +87,5 @@ def _bounded_minimum(H: Array, b: Array, free: int) -> Array:
     roots = np.sqrt(np.maximum(values, 1e-7))
     lower = np.where(np.arange(len(b)) < len(b) - free, 0, -np.inf)
     A, target = roots[:, None] * vectors.T, vectors.T @ (b / scale) / roots
-    return np.asarray(
-        np.maximum(scipy.optimize.lsq_linear(A, target, (lower, np.inf), "bvls").x, lower) / scale
-    )
+    found = scipy.optimize.lsq_linear(A, target, (lower, np.inf), "bvls")
+    return np.asarray(np.maximum(found.x, lower) / scale)

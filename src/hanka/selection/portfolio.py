@@ -1,9 +1,9 @@
 """Which families a search tries. The plan depends on the table's shape, never on the clock."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from hanka.arrays import Split
+from hanka.arrays import Split, Splits
 from hanka.data.dataset import Dataset
 from hanka.data.training_set import TrainingSet
 from hanka.features.projections import WIDE, share_a_unit
@@ -25,7 +25,6 @@ class Plan:
     """Families by the name that each has in the blend."""
 
     families: dict[str, Family]
-
     contrasts: bool
     """Whether to add columns. A model that is meant to be read keeps to the user's own."""
     textbook: bool = False
@@ -44,7 +43,7 @@ class Plan:
     refit: bool = False
     """Whether no model of one fold may stand in for one of all the rows."""
 
-    def stack(self, data: Dataset, folds: Sequence[Split], entries: list[Entry]) -> Stack:
+    def stack(self, data: Dataset, folds: Splits, entries: list[Entry]) -> Stack:
         """Put together the families that ran."""
         return (SingleLearner if self.textbook and entries else Stack)(data, folds, entries)
 

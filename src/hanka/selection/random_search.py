@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from hanka import archive
-from hanka.arrays import Split
+from hanka.arrays import Splits
 from hanka.data.splitters import SEAL_MOST, SEAL_SHARE
 from hanka.features.inputs import Inputs
 from hanka.learners.family import Family, OutOfTimeError, Path, Predictor
@@ -76,7 +76,7 @@ class _FinalModels:
         self._seconds: dict[str, float] = {}
         self.bytes = 0
 
-    def __call__(self, entries: list[Entry], folds: Sequence[Split]) -> list[Entry]:
+    def __call__(self, entries: list[Entry], folds: Splits) -> list[Entry]:
         data, runner, found = self._trials.data, self._trials.runner, []
         for entry in entries:
             [setting] = Stack(data, folds, [entry]).settings
@@ -109,7 +109,7 @@ def _seconds_a_row(predictors: Sequence[Predictor], sample: Inputs) -> float:
     return (time.monotonic() - started) * len(predictors) / len(sample)
 
 
-def _on_folds(entry: Entry, own: Sequence[Split], folds: Sequence[Split]) -> Entry:
+def _on_folds(entry: Entry, own: Splits, folds: Splits) -> Entry:
     """Deal an entry's held-out scores into other folds of the same rows."""
     rows, scores = np.concatenate([test for _, test in own]), np.hstack(entry.path.scores)
     order = np.argsort(rows)

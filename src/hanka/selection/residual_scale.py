@@ -88,9 +88,8 @@ def _lines(errors: Array, predicted: Array) -> Array:
 
 
 def _along(lines: Array, predicted: Array) -> Array:
-    return np.column_stack(
-        [np.interp(at, *line) for at, line in zip(predicted.T, lines, strict=True)]
-    )
+    pairs = zip(predicted.T, lines, strict=True)
+    return np.column_stack([np.interp(at, *line) for at, line in pairs])
 
 
 def _with_prediction(inputs: Inputs, predicted: Array) -> Inputs:

@@ -92,9 +92,8 @@ def run_plan(
 
     kept = {entry.name: entry.family for entry in stack.entries}
     chosen = list(zip(stack.entries, stack.settings, strict=True))
-    training = replace(
-        training, examples=training.examples.noting(*_notices(training, plan, trials))
-    )
+    noted = training.examples.noting(*_notices(training, plan, trials))
+    training = replace(training, examples=noted)
     if not any(attempt.method in kept for attempt in attempts):
         training = replace(training, unlabelled_hashes=training.unlabelled_hashes[:0])
     return Selection(

@@ -28,10 +28,8 @@ def fit_correction(
     leading = (stack.held_out(i) for i in np.argsort(-stack.shares, kind="stable"))
     inputs = Correction.inputs(data.inputs, z * preprocessor.scale + preprocessor.centre, leading)
     errors = Dataset(inputs, -data.loss.gradient(data.y, z), data.weights, Squared(), data.seed)
-    folds = [
-        (np.flatnonzero(stack.fold != f), np.flatnonzero(stack.fold == f))
-        for f in range(len(stack.folds))
-    ]
+    tests = (stack.fold == f for f in range(len(stack.folds)))
+    folds = [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests]
     try:
         path = runner.path(Boosting(), errors, folds)
     except OutOfTimeError:

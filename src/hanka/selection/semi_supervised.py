@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from hanka.arrays import Array
 from hanka.learners.family import Family
@@ -50,17 +49,13 @@ def challenge(
     errors = data.loss.errors(y, z)
 
     def winner(rows: Array) -> int:
-        risks = losses[:, rows] @ weights[rows]
-        level = _LEVEL / max(len(entries), 1)
-        passed = [
-            i
-            for i in range(1, len(stacks))
-            if insist
-            or (
-                risks[i] < risks[0]
-                and _shows(errors[0, rows] - errors[i, rows], weights[rows], level)
-            )
-        ]
+        risks, level = losses[:, rows] @ weights[rows], _LEVEL / max(len(entries), 1)
+
+        def is_shown(i: int) -> bool:
+            return bounds.is_positive(errors[0, rows] - errors[i, rows], weights[rows], level, 2)
+
+        rivals = range(1, len(stacks))
+        passed = [i for i in rivals if insist or (risks[i] < risks[0] and is_shown(i))]
         return min(passed, key=risks.__getitem__, default=0)
 
     scores = z[0].copy()
@@ -73,11 +68,3 @@ def challenge(
         for i, entry in enumerate(entries, 1)
     ]
     return stacks[best], scores, attempts
-
-
-def _shows(gains: Array, weights: Array, level: float) -> bool:
-    """Test that gains are positive: by their signs if they are rows won and lost, else by t."""
-    if np.isin(gains, (-1, 0, 1)).all():
-        wins, changed = int((gains > 0).sum()), int(np.count_nonzero(gains))
-        return wins > 0 and bool(scipy.special.bdtrc(wins - 1, changed, 0.5) < level)
-    return bounds.student(-gains, weights, level, inflation=2) < 0

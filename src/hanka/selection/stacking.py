@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from hanka.arrays import Array, Rows, Split
+from hanka.arrays import Array, Rows, Splits
 from hanka.data.dataset import Dataset
 from hanka.learners.family import Family, Path, Predictor, Setting
 from hanka.losses import Loss, SquaredHinge, decide
@@ -26,7 +26,6 @@ class Entry:
     path: Path
     most_rows: float = math.inf
     """The size of the sample that it learns from, if it cannot afford the table."""
-
     variation_of: str | None = None
     """If it is one of many that came after the standard search, the family that it varies."""
     predictors: list[Predictor] = field(default_factory=list)
@@ -48,7 +47,7 @@ class Entry:
         return [runner.fit(self.family, data, rows, setting, self.most_rows)]
 
     def of_last_fold(
-        self, data: Dataset, folds: Sequence[Split], setting: Setting, runner: Runner
+        self, data: Dataset, folds: Splits, setting: Setting, runner: Runner
     ) -> list[Predictor]:
         """Make a model that has not seen the last fold's test rows."""
         if self.path.fitted:
@@ -79,7 +78,7 @@ class Stack:
     """
 
     data: Dataset
-    folds: Sequence[Split]
+    folds: Splits
     entries: list[Entry]
     start: Array | None = field(default=None, repr=False)
     """Weights from which to search."""
@@ -92,9 +91,8 @@ class Stack:
     @property
     def settings(self) -> list[Setting]:
         """Each entry's best setting."""
-        return [
-            entry.path.settings[i] for entry, i in zip(self.entries, self._solution[0], strict=True)
-        ]
+        picks = zip(self.entries, self._solution[0], strict=True)
+        return [entry.path.settings[i] for entry, i in picks]
 
     @property
     def weights(self) -> Array:
@@ -117,9 +115,8 @@ class Stack:
     @cached_property
     def risk(self) -> float:
         """The blend's mean held-out loss, a little flattered by its own selection."""
-        return float(
-            self.data.risk(self.rows, self._scores(*self._solution, np.arange(len(self.rows))))
-        )
+        scores = self._scores(*self._solution, np.arange(len(self.rows)))
+        return float(self.data.risk(self.rows, scores))
 
     def without(self, *out: int) -> "Stack":
         """Leave some entries out."""
@@ -144,19 +141,13 @@ class Stack:
             if len(test) < 2:
                 return np.tile(self._constant, (len(test), 1))
             halves = [(train, half) for half in np.array_split(test, 2)]
-            cut = (
-                replace(e.path, scores=np.array_split(e.path.scores[0], 2, axis=1))
-                for e in self.entries
-            )
+            halve = partial(np.array_split, indices_or_sections=2, axis=1)
+            cut = (replace(e.path, scores=halve(e.path.scores[0])) for e in self.entries)
             entries = [replace(e, path=path) for e, path in zip(self.entries, cut, strict=True)]
             return replace(self, folds=halves, entries=entries, start=None).cross_fitted()
         solutions = (self._solve([g for g in folds if g != f], self._solution[1]) for f in folds)
-        return np.concatenate(
-            [
-                self._scores(*found, np.flatnonzero(self.fold == f))
-                for f, found in enumerate(solutions)
-            ]
-        )
+        rows = (np.flatnonzero(self.fold == f) for f in folds)
+        return np.concatenate([self._scores(*s, at) for s, at in zip(solutions, rows, strict=True)])
 
     @cached_property
     def _solution(self) -> tuple[list[int], Array]:
@@ -183,9 +174,7 @@ class Stack:
     def _departures(self, picks: list[int], at: Rows) -> Array:
         """Stack each entry's scores less its centre; for classes, then the log prior itself."""
         chosen = zip(self.entries, picks, self._centres, strict=True)
-        parts = [
-            np.concatenate([z[i] for z in e.path.scores])[at] - centre for e, i, centre in chosen
-        ]
+        parts = [np.concatenate([z[i] for z in e.path.scores])[at] - mid for e, i, mid in chosen]
         if parts and self._scales_prior:
             parts.append(np.broadcast_to(self._constant, parts[0].shape))
         return np.array(parts, np.float32).reshape(len(parts), len(at), len(self._constant))
@@ -216,11 +205,10 @@ class Stack:
     @cached_property
     def _totals(self) -> list[Array]:
         """Each entry's total loss, in shape (folds, settings)."""
+        data = self.data
         for entry in (entry for entry in self.entries if not entry.totals):
             folds = zip((test for _, test in self.folds), entry.path.scores, strict=True)
-            entry.totals[:] = (
-                entry.losses(self.data, t, z) @ self.data.weights[t] for t, z in folds
-            )
+            entry.totals[:] = (entry.losses(data, t, z) @ data.weights[t] for t, z in folds)
         return [np.array(entry.totals) for entry in self.entries]
 
 

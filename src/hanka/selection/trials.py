@@ -1,16 +1,16 @@
 """Run families over folds, with a record of those that fall out of the search."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
 
-from hanka.arrays import Split
+from hanka.arrays import Split, Splits
 from hanka.data.dataset import Dataset
 from hanka.errors import ClusterError, HankaError, OptionError
-from hanka.learners.family import Family, OutOfTimeError, Path, Predictor, Setting
+from hanka.learners.family import Family, OutOfTimeError, Path, Predictor, Setting, Settings
 from hanka.messages import Notice, notice
 from hanka.runner.threads import Runner
 from hanka.selection.sizing import affordable
@@ -34,7 +34,7 @@ class Run:
 
     family: Family
     most_rows: float = math.inf
-    settings: Sequence[Setting] = ()
+    settings: Settings = ()
 
 
 @dataclass
@@ -65,7 +65,7 @@ class Trials:
                 runs[name] = Run(family, most)
         return runs
 
-    def entries(self, runs: Mapping[str, Run], folds: Sequence[Split]) -> list[Entry]:
+    def entries(self, runs: Mapping[str, Run], folds: Splits) -> list[Entry]:
         """Run the families side by side. One that fails or is late does not stop the rest."""
 
         def attempt(name: str) -> Path | Exception:
@@ -196,6 +196,5 @@ class Trials:
         self.unused |= dict.fromkeys(late, f"stopped by {cause}")
         self.stopped = notice("time.interrupted" if interrupted else "time.limit")
         if late:
-            self.stopped = notice(
-                "time.skipped", stopped=self.stopped.message, steps=", ".join(late)
-            )
+            steps = ", ".join(late)
+            self.stopped = notice("time.skipped", stopped=self.stopped.message, steps=steps)

@@ -74,9 +74,8 @@ def _seconds(clock: re.Match[str]) -> float:
     hour, minute, second, half, sign, zone_hours, zone_minutes = clock.groups()
     hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
     zone = timedelta(hours=int(zone_hours or 0), minutes=int(zone_minutes or 0))
-    local = timedelta(
-        hours=hours, minutes=int(minute), seconds=float((second or "0").replace(",", "."))
-    )
+    seconds = float((second or "0").replace(",", "."))
+    local = timedelta(hours=hours, minutes=int(minute), seconds=seconds)
     return (local + zone if sign == "-" else local - zone).total_seconds()
 
 
@@ -128,13 +127,10 @@ def parse_dates(cells: pl.Series, table: RawTable, saved: str | None = None) -> 
     first = str(cells.drop_nulls().first())
     if _ISO.fullmatch(first) and (iso := _ISO_FORMATS.get(len(first))):
         parsed = cells.str.to_datetime(iso.replace(" ", first[10:11]), time_unit="us", strict=False)
-        if (
-            parsed.null_count() == cells.null_count()
-            and (cells.str.len_bytes() == len(first)).all()
-        ):
-            return Parsed(
-                parse_dates(parsed, table).values, NO_ROWS, table.reading.get("dates") or saved
-            )
+        all_read = parsed.null_count() == cells.null_count()
+        if all_read and (cells.str.len_bytes() == len(first)).all():
+            values = parse_dates(parsed, table).values
+            return Parsed(values, NO_ROWS, table.reading.get("dates") or saved)
     rows = np.flatnonzero(cells.is_not_null().to_numpy())
     texts = cells.drop_nulls().to_list()
     options = {text: readings(text) for text in dict.fromkeys(texts)}

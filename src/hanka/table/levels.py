@@ -66,9 +66,8 @@ def tally(cells: pl.Series) -> Tally:
 def codebook(levels: Mapping[str, int]) -> dict[str, int]:
     """Add what a spreadsheet makes of a level: `123` for `00123`, `1` for `TRUE`."""
     stripped = {level.lstrip("0") or "0": code for level, code in levels.items() if level.isdigit()}
-    truths = {
-        digit: levels[word] for digit, word in (("0", "false"), ("1", "true")) if word in levels
-    }
+    words = ("0", "false"), ("1", "true")
+    truths = {digit: levels[word] for digit, word in words if word in levels}
     return {**stripped, **truths, **levels}
 
 

@@ -55,9 +55,8 @@ def readings(text: str) -> dict[str, float]:
 def _readings(text: str) -> dict[str, float]:
     if not (parts := _WRITTEN.fullmatch(fold(text))):
         return {}
-    negative = any(
-        parts[sign] not in (None, "+") for sign in ("open", "sign", "late_sign", "last_sign")
-    )
+    signs = (parts[name] for name in ("open", "sign", "late_sign", "last_sign"))
+    negative = any(sign not in (None, "+") for sign in signs)
     exponent = int((parts["exponent"] or "e0")[1:]) - (2 if parts["percent"] else 0)
     values = {}
     for mark, pattern in _DIGITS.items():
@@ -118,9 +117,8 @@ def parse_numbers(
         return Parsed(_finite(cells), NO_ROWS)
     cells = cells.cast(pl.String)
     if unit:
-        return replace(
-            parse_numbers(cells.str.strip_suffix(unit).str.strip_chars(), table, saved), unit=unit
-        )
+        bare = cells.str.strip_suffix(unit).str.strip_chars()
+        return replace(parse_numbers(bare, table, saved), unit=unit)
     forced = table.reading.get("decimal")
     mark = forced or table.decimal or saved or "."
     if mark == "?" and saved == ",":
@@ -142,9 +140,8 @@ def parse_numbers(
     rows = np.flatnonzero((plain.is_null() & cells.is_not_null()).to_numpy())
     texts = cells.gather(rows).to_list()
     found = {text: _value(text, mark, cells.name) for text in dict.fromkeys(texts)}
-    return with_cells(
-        _finite(plain), rows, [found[text] for text in texts], mark.strip("?") or None
-    )
+    values = [found[text] for text in texts]
+    return with_cells(_finite(plain), rows, values, mark.strip("?") or None)
 
 
 def with_cells(

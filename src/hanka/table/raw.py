@@ -116,9 +116,7 @@ class RawTable:
         """Name all the columns that are missing, and refuse one column that stands for two."""
         found = {name: self.find(name) for name in names}
         taken = set(names) & self._names
-        missing = [
-            n for n, match in found.items() if match is None or (match != n and match in taken)
-        ]
+        missing = [n for n, own in found.items() if own is None or (own != n and own in taken)]
         if missing:
             raise ColumnError(
                 f"The model needs {some(missing, most=8)}, which the table lacks. "

@@ -74,11 +74,8 @@ class MinCostRule(Rule):
 
     def check(self, classes: int) -> None:
         super().check(classes)
-        if (
-            self.costs.shape != (classes, classes)
-            or self.costs.dtype != float
-            or not np.isfinite(self.costs).all()
-        ):
+        square = self.costs.shape == (classes, classes)
+        if not (square and self.costs.dtype == float and np.isfinite(self.costs).all()):
             raise ValueError("the costs do not suit the classes")
 
     @property
@@ -88,9 +85,8 @@ class MinCostRule(Rule):
         def costs(truth: Array, p: Array, _: Array) -> Array:
             return np.where(truth < 0, worst, self.costs[truth, self.decide(p)])
 
-        return replace(
-            METRICS["cost"], losses=costs, ceiling=worst, rare_mistake=lambda _: (1, worst)
-        )
+        metric = replace(METRICS["cost"], losses=costs, ceiling=worst)
+        return replace(metric, rare_mistake=lambda _: (1, worst))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,9 +129,8 @@ class RejectRule(ThresholdRule):
 
     @property
     def headline(self) -> Metric:
-        return replace(
-            METRICS["answered_error"], losses=self._wrong, among=lambda _, p: self._answers(p)
-        )
+        metric = METRICS["answered_error"]
+        return replace(metric, losses=self._wrong, among=lambda _, p: self._answers(p))
 
     @property
     def outcome(self) -> Metric:

@@ -103,9 +103,7 @@ def _guess_task(cells: pl.Series, table: RawTable) -> tuple[str, str]:
     if (values != np.round(values)).any():
         return REGRESSION, "the values are numbers with fractions"
     if len(values) <= min(10, len(cells) / 2) and np.ptp(values) <= 2 * len(values):
-        return (
-            CLASSIFICATION,
-            f"there are only {len(values)} whole numbers; --task regression overrides",
-        )
+        few = f"there are only {len(values)} whole numbers"
+        return CLASSIFICATION, f"{few}; --task regression overrides"
     many = f"there are {len(values):,} different whole numbers"
     return REGRESSION, f"{many}; --task classification overrides"

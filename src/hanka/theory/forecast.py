@@ -47,29 +47,21 @@ class Trend:
         >>> round(Trend("rmse", quarter=4, last=2, error=0.1, share=1).forecast(4).estimate, 3)
         1.189
         """
-        estimate = max(
-            (self.last + self._floor) * (times / self.share) ** self._slope - self._floor, 0
-        )
+        factor = (times / self.share) ** self._slope
+        estimate = max((self.last + self._floor) * factor - self._floor, 0)
         reach = abs(self.last - estimate) / 2 + self.error
-        low, high = (
-            estimate + np.interp(math.log(times), np.log(TIMES), b) * reach
-            for b in _BANDS[self.metric]
-        )
+        ends = (np.interp(math.log(times), np.log(TIMES), band) for band in _BANDS[self.metric])
+        low, high = (float(estimate + end * reach) for end in ends)
         most = 1 if self.metric == "error" else math.inf
-        return Forecast(
-            self.metric, times, float(estimate), float(max(low, 0)), float(min(high, most))
-        )
+        return Forecast(self.metric, times, float(estimate), max(low, 0.0), min(high, float(most)))
 
     def times_needed(self, loss: float) -> float:
         """Invert the forecast. Past 100 times the rows, the answer is infinity."""
         if not self._slope or loss + self._floor <= 0:
             return self.share if loss >= self.last else math.inf
         log_times = math.log((loss + self._floor) / (self.last + self._floor)) / self._slope
-        return (
-            self.share * math.exp(log_times)
-            if log_times <= math.log(100 / self.share)
-            else math.inf
-        )
+        in_reach = log_times <= math.log(100 / self.share)
+        return self.share * math.exp(log_times) if in_reach else math.inf
 
     @property
     def _floor(self) -> float:

@@ -113,11 +113,8 @@ def _simplex(A: Array) -> tuple[Array, Array | None]:
         gains = T[[i for i in range(m) if basis[i] >= n]].sum(axis=0)
         if not gains[-1] or (enters := next((j for j in range(n) if gains[j] > 0), None)) is None:
             break
-        limits = (
-            (T[i, -1] / T[i, enters], basis[i] < n, basis[i], i)
-            for i in range(m)
-            if T[i, enters] > 0
-        )
+        rising = (i for i in range(m) if T[i, enters] > 0)
+        limits = ((T[i, -1] / T[i, enters], basis[i] < n, basis[i], i) for i in rising)
         leaves = min(limits)[-1]
         row = T[leaves] / T[leaves, enters]
         T -= np.outer(T[:, enters], row)

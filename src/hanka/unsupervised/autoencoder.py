@@ -56,10 +56,8 @@ class Autoencoder(OfTables):
             values = own_values(layout.columns, inputs)
             fields = list(map(Field.fit, layout.columns, values.T, [train] * len(layout.columns)))
             codec = RowVectorizer.fit(fields, values, one_scale=share_a_unit(inputs))
-            size, (vectors, known) = (
-                self.size or min(max(len(fields) // 3, 1), 32),
-                codec.encode(values),
-            )
+            size = self.size or min(max(len(fields) // 3, 1), 32)
+            vectors, known = codec.encode(values)
             job = "hanka.neural.autoencoder:learn"
             layers, self.decoder = in_worker(job, runner, codec, vectors, known, size, self.seed)
         trained = distinct(hash_rows(inputs.values))
@@ -93,11 +91,8 @@ class Autoencoder(OfTables):
                 continue
             as_it_is = field.labels or (cells.dtype.is_numeric() and field.column.role == "number")
             own = cells if as_it_is else field.write(values[:, j], within=False)
-            filled.append(
-                pl.select(pl.when(pl.Series(known[:, j])).then(own).otherwise(guessed))
-                .to_series()
-                .alias(cells.name)
-            )
+            either = pl.when(pl.Series(known[:, j])).then(own).otherwise(guessed)
+            filled.append(pl.select(either).to_series().alias(cells.name))
         return table.frame.with_columns(filled)
 
     def anomaly_score(self, data: Source, **reading: Unpack[Reading]) -> Array:
@@ -175,9 +170,8 @@ class Autoencoder(OfTables):
         return self._mean_loss(vectors, known, forward(self.decoder, codes)), codes
 
     def _mean_loss(self, vectors: Array, cells: Array, scores: Array) -> Array:
-        losses = self.embedding().codec.losses(
-            vectors, cells, np.broadcast_to(scores, vectors.shape)
-        )
+        scores = np.broadcast_to(scores, vectors.shape)
+        losses = self.embedding().codec.losses(vectors, cells, scores)
         return np.asarray(losses.sum(axis=1) / np.maximum(cells.sum(axis=1), 1))
 
     def _judge(self, inputs: Inputs) -> tuple[Figure, ...]:

@@ -152,10 +152,8 @@ class UnlabelledSchema:
         rows = f"{count(self.rows, 'row')} to learn from and {self.held_out:,} held out"
         left_out = [f"{column.name} ({column.reason})" for column in self.left_out]
         unused = f"; {len(left_out):,} left out: {', '.join(left_out[:6])}" * bool(left_out)
-        return [
-            ("Read", f"{self.origin}: {rows}"),
-            ("Columns", f"{len(self.columns):,} used{unused}"),
-        ]
+        used = f"{len(self.columns):,} used{unused}"
+        return [("Read", f"{self.origin}: {rows}"), ("Columns", used)]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -41,9 +41,8 @@ def cluster_profiles(
                 traits += _of_words(cells.name, inputs.cells[slot.cell], words[slot.cell], inside)
             elif inside.any():
                 traits += _of_values(slot, cells, inputs.values[:, slot.features.start], inside)
-    strongest = (
-        [said for gap, said in sorted(t, reverse=True)[:_TRAITS] if gap > 0.05] for t in found
-    )
+    ranked = (sorted(traits, reverse=True)[:_TRAITS] for traits in found)
+    strongest = ([said for gap, said in traits if gap > 0.05] for traits in ranked)
     return tuple(
         f"{share:.0%} of rows; {'; '.join(said) or 'like the table as a whole'}"
         for share, said in zip(shares, strongest, strict=True)
@@ -53,10 +52,8 @@ def cluster_profiles(
 def _of_values(slot: ColumnSlot, cells: pl.Series, values: Array, inside: Array) -> Iterator[Trait]:
     def share(marked: Array) -> Trait:
         here, overall, example = marked[inside].mean(), marked.mean(), cells[int(marked.argmax())]
-        return (
-            here - overall,
-            f"{cells.name} is {as_typed(example)} ({here:.0%}, against {overall:.0%})",
-        )
+        said = f"{cells.name} is {as_typed(example)} ({here:.0%}, against {overall:.0%})"
+        return here - overall, said
 
     if slot.column.role == "category":
         yield max(share(values == code) for code in np.unique(values[inside])[:50])

@@ -42,9 +42,8 @@ class Partition:
     def fit(cls, X: Array, method: str, k: int, seed: int) -> Self:
         """Find k clusters, largest first."""
         if method == "kmeans":
-            found = fitted_on_one_core(
-                late("sklearn.cluster").KMeans(k, n_init=3, random_state=seed), X
-            )
+            kmeans = late("sklearn.cluster").KMeans(k, n_init=3, random_state=seed)
+            found = fitted_on_one_core(kmeans, X)
             order = np.argsort(-np.bincount(found.labels_, minlength=k), kind="stable")
             return cls(found.cluster_centers_[order], None, np.zeros(k))
         library, floor = late("sklearn.mixture"), 0.01 * X.var(axis=0).mean() + 1e-9
@@ -111,9 +110,8 @@ class Clusters(OfTables):
         with self._running() as runner:
             layout, train, test = self._split(data, reading)
             inputs = layout.encoder.transform(train)
-            self.blocks, placed = fit_blocks(
-                inputs, layout.columns, False, 1, whole=False, quick=True
-            )
+            columns = layout.columns
+            self.blocks, placed = fit_blocks(inputs, columns, False, 1, whole=False, quick=True)
             self.encoding = space(placed)
             X = self.encoding(placed)
             sample = np.random.default_rng(self.seed).permutation(X)[:_SAMPLE]
@@ -124,9 +122,8 @@ class Clusters(OfTables):
                 )
             with warnings.catch_warnings(action="ignore"):  # Of clusters that come out empty.
                 k = self.count or self._choose(sample, min(different, len(sample) // 8), runner)
-                self.partition, self.whole = (
-                    Partition.fit(X, self.method, count, self.seed) for count in (k, 1)
-                )
+                self.partition = Partition.fit(X, self.method, k, self.seed)
+                self.whole = Partition.fit(X, self.method, 1, self.seed)
         labels = self.partition.costs(X).argmin(axis=1)
         self.descriptions = cluster_profiles(layout.columns, train, inputs, self.blocks, labels, k)
         self.trained = distinct(layout.encoder.hashes(inputs))
@@ -172,15 +169,13 @@ class Clusters(OfTables):
             fits = (Partition.fit(first, self.method, k, self.seed) for k in (1, *counts))
             losses = np.array([partition.losses(second) for partition in fits])
             behind = losses - losses[losses.mean(axis=1).argmin()]
-            return 1 + int(
-                np.argmax(behind.mean(axis=1) <= 2 * behind.std(axis=1) / len(second) ** 0.5)
-            )
+            chance = 2 * behind.std(axis=1) / len(second) ** 0.5
+            return 1 + int(np.argmax(behind.mean(axis=1) <= chance))
         strengths = {k: float(np.mean(list(self._strengths(X, k)))) for k in counts}
         k = max(strengths, key=lambda k: (min(strengths[k], STABLE), k))
         said = f"Clusters of two halves of the rows agree on {strengths[k]:.0%} of pairs, at worst."
-        self.notes += (
-            said + " That is weak: take them as a mere division." * (strengths[k] < STABLE),
-        )
+        weak = " That is weak: take them as a mere division." * (strengths[k] < STABLE)
+        self.notes += (said + weak,)
         return k
 
     def _strengths(self, X: Array, k: int) -> Iterator[float]:
@@ -190,7 +185,5 @@ class Clusters(OfTables):
             fits = (Partition.fit(half, self.method, k, self.seed) for half in halves)
             theirs, own = (partition.costs(halves[1]).argmin(axis=1) for partition in fits)
             both = np.bincount(own * k + theirs, minlength=k * k).reshape(k, k)
-            sizes = both.sum(axis=1)
-            yield float(
-                ((both * (both - 1)).sum(axis=1) / np.maximum(sizes * (sizes - 1), 1)).min()
-            )
+            sizes, kept = both.sum(axis=1), (both * (both - 1)).sum(axis=1)
+            yield float((kept / np.maximum(sizes * (sizes - 1), 1)).min())

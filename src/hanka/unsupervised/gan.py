@@ -55,10 +55,8 @@ class Generator:
         z = forward(self.layers, rng.normal(size=(n, len(self.layers[0]) - 1)))
         scores, odds = np.hsplit(z, [len(self.quantiles)])
         odds = odds + self.shifts + rng.gumbel(size=odds.shape)
-        ranks = (
-            np.interp(s, q, np.linspace(0, 1, len(q)))
-            for s, q in zip(scores.T, self.quantiles, strict=True)
-        )
+        pairs = zip(scores.T, self.quantiles, strict=True)
+        ranks = (np.interp(s, q, np.linspace(0, 1, len(q))) for s, q in pairs)
         blocks = np.hsplit(odds, np.cumsum([marginal.flags for marginal in self.marginals]))
         columns = []
         for marginal, block in zip(self.marginals, blocks, strict=False):
@@ -99,9 +97,8 @@ class GAN(OfTables):
             inputs = layout.encoder.transform(train)
             values, rng = own_values(layout.columns, inputs).T, np.random.default_rng(self.seed)
             fields = map(Field.fit, layout.columns, values, [train] * len(names))
-            pairs = list(
-                zip(marginals := list(map(Marginal.fit, fields, values)), values, strict=True)
-            )
+            marginals = list(map(Marginal.fit, fields, values))
+            pairs = list(zip(marginals, values, strict=True))
             scores = [m.scores(v, rng) for m, v in pairs if m.has_score]
             blocks = [m.block(v) for m, v in pairs if m.flags]
             X, sizes = np.column_stack([*scores, *blocks]), [block.shape[1] for block in blocks]
@@ -118,10 +115,8 @@ class GAN(OfTables):
         check_count("number of rows", rows, MOST_CELLS // len(generator.marginals))
         check_count("seed", seed, 2**32 - 1, least=0)
         rng = np.random.default_rng(seed)
-        parts = (
-            generator.draw(min(_AT_ONCE, rows - done), rng) for done in range(0, rows, _AT_ONCE)
-        )
-        return pl.concat(parts, how="vertical_relaxed")
+        sizes = (min(_AT_ONCE, rows - done) for done in range(0, rows, _AT_ONCE))
+        return pl.concat([generator.draw(n, rng) for n in sizes], how="vertical_relaxed")
 
     def evaluate(self, data: Source, **reading: Unpack[Reading]) -> tuple[Figure, ...]:
         table, inputs = self._read(data, reading)
@@ -147,15 +142,13 @@ class GAN(OfTables):
 
         def typed(table: RawTable) -> pl.DataFrame:
             values = own_values(columns, self._fitted(self.layout).encoder.transform(table))
-            return pl.DataFrame(
-                [f.write(v, within=False) for f, v in zip(fields, values.T, strict=True)]
-            )
+            pairs = zip(fields, values.T, strict=True)
+            return pl.DataFrame([field.write(own, within=False) for field, own in pairs])
 
         n = min(max(len(test), self._fitted(self.layout).rows), synthetic_metrics.MOST_ROWS)
         made = self._fitted(self.generator).draw(n, np.random.default_rng(self.seed))
-        judge = synthetic_metrics.SyntheticMetrics(
-            {c.name: c.role for c in columns}, self.confidence, self.n_jobs
-        )
+        roles = {column.name: column.role for column in columns}
+        judge = synthetic_metrics.SyntheticMetrics(roles, self.confidence, self.n_jobs)
         varied = [f.column.name for f in fields if len(f.labels) > 1 or f.low < f.high]
         target = test.column(self.target or (varied or [columns[-1].name])[-1]).name
         with warnings.catch_warnings(action="ignore", category=HankaWarning):

@@ -1,7 +1,6 @@
 """BERT's masked-word training on the user's own text."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self, Unpack
 
@@ -64,12 +63,9 @@ class MaskedLM(Learner):
             train, test = map(cells.gather, hold_out(cells.to_frame()))
             base = self.base or (MULTILINGUAL if is_foreign(cells) else ENGLISH)
             base = os.path.abspath(base) if os.path.isdir(base) else base
-            base, steps = (
-                ("", self.steps or 1_500) if self.base == SCRATCH else (base, self.steps or 150)
-            )
-            found = in_worker(
-                "hanka.neural.masked_lm:learn", runner, base, list(train), steps, self.seed
-            )
+            base, usual = ("", 1_500) if self.base == SCRATCH else (base, 150)
+            job, steps = "hanka.neural.masked_lm:learn", self.steps or usual
+            found = in_worker(job, runner, base, list(train), steps, self.seed)
         self.encoder = replace(found, trained=np.sort(hash_of(train)))
         self.figures = self._judge(test)
         return self
@@ -88,9 +84,8 @@ class MaskedLM(Learner):
         filled = []
         for text, guesses in zip(cells, self._guesses(cells, 1), strict=True):
             first, *rest = text.split(MASK, len(guesses))
-            filled.append(
-                first + "".join(g[0][0] + part for g, part in zip(guesses, rest, strict=True))
-            )
+            pairs = zip(guesses, rest, strict=True)
+            filled.append(first + "".join(guess[0][0] + part for guess, part in pairs))
         return filled
 
     def transform(self, texts: Source, **reading: Unpack[Reading]) -> Array:
@@ -130,11 +125,8 @@ class MaskedLM(Learner):
         if self.column is not None and (remember or len(names) > 1):
             names = [self.column]
         elif len(names) > 1:
-            names = [
-                c.name
-                for c in table.frame
-                if c.dtype == pl.String and guess(c, table).role == "text"
-            ]
+            strings = (cells for cells in table.frame if cells.dtype == pl.String)
+            names = [cells.name for cells in strings if guess(cells, table).role == "text"]
         if len(names) != 1:
             raise ColumnError(
                 f"Say which of {some(names or table.frame.columns)} is the text, with --column."
@@ -143,9 +135,7 @@ class MaskedLM(Learner):
             self.column = table.column(names[0]).name
         return TextColumn(names[0]).read(table.column(names[0]), table)
 
-    def _guesses(
-        self, cells: Sequence[str] | pl.Series, top: int
-    ) -> list[list[list[tuple[str, float]]]]:
+    def _guesses(self, cells: pl.Series, top: int) -> list[list[list[tuple[str, float]]]]:
         return self.embedding().call("guess", list(cells), top)
 
     def _judge(self, texts: pl.Series) -> tuple[Figure, ...]:

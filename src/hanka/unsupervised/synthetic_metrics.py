@@ -49,9 +49,8 @@ class SyntheticMetrics:
 
         def told(rows: pl.DataFrame) -> Assessment:
             both = pl.concat([rows[:n], real[:n]], how="vertical_relaxed")
-            return self._fit(
-                both.with_columns(pl.Series(name, np.arange(2 * n) >= n)), name
-            ).assessment
+            is_real = pl.Series(name, np.arange(2 * n) >= n)
+            return self._fit(both.with_columns(is_real), name).assessment
 
         ours, theirs = told(made), told(jumbled)
         low, high = self._interval(ours, "1-auc")
@@ -67,16 +66,13 @@ class SyntheticMetrics:
     ) -> Figure:
         """Measure on real rows a model that learned from made ones."""
         target = next(name for name in self.roles if fold(name) == fold(target))
-        model = self._fit(
-            made, target, CLASSIFICATION if self.roles[target] == "category" else None
-        )
+        task = CLASSIFICATION if self.roles[target] == "category" else None
+        model = self._fit(made, target, task)
         found, metric = model.evaluate(real), model.bound.metric
         baseline, baseline_is = found.baseline, "the constant guess"
         if train is not None:
-            baseline = (
-                self._fit(train[:MOST_ROWS], target, model.task).evaluate(real).bound.estimate
-            )
-            baseline_is = "trained on real rows"
+            rival = self._fit(train[:MOST_ROWS], target, model.task)
+            baseline, baseline_is = rival.evaluate(real).bound.estimate, "trained on real rows"
         low, high = self._interval(found, metric)
         return Figure(
             metric=f"{METRICS[metric].label} for {quote(target)}, trained on made rows",

@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import Unpack
 
 import numpy as np
-import scipy
 
 from hanka.arrays import Array
 from hanka.data.audit import audit
@@ -144,7 +143,7 @@ def compare(
         bound=assessment.bound,
         tried=count,
         losses=losses,
-        tied=[name for name in rest if not _is_worse(excess(name), weights, delta)],
+        tied=[name for name in rest if not bounds.is_positive(excess(name), weights, delta)],
         gain=gain,
         notices=assessment.notices,
     )
@@ -158,10 +157,3 @@ def _gain(against: str, gaps: Array, weights: Array, task: Task, kind: Kind, del
         lower = -bounds.student(-gaps, weights, delta)
     loss = task.metric if task.metric.finish is float else task.squared_metric
     return Gain(against, loss.label, float(np.average(gaps, weights=weights)), lower, kind)
-
-
-def _is_worse(gaps: Array, weights: Array, delta: float) -> bool:
-    """Use the exact sign test where every gap is one mistake, and else Student's."""
-    if np.isin(gaps, (-1, 0, 1)).all():
-        return bool(scipy.special.bdtr((gaps < 0).sum(), (gaps != 0).sum(), 0.5) < delta)
-    return bounds.student(-gaps, weights, delta) < 0

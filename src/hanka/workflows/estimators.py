@@ -50,11 +50,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if hasattr(X, "columns"):
             validate_data(self, X, reset=reset, skip_check_array=True)
         else:
-            least = 3 if reset else 1
-            X = validate_data(
-                self, X, reset=reset, ensure_all_finite="allow-nan", ensure_min_samples=least
-            )
-            X = X.astype(np.float64)
+            checks = {"ensure_all_finite": "allow-nan", "ensure_min_samples": 3 if reset else 1}
+            X = validate_data(self, X, reset=reset, **checks).astype(np.float64)
         frame = to_frame(X)
         if reset:
             self._names = frame.columns
@@ -70,9 +67,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             extra["weight"] = column_or_1d(sample_weight, dtype=np.float64)
         if groups is not None:
             extra["group"] = np.asarray(groups)
-        names = dict(
-            zip(extra, distinct_names([*frame.columns, *extra])[frame.width :], strict=True)
-        )
+        unused = distinct_names([*frame.columns, *extra])[frame.width :]
+        names = dict(zip(extra, unused, strict=True))
         options = self.get_params()
         if not hasattr(X, "columns"):
             options["roles"] = dict.fromkeys(frame.columns, "number") | (self.roles or {})

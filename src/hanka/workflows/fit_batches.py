@@ -82,9 +82,8 @@ def fit_batches(
         blanks += len(table) - len(rows)
         if not len(rows):
             continue
-        examples = audit(
-            Examples.read(table.take(rows), [table.column(target).name], Design(), words)
-        )
+        named = [table.column(target).name]
+        examples = audit(Examples.read(table.take(rows), named, Design(), words))
         notices |= dict.fromkeys(examples.notices)
         positions = np.arange(seen, seen := seen + len(examples))
         lots = lots_of(positions) / 2.0**64 + ~examples.testable  # The lowest are sealed.
@@ -112,13 +111,9 @@ class _Stream:
                 "Batches cannot hold text or photos. "
                 f"Give {quote(texts[0].name)} the role 'ignore'."
             )
-        rows, self.task = (
-            Encoded.of(first, encoder, self.schema.target),
-            task_of(self.schema.target),
-        )
-        data = Dataset(
-            rows.inputs, self.task.encode(rows.truth), np.ones(len(rows)), self.task.loss
-        )
+        rows = Encoded.of(first, encoder, self.schema.target)
+        self.task = task = task_of(self.schema.target)
+        data = Dataset(rows.inputs, task.encode(rows.truth), np.ones(len(rows)), task.loss)
         self.new_solver = partial(SGD, learner, penalty, standard_encoding(rows.inputs), data)
         self.learner, self.options, self.solver = learner, options, self.new_solver()
         self.rng, self.total = np.random.default_rng(options.seed), np.zeros(data.y.shape[1])
@@ -179,9 +174,8 @@ class _Stream:
         else:  # The latest rows may have trained before, as copies.
             tested, z = self._cross_validate(training)
             validation = training.validation(tested, task.loss.predict(weight * z))
-        blend = Blend.of_one(
-            self.learner, "one pass", self.solver.predictor, weight, task.loss, np.zeros(z.shape[1])
-        )
+        predictor, offset = self.solver.predictor, np.zeros(z.shape[1])
+        blend = Blend.of_one(self.learner, "one pass", predictor, weight, task.loss, offset)
         constant = task.loss.columns(self.total[None] / len(hashes))[0]
         return Selection(training=training, blend=blend, constant=constant, validation=validation)
 

@@ -75,18 +75,16 @@ def plan(
             claim = f"if all are answered, {seen} shows an error rate of at most {limit}"
         return Labels(trials_needed(given[0], delta, error or 0), f"{claim}, {sure}")
     if realizable:
-        claim = (
-            f"any of the {tried:,} rules that makes no mistake on them has an error rate of at most"
-        )
-        return Labels(math.ceil(-math.log(delta) / margin), f"{claim} {100 * margin:g}%, {sure}")
+        claim = f"any of the {tried:,} rules that makes no mistake on them has an error rate of"
+        rows = math.ceil(-math.log(delta) / margin)
+        return Labels(rows, f"{claim} at most {100 * margin:g}%, {sure}")
 
     def enough(n: int) -> bool:
         rates = np.linspace(0, 0.5, 51) if error is None else [error]
         return all(clopper_pearson(rate * n, n, delta) - rate <= margin for rate in rates)
 
-    rate = (
-        "the measured error rate" if error is None else f"a measured error rate of {100 * error:g}%"
-    )
+    rate = f"a measured error rate of {100 * (error or 0):g}%"
+    rate = "the measured error rate" if error is None else rate
     ample = math.ceil((4 - math.log(delta)) / margin**2)  # Twice what Hoeffding asks, and more.
     rows = 1 + bisect_left(range(1, ample), True, key=enough)
     return Labels(rows, f"the bound is at most {100 * margin:g} points above {rate}, {sure}")

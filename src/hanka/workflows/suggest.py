@@ -66,10 +66,8 @@ def suggest(
     check_count("seed", seed, 2**32 - 1, least=0)
     if not (isinstance(random, Real) and 0 <= random <= 1):
         raise OptionError(f"The random share should be from 0 to 1, not {quote(random)}.")
-    table, targets = (
-        open_table(data, reading, model.schema.expected),
-        list(model.schema.target.names),
-    )
+    table = open_table(data, reading, model.schema.expected)
+    targets = list(model.schema.target.names)
     if suspect:
         table.require(targets)
     has_label = np.zeros(len(table), bool)
@@ -103,17 +101,14 @@ def _worth_labelling(
     if not (wanted := min(rows - len(drawn), len(rest))):
         return drawn, len(drawn)
 
-    pool, blend = inputs.take(rest), model.blend
-    doubt = model.objective.uncertainty(
-        lambda: blend.predict(pool), lambda: blend.disagreement(pool)
-    )
+    pool, blend, task = inputs.take(rest), model.blend, model.objective
+    doubt = task.uncertainty(lambda: blend.predict(pool), lambda: blend.disagreement(pool))
     shortlist = rest[np.argsort(-doubt, kind="stable")[: _SHORTLIST * wanted]]
     doubtful = model.blend.blocks(inputs.take(shortlist))
     points = np.column_stack([space(doubtful)(doubtful), np.zeros(len(shortlist))])
     with warnings.catch_warnings(action="ignore"):  # Of points that coincide.
-        clusters = fitted_on_one_core(
-            late("sklearn.cluster").KMeans(wanted, random_state=seed), points
-        )
+        kmeans = late("sklearn.cluster").KMeans(wanted, random_state=seed)
+        clusters = fitted_on_one_core(kmeans, points)
     off_centre = np.square(points - clusters.cluster_centers_[clusters.labels_]).sum(axis=1)
     nearest_first = np.argsort(off_centre, kind="stable")
     leaders = nearest_first[np.unique(clusters.labels_[nearest_first], return_index=True)[1]]
