@@ -5,7 +5,7 @@ import torch
 
 from hanka import losses
 from hanka.arrays import forward
-from hanka.neural import consistency, entropy, gan, supervised
+from hanka.neural import gan, regularizers, supervised
 from hanka.neural.autoencoder import cell_losses
 from hanka.neural.networks import Members
 from hanka.reinforcement.q_learning import Values
@@ -17,12 +17,12 @@ def objective(name, k):
     allowed[:, 0], log_p = True, supervised.log_probabilities
     prior = torch.rand(max(k, 2)).double().softmax(0)
     return {
-        "consistency": lambda z: consistency.kl_divergence(target, z),
-        "consistency of numbers": lambda z: consistency.squared_distance(target, z),
-        "entropy": lambda z: entropy.entropy(log_p(z)),
+        "consistency": lambda z: regularizers.kl_divergence(target, z),
+        "consistency of numbers": lambda z: regularizers.squared_distance(target, z),
+        "entropy": lambda z: regularizers.entropy(log_p(z)),
         "moments": lambda z: gan.mismatch(z, target.T @ target),
-        "imbalance": lambda z: entropy.imbalance(log_p(z), prior),
-        "candidates": lambda z: entropy.outside(log_p(z), allowed),
+        "imbalance": lambda z: regularizers.imbalance(log_p(z), prior),
+        "candidates": lambda z: regularizers.outside(log_p(z), allowed),
     }[name]
 
 
@@ -41,9 +41,9 @@ def pushes():
     torch.manual_seed(0)
     network, x = Members([20, 32, 3], [0]), torch.randn(1, 200, 20)
     z = network(x)
-    pushed = consistency.adversarial(network, x, z, 0.5, consistency.kl_divergence)
+    pushed = regularizers.adversarial(network, x, z, 0.5, regularizers.kl_divergence)
     jostled = x + 0.5 * torch.nn.functional.normalize(torch.randn_like(x), dim=-1)
-    moves = (consistency.kl_divergence(z, network(v)).mean().item() for v in (pushed, jostled))
+    moves = (regularizers.kl_divergence(z, network(v)).mean().item() for v in (pushed, jostled))
     return (pushed - x).norm(dim=-1).detach().numpy(), *moves
 
 

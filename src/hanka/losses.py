@@ -54,6 +54,10 @@ class Loss(ABC):
         """Find the scores at which `means` is the expected target; `floor` keeps them finite."""
         return means
 
+    def scores_of_means(self, means: Array) -> Array:
+        """Score averages of targets. A class that no row in an average has is unlikely, no more."""
+        return self.scores(means, floor=0.02 / max(means.shape[-1], 2) ** 0.6)
+
     def columns(self, y: Array) -> Array:
         """Give `y` a column for each column of a prediction."""
         return y

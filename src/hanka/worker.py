@@ -54,23 +54,17 @@ def call(job: str, *arguments: Any) -> Any:
     return _result(_pool().submit(_run, sys.path, job, arguments))
 
 
-def watched(
-    job: str,
-    *arguments: Any,
-    threads: int,
-    expired: Callable[[], bool],
-    progress: Callable[[float], None] | None = None,
-) -> Any:
-    """Call a job whose last argument is a `Watch`, and keep that up to date while it runs."""
+def watched(job: str, arguments: tuple[Any, ...], budget: Any) -> Any:
+    """Call a job whose last argument is a `Watch`, which is kept in step with a `Budget`."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         (path := Path(folder, "watch")).write_bytes(bytes(16))
-        shared = Watch(str(path), threads).shared
+        shared = Watch(str(path), threads := budget.workers).shared
         future = _pool().submit(_run, sys.path, job, (*arguments, Watch(str(path), threads)))
 
         def keep_up() -> None:
-            shared[0] = expired()
-            if progress:
-                progress(float(shared[1]))
+            shared[0] = budget.expired
+            if budget.progress:
+                budget.progress(float(shared[1]))
 
         try:
             return _result(future, keep_up)

@@ -128,7 +128,7 @@ def test_a_path_can_move_from_one_worker_to_another(name):
     data, family = dataset("binary", 60), FAMILIES[name]
     if not family.declines(data):
         with running(2) as runner:
-            path = runner.path(family, data, random_folds(60, 2, 0))
+            path = runner.path(family, data, random_folds(60, 2, 0), (), np.inf)
         moved, setting = cloudpickle.loads(cloudpickle.dumps(path)), path.settings[-1]
         assert moved.settings == path.settings
         assert all(map(np.array_equal, moved.scores, path.scores))

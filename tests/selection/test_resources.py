@@ -25,7 +25,6 @@ from hanka.learners.family import OutOfTimeError
 from hanka.learners.kernel import Kernel
 from hanka.learners.registry import FAMILIES
 from hanka.runner import threads
-from hanka.selection import sizing
 
 
 @pytest.mark.parametrize("n", [50_000, 100_000, 300_000, 3_000_000])
@@ -59,12 +58,12 @@ def test_a_sample_keeps_the_test_rows_and_only_training_rows():
 @pytest.mark.parametrize("name", ["kernel", "forest", "splines", "mlp"])
 def test_a_costly_family_affords_a_fixed_number_of_rows(name):
     small, large = (dataset("binary", n) for n in (LARGE - 1, 1_500_000))
-    assert sizing.affordable(FAMILIES[name], small, 0.001) == np.inf
-    assert sizing.affordable(FAMILIES[name], large, 1) < 200_000
+    assert FAMILIES[name].affordable_rows(small, 0.001) == np.inf
+    assert FAMILIES[name].affordable_rows(large, 1) < 200_000
 
 
 def test_a_large_table_is_sampled_for_costly_families_and_for_a_time_limit(monkeypatch):
-    monkeypatch.setattr(sizing, "MEMORY", 1)
+    monkeypatch.setattr("hanka.learners.family.MEMORY", 1)
     rows = shop_for("spend", 70_000)
     model = hanka.fit(rows, "spend", learners="forest")
     assert "on 10,000 of the rows" in model.blend.members[0].setting
@@ -81,7 +80,8 @@ def test_boosting_on_several_threads_grows_the_same_trees(monkeypatch):
     data, scores = dataset("numbers", 20_000), []
     for cores in (1, 3):
         with threads.running(cores) as runner:
-            scores.append(runner.fit(Boosting(), data, np.arange(20_000), 20).scores(data.inputs))
+            predictor = runner.fit(Boosting(), data, np.arange(20_000), 20, np.inf)
+            scores.append(predictor.scores(data.inputs))
     assert np.array_equal(*scores)
 
 

@@ -74,15 +74,12 @@ def separable(X: Any, y: Any) -> Separation:
 def _pair(X: Array, signs: Array, classes: tuple[Any, Any]) -> Separation:
     rows = np.flatnonzero(signs)
     witness = separate(X[rows], signs[rows])
+    answer = Separation(separable=witness.plane is not None, classes=classes)
     if witness.plane is None:
         mixture = 2 * np.bincount(rows, witness.mixture, len(X))
         point = mixture @ X / 2
-        return Separation(
-            separable=False, classes=classes, point=point, mixture=mixture, exact=witness.exact
-        )
+        return replace(answer, point=point, mixture=mixture, exact=witness.exact)
     weights = witness.plane[:-1] / np.linalg.norm(witness.plane[:-1])
     low, high = (X[signs < 0] @ weights).max(), (X[signs > 0] @ weights).min()
     intercept, margin = float(-(low + high) / 2), float(max(high - low, 0) / 2)
-    return Separation(
-        separable=True, classes=classes, weights=weights, intercept=intercept, margin=margin
-    )
+    return replace(answer, weights=weights, intercept=intercept, margin=margin)

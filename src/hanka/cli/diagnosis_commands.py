@@ -66,8 +66,7 @@ def plan(
     """Count the labels that a bound of a given width, or a limit, takes."""
     from hanka.cli import output
 
-    found = hanka.plan(
-        margin, coverage=coverage, error=error, tried=tried, realizable=realizable, **options
-    )
+    options |= {"coverage": coverage, "error": error, "tried": tried, "realizable": realizable}
+    found = hanka.plan(margin, **options)
     rows = f"{found.rows:,} labelled rows" + ("" if realizable else " that nothing trains on")
     output.result([("Result", rows), ("Then", found.claim)], asdict(found), as_json)

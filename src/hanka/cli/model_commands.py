@@ -12,23 +12,18 @@ from hanka.cli import parameters as p
 from hanka.cli.parameters import option
 from hanka.errors import OptionError, check_choice
 
+_OUTPUTS = "Autoencoder: anomalies, filled or rebuilt. Masked model: filled or codes."
+
 
 @p.taking(*p.READING)
 def predict(
     model: p.ModelFile,
     file: p.File,
     out: p.TableOut = None,
-    coverage: float | None = option(
-        "P", "Add intervals or class sets that cover this share of rows."
-    ),
+    coverage: float | None = option("P", "Add intervals or sets that cover this share of rows."),
     reasons: int = option("N", "Add the columns that did most for each prediction.", 0),
     keep: list[str] | None = option("COL,...", "Columns to copy, such as an id."),
-    kind: str | None = option(
-        "KIND",
-        "Autoencoder: anomalies, filled or rebuilt. Masked model: filled or codes.",
-        None,
-        "--output",
-    ),
+    kind: str | None = option("KIND", _OUTPUTS, None, "--output"),
     as_json: p.Json = False,
     **reading: Any,
 ) -> None:
@@ -136,8 +131,8 @@ def _of_other_kind(
     model: Any, kind: str | None, file: Path, keep: Any, reading: Any
 ) -> Iterator[Any]:
     """Make the table that an unsupervised model or a policy gives for a file."""
+    from hanka.io.frames import beside
     from hanka.io.source import open_table
-    from hanka.model.prediction_table import beside
 
     if not model.tables:
         raise OptionError("A GAN predicts nothing. `hanka sample` makes rows with it.")

@@ -34,19 +34,15 @@ File = Annotated[Path, Argument(metavar="FILE", help=_TABLES)]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
-ModelOut = Annotated[
-    Path | None,
-    Option(metavar="MODEL", help="Where to write the model. By default, a .hanka in this folder."),
-]
+_MODEL_OUT = "Where to write the model. By default, a .hanka in this folder."
+ModelOut = Annotated[Path | None, Option(metavar="MODEL", help=_MODEL_OUT)]
 Episodes = Annotated[int, Option(metavar="N", help="Fresh episodes to measure a policy on.")]
 _OUTPUTS = "A .csv, .tsv, .xlsx, .parquet or .jsonl file. By default, CSV is printed."
 TableOut = Annotated[Path | None, Option(metavar="FILE", help=_OUTPUTS)]
 Report = Annotated[Path | None, Option(metavar="FILE", help="Write a report, as one HTML file.")]
 Lang = Annotated[str, Option(metavar="en|ja", help="The report's language.")]
-Target = Annotated[
-    list[str] | None,
-    Option(metavar="COL", help="The column to predict. Repeat it for several numbers."),
-]
+_TARGET = "The column to predict. Repeat it for several numbers."
+Target = Annotated[list[str] | None, Option(metavar="COL", help=_TARGET)]
 
 READING = {
     "encoding": ("NAME", "Text encoding, such as cp932."),
@@ -67,11 +63,8 @@ def taking(*names: str) -> Callable[[Command], Command]:
 
     def declare(name: str) -> Parameter:
         if field := OPTIONS.get(name):
-            (panel, metavar, text), kind, default = (
-                field.metadata.values(),
-                field.type,
-                field.default,
-            )
+            panel, metavar, text = field.metadata.values()
+            kind, default = field.type, field.default
         else:
             panel, (metavar, text), kind, default = "Reading", READING[name], str | None, None
         kind, default = (_AS_TYPED[name], None) if name in _AS_TYPED else (kind, default)

@@ -174,10 +174,8 @@ def _thinned(shard: Shard, share: float) -> Shard:
 
 def _read(reader: ShardReader, shards: Sequence[Shard], least: int) -> tuple[Array, Array, Array]:
     """Read the values, each booster's labels, and the weights."""
-    read = (
-        [a.astype(np.float32) for a in (data.inputs.values, labels_of(data), data.weights)]
-        for data in reader.datasets(shards, least)
-    )
+    parts = ((d.inputs.values, labels_of(d), d.weights) for d in reader.datasets(shards, least))
+    read = ([array.astype(np.float32) for array in part] for part in parts)
     values, labels, weights = map(np.concatenate, zip(*read, strict=True))
     return values, labels.T, weights
 

@@ -1,6 +1,5 @@
 """A runner whose families and folds run on a cluster's workers, and come out as they would here."""
 
-import math
 import uuid
 from collections.abc import Callable, Iterable
 from copy import copy
@@ -42,32 +41,20 @@ class ClusterRunner(Runner):
         return self._gather([self._submit(_each, job, sent, item) for item in items])
 
     def path(
-        self,
-        family: Family,
-        data: Dataset,
-        splits: Splits,
-        settings: Settings = (),
-        most_rows: float = math.inf,
+        self, family: Family, data: Dataset, splits: Splits, settings: Settings, most_rows: float
     ) -> Path:
         if not family.portable:
             return super().path(family, data, splits, settings, most_rows)
         self.check()
         apart = family.keeps_splits_apart(settings) and most_rows >= len(data)
         sent = self.cluster.send(data)
-        kept = [
-            self._submit(Runner.path, family, sent, some, settings, most_rows)
-            for some in ([[split] for split in splits] if apart else [splits])
-        ]
+        jobs = [[split] for split in splits] if apart else [splits]
+        kept = [self._submit(Runner.path, family, sent, own, settings, most_rows) for own in jobs]
         found = self._gather([self.cluster.submit(_without_models, path) for path in kept])
         return Path.joined(list(map(self._with_models, kept, found)))
 
     def fit(
-        self,
-        family: Family,
-        data: Dataset,
-        rows: Rows,
-        setting: Setting,
-        most_rows: float = math.inf,
+        self, family: Family, data: Dataset, rows: Rows, setting: Setting, most_rows: float
     ) -> Predictor:
         if not family.portable:
             return super().fit(family, data, rows, setting, most_rows)

@@ -1,6 +1,6 @@
 """The rows that a family learns from, with the encodings that families share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -67,6 +67,11 @@ class Dataset:
         """Average the loss of scores of shape (..., rows, k) over `rows`."""
         weights = self.weights[rows]
         return np.asarray(self.loss.value(self.y[rows], scores) @ weights / weights.sum())
+
+    def pooled_risk(self, splits: Splits, scores: Sequence[Array]) -> Array:
+        """Average the loss over the test rows of all the splits."""
+        risks = [self.risk(test, z) for (_, test), z in zip(splits, scores, strict=True)]
+        return np.asarray(np.average(risks, 0, [self.weights[test].sum() for _, test in splits]))
 
     @cached_property
     def dense(self) -> "Dataset":

@@ -120,9 +120,9 @@ class ForwardSplitter(Splitter):
         units = self._units
         starts = np.quantile(units, np.linspace(0.4, 1, k + 1)[:-1], method="higher")
         edges = np.append(np.unique(np.maximum(starts, 1)), units.max() + 1)
+        marks = ((units < start, units < end) for start, end in list(pairwise(edges))[-last:])
         return [
-            (np.flatnonzero(units < start), np.flatnonzero((start <= units) & (units < end)))
-            for start, end in list(pairwise(edges))[-last:]
+            (np.flatnonzero(before), np.flatnonzero(up_to & ~before)) for before, up_to in marks
         ]
 
     @property

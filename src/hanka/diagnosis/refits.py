@@ -17,7 +17,6 @@ from hanka.learners.registry import Learners, find_families
 from hanka.runner.threads import Runner
 from hanka.selection.portfolio import Plan
 from hanka.selection.preprocessor import Preprocessor
-from hanka.selection.sizing import affordable
 from hanka.selection.stacking import Entry, Stack
 from hanka.tasks.task import Task
 
@@ -78,7 +77,7 @@ class Families(Learner):
 
         def entry(family: Family) -> Entry:
             """Join each trial's scores, so that its own labels do not choose its settings."""
-            most = affordable(family, self.data, self.plan.seconds)
+            most = family.affordable_rows(self.data, self.plan.seconds)
             path = runner.path(family, self.data, splits, self.settings, most)
             joined = [np.hstack(path.scores[start:end]) for start, end in pairwise([0, *ends])]
             return Entry(family.name, family, replace(path, scores=joined), most)
@@ -112,7 +111,7 @@ class Families(Learner):
         if not ranked:
             return None
         (name, family), (train, test) = ranked[0], split
-        data, most = self.data, affordable(family, self.data, self.plan.seconds)
+        data, most = self.data, family.affordable_rows(self.data, self.plan.seconds)
         values = runner.path(family, data, [split], (), most).settings
         both = np.concatenate([sample := train[:SAMPLE], test])
         [z] = runner.path(family, data, [(train, both)], values, most).scores
@@ -126,7 +125,7 @@ def checked_families(data: Dataset, plan: Plan, named: Learners, setting: Settin
     if not data.inputs.values.size:
         raise HankaError("No column varies, so there is no learner to diagnose.")
     for name, family in plan.families.items():
-        sample = data.thinned([], affordable(family, data, plan.seconds))[0]
+        sample = data.thinned([], family.affordable_rows(data, plan.seconds))[0]
         if reason := family.declines(family.view_of(sample)):
             raise HankaError(f"The learner {name} cannot be used: {reason}.")
         if isinstance(setting, int | float) and not setting >= family.least:

@@ -59,9 +59,7 @@ def _by_cross_validation(selection: Selection, budget: Budget | None) -> Conform
     tested, scales = np.arange(len(rows.truth)), np.ones(rows.predicted.shape)
     if budget and not task.loss.for_classes:
         trees = any(member.name.startswith("boosting") for member in selection.blend.members)
-        scale, tested, scales = fit_residual_scale(
-            validation.rows.inputs, rows.truth, rows.predicted, rows.structure.groups, trees, budget
-        )
+        scale, tested, scales = fit_residual_scale(validation, trees, budget)
     return Conformal.of(task, [rows.take(tested)], [scales], scale)
 
 

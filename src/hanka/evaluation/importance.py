@@ -72,10 +72,8 @@ def measure_importance(
         runs = (replace(held_out, predicted=predict(slot.swap(inputs, d))) for d in donors)
         rises = np.mean([run.losses(metric)[0] for run in runs], axis=0) - before
         ends = (sign * bounds.student(sign * rises, weights, 0.025) for sign in (-1, 1))
-        rise, lower, upper = (
-            metric.finish(max(mean + x, 0)) - metric.finish(mean)
-            for x in (np.average(rises, weights=weights), *ends)
-        )
+        moved = (max(mean + x, 0) for x in (np.average(rises, weights=weights), *ends))
+        rise, lower, upper = (metric.finish(x) - metric.finish(mean) for x in moved)
         return FeatureImportance(
             column=slot.column.name, role=slot.column.role, metric=metric.name,
             rise=rise, lower=lower, upper=upper,
@@ -90,12 +88,9 @@ def measure_importance(
         swapped = slot.swap(inputs.take(copies), inputs.take(donors))
         means = predict(swapped).reshape(len(grid), len(sample), -1).mean(axis=1)
         at = task.plotted_output(means)
-        return replace(
-            found,
-            output=str(task.outputs[at]),
-            values=tuple(map(as_typed, table.column(found.column).gather(grid))),
-            effect=tuple(means[:, at].tolist()),
-        )
+        values = tuple(map(as_typed, table.column(found.column).gather(grid)))
+        effect = tuple(means[:, at].tolist())
+        return replace(found, output=str(task.outputs[at]), values=values, effect=effect)
 
     where = TableEncoder(schema.columns).slots
     ranked = sorted(zip(budget.map(shuffled, where), where, strict=True), key=lambda p: -p[0].rise)

@@ -7,14 +7,7 @@ import numpy as np
 
 from hanka.arrays import Array
 from hanka.features.inputs import Inputs
-from hanka.features.preprocessing import (
-    Components,
-    Embedded,
-    Encoding,
-    Joined,
-    Scaled,
-    leading_directions,
-)
+from hanka.features.preprocessing import SAMPLE, Embedded, Encoding, Joined, Scaled
 from hanka.imports import late
 
 WIDE = 50  # Columns of numbers from which they may well be pixels, counts or a spectrum.
@@ -43,6 +36,49 @@ class Centred(Encoding):
 
     def __call__(self, inputs: Inputs) -> Array:
         return np.asarray((self.inner(inputs) - self.mean) / np.float32(self.spread))
+
+
+@dataclass(frozen=True)
+class Components(Encoding):
+    """The leading principal components of numbers that share one unit, such as pixels.
+
+    Scaled apart, a column that hardly varies would count for as much as any other.
+    """
+
+    columns: Array
+    root: bool
+    """Take square roots first, as suits counts and intensities."""
+    centre: Array
+    directions: Array
+
+    @classmethod
+    def fit(cls, inputs: Inputs, count: int) -> Self:
+        """Find up to `count` components."""
+        columns = np.flatnonzero(inputs.levels == 0)
+        sample = inputs.values[:: len(inputs) // SAMPLE + 1, columns]
+        root = bool(np.nanmin(sample) == 0)
+        sample = _rooted(sample, root)
+        centre = np.nan_to_num(np.ma.masked_invalid(sample).mean(axis=0).filled(0))
+        sample = np.nan_to_num(sample - centre)
+        return cls(columns, root, centre, leading_directions(sample, count) / (sample.std() or 1))
+
+    def __call__(self, inputs: Inputs) -> Array:
+        values = _rooted(inputs.values[:, self.columns], self.root) - self.centre
+        points = np.nan_to_num(values, copy=False) @ self.directions
+        return np.asarray(np.clip(points, -1e6, 1e6), np.float32)
+
+
+def _rooted(values: Array, root: bool) -> Array:
+    return np.sqrt(np.maximum(values, 0)) if root else values
+
+
+def leading_directions(X: Array, count: int) -> Array:
+    """Find up to `count` principal directions, as columns."""
+    X = X[:: len(X) // SAMPLE + 1]
+    X = X - X.mean(axis=0, dtype=np.float64)
+    if X.shape[1] > len(X):
+        return np.ascontiguousarray(np.linalg.svd(X, full_matrices=False)[2][:count].T)
+    return np.ascontiguousarray(np.linalg.eigh(X.T @ X)[1][:, ::-1][:, :count])
 
 
 @dataclass(frozen=True)

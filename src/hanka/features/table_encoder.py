@@ -13,14 +13,7 @@ from hanka.features.feature_names import FeatureNames
 from hanka.features.inputs import LARGEST, Inputs
 from hanka.hashing import hash_rows, hash_texts
 from hanka.io.photos import digest
-from hanka.schema.columns import (
-    CategoryColumn,
-    Column,
-    DateColumn,
-    NumberColumn,
-    PhotoColumn,
-    TextColumn,
-)
+from hanka.schema.columns import CategoryColumn, CellColumn, Column, ValueColumn
 from hanka.table.raw import RawTable
 
 _AT_ONCE = 8_192  # Rows that are turned from columns at a time, and stay in the cache.
@@ -48,7 +41,7 @@ class TableEncoder:
 
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns = list(columns)
-        self.cell_columns = [c for c in columns if isinstance(c, TextColumn | PhotoColumn)]
+        self.cell_columns = [c for c in columns if isinstance(c, CellColumn)]
 
     @cached_property
     def names(self) -> FeatureNames:
@@ -61,7 +54,7 @@ class TableEncoder:
         found, start, cells = [], 0, count()
         for column in self.columns:
             end = start + FeatureNames.width(column)
-            cell = next(cells) if isinstance(column, TextColumn | PhotoColumn) else None
+            cell = next(cells) if isinstance(column, CellColumn) else None
             found.append(ColumnSlot(column, slice(start, end), cell))
             start = end
         return found
@@ -73,12 +66,12 @@ class TableEncoder:
         levels: list[int] = []
         cells: list[pl.Series] = []
         for i, column in enumerate(self.columns):
-            if isinstance(column, TextColumn | PhotoColumn):
+            if isinstance(column, CellColumn):
                 cells.append(column.read(table.column(column.name), table))
-                parts = text_parts(cells[-1]) if isinstance(column, TextColumn) else []
+                parts = text_parts(cells[-1]) if column.role == "text" else []
             else:
                 parsed = self._parse(i, column, table)
-                parts = date_parts(parsed) if isinstance(column, DateColumn) else [parsed]
+                parts = date_parts(parsed) if column.role == "date" else [parsed]
             features += parts
             levels += [column.size if isinstance(column, CategoryColumn) else 0] * len(parts)
         values = np.empty((len(table), len(features)))
@@ -94,22 +87,20 @@ class TableEncoder:
 
     def identifying(self, inputs: Inputs) -> Array:
         """Gather all that a model sees of each row, with a hash for each text and each photo."""
-        contents = (
-            [path and digest(path) for path in cells]
-            if isinstance(column, PhotoColumn)
-            else cells.str.to_lowercase()
-            for column, cells in zip(self.cell_columns, inputs.cells, strict=True)
-        )
-        hashes = [(hash_texts(texts) >> np.uint64(24)).astype(float) for texts in contents]
+        hashes = []
+        for column, cells in zip(self.cell_columns, inputs.cells, strict=True):
+            is_text = column.role == "text"
+            texts = (
+                cells.str.to_lowercase() if is_text else [path and digest(path) for path in cells]
+            )
+            hashes.append((hash_texts(texts) >> np.uint64(24)).astype(float))
         return np.column_stack([inputs.values, *hashes]) if hashes else inputs.values
 
     def hashes(self, inputs: Inputs) -> Array:
         """Hash all that a model sees of each row."""
         return hash_rows(self.identifying(inputs))
 
-    def _parse(
-        self, i: int, column: NumberColumn | DateColumn | CategoryColumn, table: RawTable
-    ) -> Array:
+    def _parse(self, i: int, column: ValueColumn, table: RawTable) -> Array:
         return column.parse(table.column(column.name), table).values
 
 

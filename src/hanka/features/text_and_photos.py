@@ -9,8 +9,8 @@ import scipy
 from hanka.arrays import Array
 from hanka.errors import OptionError
 from hanka.features.inputs import Inputs
-from hanka.features.preprocessing import leading_directions
 from hanka.features.pretrained import Embedding, Encoder
+from hanka.features.projections import leading_directions
 from hanka.features.table_encoder import TableEncoder
 from hanka.features.tfidf import Vocabulary
 from hanka.schema.columns import Column

@@ -12,7 +12,7 @@ from hanka.errors import ColumnError, HankaWarning, quote
 from hanka.features.inputs import Inputs
 from hanka.features.table_encoder import TableEncoder
 from hanka.messages import Notice, notice
-from hanka.schema.columns import CategoryColumn, Column, DateColumn, NumberColumn
+from hanka.schema.columns import CategoryColumn, Column, DateColumn, NumberColumn, ValueColumn
 from hanka.schema.roles import MOST_LEVELS
 from hanka.table.numbers import Parsed
 from hanka.table.raw import RawTable
@@ -46,9 +46,7 @@ class ValidatingEncoder(TableEncoder):
             about = {"column": quote(column.name), "n": n, "role": column.role}
             yield notice(code, **about, **self._examples[i])
 
-    def _parse(
-        self, i: int, column: NumberColumn | DateColumn | CategoryColumn, table: RawTable
-    ) -> Array:
+    def _parse(self, i: int, column: ValueColumn, table: RawTable) -> Array:
         parsed = column.parse(cells := table.column(column.name), table)
         self._keep_convention(i, cells, parsed)
         if strays := len(parsed.strays):

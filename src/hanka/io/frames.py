@@ -31,6 +31,13 @@ def to_frame(data: Any) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
+def beside(left: list[pl.Series], right: list[pl.Series]) -> pl.DataFrame:
+    """Join columns. Where names clash, those on the right keep theirs."""
+    names = distinct_names(cells.name for cells in right + left)
+    names = names[len(right) :] + names[: len(right)]
+    return pl.DataFrame(dict(zip(names, left + right, strict=True)))
+
+
 def stacked(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """Put parts of one table end to end. Where a column's types differ, it takes a wider one."""
     if len(parts) == 1:

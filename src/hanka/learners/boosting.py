@@ -12,15 +12,7 @@ from hanka.arrays import Array, Rows, Splits
 from hanka.data.dataset import LARGE, Dataset
 from hanka.features.inputs import Inputs
 from hanka.imports import late
-from hanka.learners.family import (
-    Budget,
-    Family,
-    Path,
-    Predictor,
-    Settings,
-    has_levelled_off,
-    pooled_risk,
-)
+from hanka.learners.family import Budget, Family, Path, Predictor, Settings, has_levelled_off
 from hanka.learners.trees import Trees
 from hanka.losses import Softmax
 
@@ -80,15 +72,13 @@ class Boosting(Family):
             if rounds and budget.expired:
                 break
             rounds.append(goal)
-            risks.append(float(pooled_risk(data, splits, scores)))
+            risks.append(float(data.pooled_risk(splits, scores)))
             if not settings and has_levelled_off(risks, least=6):
                 break
         kept = [rounds.index(int(s)) for s in settings if int(s) in rounds] or range(len(rounds))
-        return Path(
-            tuple(rounds[i] for i in kept),
-            [np.array([run.history[i] for i in kept]) for run in runs],
-            lambda setting: [run.predictor(int(setting)) for run in runs],
-        )
+        history = [np.array([run.history[i] for i in kept]) for run in runs]
+        found = tuple(rounds[i] for i in kept)
+        return Path(found, history, lambda setting: [run.predictor(int(setting)) for run in runs])
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
         run = _Run(self._bin(data, budget.workers), data, rows, rows[:0])

@@ -88,12 +88,11 @@ def best_splits(
             left = running[node]
             if x > last[node]:
                 cost = closed[node] + _impurity(left, left, 0.0, entropy)
+                bar = least[node] - 1e-9
                 if is_category[j]:
                     closed[node], left[:] = cost, 0
                     branches[node] += 1
-                elif (cost := cost + _impurity(present[node], left, -1.0, entropy)) < least[
-                    node
-                ] - 1e-9:
+                elif (cost := cost + _impurity(present[node], left, -1.0, entropy)) < bar:
                     middle = last[node] / 2 + x / 2
                     least[node], column[node] = cost, j
                     threshold[node] = middle if middle < x else last[node]

@@ -7,15 +7,18 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from hanka import worker
 from hanka.arrays import Array, Rows, Splits
-from hanka.data.dataset import Dataset
+from hanka.data.dataset import LARGE, Dataset
 from hanka.features.feature_names import FeatureNames
 from hanka.features.inputs import Inputs
 from hanka.learners.summary import ModelSummary
-from hanka.losses import Loss
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+MEMORY = 2**30  # Bytes that one family may take, beside the table.
+_LEAST_ROWS = 10_000
 
 Setting: TypeAlias = Any
 """A point on a family's path: a number, or for a polynomial a degree and a penalty."""
@@ -51,6 +54,14 @@ class Budget:
     def map(self, job: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """Run independent jobs, and return their results in order."""
         return [job(item) for item in items]
+
+    def in_worker(self, job: str, *arguments: Any) -> Any:
+        """Run `module:function` in PyTorch's process, with a `Watch` on this budget."""
+        try:
+            with worker.unless(lambda: self.overdue):
+                return worker.watched(job, arguments, self)
+        except TimeoutError:
+            raise OutOfTimeError from None
 
 
 class Predictor(ABC):
@@ -139,6 +150,13 @@ class Family(ABC):
         """Estimate what each training row takes, if a large table might be too much for it."""
         return None
 
+    def affordable_rows(self, data: Dataset, seconds: float) -> float:
+        """Count the rows that one fit can take within `MEMORY`, and about so many `seconds`."""
+        if len(data) < LARGE or (cost := self.cost(data)) is None:
+            return np.inf
+        rows = max(int(min(seconds / cost.seconds, MEMORY / cost.bytes)), _LEAST_ROWS)
+        return rows if rows < len(data) else np.inf
+
     def takes_every_core(self, data: Dataset) -> bool:
         """Say whether it starts threads of its own, so that nothing should run beside it."""
         return False
@@ -175,22 +193,6 @@ class Family(ABC):
         return data.loss.midpoint if self.output == "means" else 0.0
 
 
-def pooled_risk(data: Dataset, splits: Splits, scores: Sequence[Array]) -> Array:
-    """Average the loss over the test rows of all the splits."""
-    risks = [data.risk(test, z) for (_, test), z in zip(splits, scores, strict=True)]
-    return np.asarray(np.average(risks, 0, [data.weights[test].sum() for _, test in splits]))
-
-
 def has_levelled_off(risks: Sequence[float], least: int) -> bool:
     """Say whether, after at `least` some ever longer stretches, two gained next to nothing."""
     return len(risks) > least and min(risks[-2:]) > 0.998 * min(risks[:-2])
-
-
-def scores_of_means(loss: Loss, means: Array) -> Array:
-    """Score averages of targets. A class that no row in an average has is unlikely, no more."""
-    return loss.scores(means, floor=0.02 / max(means.shape[-1], 2) ** 0.6)
-
-
-def two_as_one(scores: Array) -> Array:
-    """Turn a score for each of two classes into the second's lead."""
-    return scores[..., 1:] - scores[..., :1] if scores.shape[-1] == 2 else scores

@@ -10,7 +10,7 @@ from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Scaled
 from hanka.imports import late
-from hanka.learners.family import Budget, Cost, Family, Path, Predictor, Settings, scores_of_means
+from hanka.learners.family import Budget, Cost, Family, Path, Predictor, Settings
 from hanka.learners.trees import Trees
 from hanka.losses import Loss
 
@@ -26,7 +26,7 @@ class ForestPredictor(Predictor):
     loss: Loss
 
     def scores(self, inputs: Inputs) -> Array:
-        return scores_of_means(self.loss, self.trees(self.encoding(inputs)))
+        return self.loss.scores_of_means(self.trees(self.encoding(inputs)))
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Forest(Family):
         def run(split: Split) -> tuple[list[Trees], Array]:
             forests = self._grow(X, data, split[0], settings, budget)
             means = (trees(X[split[1]]) for trees in forests)
-            return forests, np.array([scores_of_means(data.loss, found) for found in means])
+            return forests, np.array([data.loss.scores_of_means(found) for found in means])
 
         runs = budget.map(run, splits)
 

@@ -70,9 +70,9 @@ class Tree(Predictor):
             paths.append(paths[parent] | {j: test})
 
         def written(j: int, test: tuple[float, float] | float) -> str:
-            return (
-                features.between(j, *test) if isinstance(test, tuple) else features.equals(j, test)
-            )
+            if isinstance(test, tuple):
+                return features.between(j, *test)
+            return features.equals(j, test)
 
         leaves = np.setdiff1d(np.arange(len(paths)), parents)
         lines = [" and ".join(written(*item) for item in paths[i].items()) for i in leaves]

@@ -14,7 +14,8 @@ import scipy
 from hanka.arrays import Array, Rows, Split, Splits, squared_distances
 from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
-from hanka.features.preprocessing import Components, Embedded, Encoding
+from hanka.features.preprocessing import Embedded, Encoding
+from hanka.features.projections import Components
 from hanka.learners.family import Budget, Cost, Family, Path, Predictor, Settings
 
 _COMPONENTS = 50

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
+import scipy
 from threadpoolctl import threadpool_limits
 
 from hanka.arrays import Array, Rows, Splits
@@ -11,19 +14,37 @@ from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Encoding
 from hanka.imports import late
-from hanka.learners.family import (
-    Budget,
-    Family,
-    OnDemand,
-    Path,
-    Predictor,
-    Settings,
-    scores_of_means,
-)
-from hanka.learners.stored_matrix import StoredMatrix
+from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, Settings
 from hanka.losses import Loss
 
 _PAIRS = 50_000_000  # Of rows that are compared between two looks at the clock.
+
+
+@dataclass(frozen=True)
+class StoredMatrix:
+    """As a model file keeps it: a matrix, or the three arrays and the width of a sparse one."""
+
+    values: Array
+    columns: Array | None = None
+    starts: Array | None = None
+    width: int = 0
+
+    @classmethod
+    def of(cls, X: Array) -> Self:
+        """Keep a matrix."""
+        if isinstance(X, np.ndarray):
+            return cls(X)
+        return cls(X.data, X.indices, X.indptr, int(X.shape[1]))
+
+    @cached_property
+    def matrix(self) -> Array:
+        """The matrix that was kept."""
+        if self.starts is None:
+            return self.values
+        parts, shape = (self.values, self.columns, self.starts), (len(self.starts) - 1, self.width)
+        matrix = scipy.sparse.csr_array(parts, shape)
+        matrix.check_format()  # Compiled code trusts the positions.
+        return matrix  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True)
@@ -39,7 +60,7 @@ class KNNPredictor(Predictor):
 
     def scores(self, inputs: Inputs) -> Array:
         nearest = _nearest(self.points.matrix, self.encoding(inputs), self.k, Budget())
-        return scores_of_means(self.loss, _means(nearest, self.y, self.weights, [self.k])[0])
+        return self.loss.scores_of_means(_means(nearest, self.y, self.weights, [self.k])[0])
 
 
 class Neighbours(Family):
@@ -57,7 +78,7 @@ class Neighbours(Family):
 
         def of_rows(i: int, rows: Rows) -> Array:
             found = nearest[i][where[i].searchsorted(rows)]
-            return scores_of_means(data.loss, _means(found, data.y, data.weights, ks))
+            return data.loss.scores_of_means(_means(found, data.y, data.weights, ks))
 
         def search(i: int) -> Array:
             budget.check()

@@ -57,9 +57,8 @@ class Spreading(Family):
 
         guesses = np.hstack(budget.map(spread, [*(train for train, _ in splits), np.arange(n)]))
         taught = Dataset(pool.inputs, guesses, np.ones(len(pool)), Squared(), data.seed)
-        student = Kernel(view="components", width=float(width)).solve(
-            taught, (encoding, X[n:]), np.arange(len(pool)), [_PENALTY], budget
-        )
+        kernel, every = Kernel(view="components", width=float(width)), np.arange(len(pool))
+        student = kernel.solve(taught, (encoding, X[n:]), every, [_PENALTY], budget)
         scores = student.at(X[:n] @ student.stretch).reshape(n, -1, len(rounds), k)
 
         def refit(setting: float) -> Predictor:

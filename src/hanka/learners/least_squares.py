@@ -14,12 +14,7 @@ _WIDEST = 4_000  # Columns past which their Gram matrices are too large to keep 
 
 
 def ridge(
-    X: Array,
-    data: Dataset,
-    trains: Sequence[Rows],
-    tests: Sequence[Rows],
-    penalties: Array,
-    budget: Budget,
+    X: Array, data: Dataset, trains: list[Rows], tests: list[Rows], penalties: Array, budget: Budget
 ) -> tuple[Array, Array | None]:
     """Minimise sum w |y - b - W'x|² + penalty |W|², for each training set and each penalty.
 

@@ -12,16 +12,7 @@ from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Encoding, Splines
 from hanka.learners import least_squares
 from hanka.learners.conjugate_gradient import Descent
-from hanka.learners.family import (
-    Budget,
-    Cost,
-    Family,
-    OnDemand,
-    Path,
-    Predictor,
-    Settings,
-    pooled_risk,
-)
+from hanka.learners.family import Budget, Cost, Family, OnDemand, Path, Predictor, Settings
 from hanka.learners.summary import CONSTANT, ModelSummary
 from hanka.losses import Loss
 
@@ -112,7 +103,7 @@ class Penalised(Family):
             solved[penalty] = descent.W.astype(narrow.dtype)
             if not settings:
                 scores = [descent.scores(i, test) for i, (_, test) in enumerate(splits)]
-                risks.append(float(pooled_risk(replace(data, loss=loss), splits, scores)))
+                risks.append(float(replace(data, loss=loss).pooled_risk(splits, scores)))
             if budget.expired or (len(risks) > 3 and risks[-1] > 0.999 * risks[-2]):
                 break
 

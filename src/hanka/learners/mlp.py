@@ -2,26 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
-from hanka import worker
 from hanka.arrays import Array, Rows, Splits, forward
 from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Encoding, Joined, Splines
 from hanka.imports import require
-from hanka.learners.family import (
-    Budget,
-    Cost,
-    Family,
-    OutOfTimeError,
-    Path,
-    Predictor,
-    Settings,
-    has_levelled_off,
-)
+from hanka.learners.family import Budget, Cost, Family, Path, Predictor, Settings, has_levelled_off
 from hanka.losses import Loss
 
 _WIDEST = 300  # Inputs past which numbers are not cut into pieces.
@@ -104,10 +93,9 @@ class MultilayerPerceptron(Family):
             job = replace(job, stops=sorted({int(s) for s in settings}), patient=True)
         stops = dict(zip(job.stops, self._train(job, data, encoding, budget), strict=False))
         done = tuple(int(s) for s in settings if int(s) in stops) or tuple(stops)
+        scores = [np.array([stops[steps].scores[i] for steps in done]) for i in range(len(splits))]
         return Path(
-            done,
-            [np.array([stops[steps].scores[i] for steps in done]) for i in range(len(splits))],
-            lambda steps: [Network(encoding, layers) for layers in stops[int(steps)].layers],
+            done, scores, lambda s: [Network(encoding, own) for own in stops[int(s)].layers]
         )
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
@@ -134,21 +122,9 @@ class MultilayerPerceptron(Family):
     def _train(
         self, job: TrainingJob, data: Dataset, encoding: Encoding, budget: Budget
     ) -> list[Checkpoint]:
-        return list(in_worker("hanka.neural.supervised:learn", budget, job))
+        return list(budget.in_worker("hanka.neural.supervised:learn", job))
 
 
 def ever_longer(most: float) -> list[int]:
     """Place stops up to `most` steps, each stretch a third longer than the last."""
     return [steps for i in range(40) if (steps := 4 * round(6 * 1.35**i)) <= most]
-
-
-def in_worker(job: str, budget: Budget, *arguments: Any) -> Any:
-    """Run a job of `hanka.neural` within a budget."""
-    try:
-        with worker.unless(lambda: budget.overdue):
-            return worker.watched(
-                job, *arguments, threads=budget.workers, expired=lambda: budget.expired,
-                progress=budget.progress,
-            )  # fmt: skip
-    except TimeoutError:
-        raise OutOfTimeError from None

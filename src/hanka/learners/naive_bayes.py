@@ -15,7 +15,7 @@ from hanka.data.dataset import Dataset
 from hanka.errors import check_choice
 from hanka.features.inputs import Inputs
 from hanka.imports import late
-from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, Settings, two_as_one
+from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, Settings
 
 Kind = Literal["gaussian", "counts", "categories"]
 
@@ -176,8 +176,13 @@ def _centred(z: Array) -> Array:
     return z - z.mean(axis=-1, keepdims=True) if z.shape[-1] > 1 else z
 
 
+def _two_as_one(scores: Array) -> Array:
+    """Turn a score for each of two classes into the second's lead."""
+    return scores[..., 1:] - scores[..., :1] if scores.shape[-1] == 2 else scores
+
+
 def _prior(weights: Any) -> Array:
-    return two_as_one(np.log(weights.toarray()[0] + 1e-9 * weights.sum()))
+    return _two_as_one(np.log(weights.toarray()[0] + 1e-9 * weights.sum()))
 
 
 # Each gives the log likelihoods of rows X, in shape (rows, smoothings, k).
@@ -207,11 +212,11 @@ def _counts(X: Any, sums: Any, alphas: Array, _: Evidence) -> Array:
     gains = np.log1p(sums.distinct[:, None] / alphas)
     add = late("hanka.learners.compiled_loops").add_word_gains
     add(X.indptr, X.indices, X.data, sums.indptr, sums.indices, sums.which, gains, z)
-    return two_as_one(z.swapaxes(1, 2))
+    return _two_as_one(z.swapaxes(1, 2))
 
 
 def _times(X: Any, W: Array) -> Array:
-    terms, smoothings, k = (W := two_as_one(W)).shape
+    terms, smoothings, k = (W := _two_as_one(W)).shape
     return np.asarray(X @ W.reshape(terms, smoothings * k)).reshape(-1, smoothings, k)
 
 

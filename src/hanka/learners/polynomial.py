@@ -199,15 +199,10 @@ class Polynomial(Family):
         return int(degree), penalty
 
     def _solve(
-        self,
-        data: Dataset,
-        trains: list[Rows],
-        tests: list[Rows],
-        settings: Settings,
-        budget: Budget,
+        self, data: Dataset, trains: list[Rows], tests: list[Rows], pairs: Settings, budget: Budget
     ) -> tuple[Basis, Array, Array]:
         """Find weights, of shape (trains, settings, m, k), and the triangles of the tests."""
-        X, (degrees, penalties) = data.standard[1], np.array(list(map(self._pair, settings))).T
+        X, (degrees, penalties) = data.standard[1], np.array(list(map(self._pair, pairs))).T
         basis = Basis.fit(X, int(degrees.max()))
         parts, times = blocks(len(data), trains + tests)
         y, weights = data.y, data.weights
@@ -216,7 +211,7 @@ class Polynomial(Family):
         R = np.array([np.linalg.qr(stack, mode="r") for stack in stacks])
 
         m, prior = len(basis.powers), basis.in_powers()[1:]
-        W = np.empty((len(trains), len(settings), m, data.y.shape[1]))
+        W = np.empty((len(trains), len(pairs), m, data.y.shape[1]))
         for penalty in np.unique(penalties):
             budget.check()
             at = penalties == penalty

@@ -37,11 +37,10 @@ class PseudoLabels(Family):
         training = _SelfTraining(self, data, budget)
         rounds = tuple(map(int, settings)) or training.rounds
         runs = budget.map(lambda split: training.run(split[0], max(rounds)), splits)
-        scores = [
-            np.array([run[count].scores(data.inputs.take(test)) for count in rounds])
-            for run, (_, test) in zip(runs, splits, strict=True)
-        ]
-        return Path(rounds, scores)
+        pairs = zip(runs, (data.inputs.take(test) for _, test in splits), strict=True)
+        return Path(
+            rounds, [np.array([run[i].scores(rows) for i in rounds]) for run, rows in pairs]
+        )
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
         return _SelfTraining(self, data, budget).run(rows, int(setting))[-1]

@@ -183,6 +183,5 @@ def _best(data: Dataset, bins: list[_Bins], rows: Rows, length: int, budget: Bud
     means = (sides / sides.sum(axis=1, keepdims=True))[:, -data.y.shape[1] :]
     columns, comparisons, values = np.array(conditions).reshape(-1, 3).T
     share = float(inside.sum() / totals.sum())
-    return Conjunction(
-        columns.astype(np.intp), comparisons.astype(np.intp), values, data.loss.scores(means), share
-    )
+    columns, comparisons = columns.astype(np.intp), comparisons.astype(np.intp)
+    return Conjunction(columns, comparisons, values, data.loss.scores(means), share)

@@ -13,7 +13,7 @@ from hanka.features.preprocessing import Encoding, Scaled
 from hanka.features.projections import Centred, Projected, Topics, space
 from hanka.learners.class_balance import class_prior
 from hanka.learners.family import Budget
-from hanka.learners.mlp import Checkpoint, MultilayerPerceptron, TrainingJob, in_worker
+from hanka.learners.mlp import Checkpoint, MultilayerPerceptron, TrainingJob
 
 _VIEWS = 8
 _SWAPPED, _DROPPED, _NOISE = 0.1, 0.4, 0.1
@@ -62,10 +62,8 @@ class SemiSupervisedMLP(MultilayerPerceptron):
         swap, priors = 0.0, None
         if data.loss.for_classes:
             swap, priors = _SWAPPED, np.array([class_prior(data, train) for train, _ in job.splits])
-        copies = islice(
-            _perturbed(rows.inputs, encoding, swap, rng), _VIEWS * bool(self.consistency)
-        )
-        views = np.array([encoding(rows.inputs), *copies], np.float32)
+        copies, wanted = _perturbed(rows.inputs, encoding, swap, rng), bool(self.consistency)
+        views = np.array([encoding(rows.inputs), *islice(copies, _VIEWS * wanted)], np.float32)
         pool = Pool(
             views=views,
             radius=_RADIUS * views.shape[-1] ** 0.5,
@@ -75,7 +73,7 @@ class SemiSupervisedMLP(MultilayerPerceptron):
             entropy=self.entropy,
             balance=float(rows.unrestricted.mean()) if self.entropy else 0,
         )
-        return list(in_worker("hanka.neural.semi_supervised:learn", budget, job, pool))
+        return list(budget.in_worker("hanka.neural.semi_supervised:learn", job, pool))
 
 
 @dataclass(frozen=True)

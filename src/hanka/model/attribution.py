@@ -1,8 +1,9 @@
 """The columns that did most to bring about each row's prediction."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
+from polars import Series
 
 from hanka.arrays import Array
 from hanka.features.inputs import Inputs
@@ -42,3 +43,12 @@ def effects(
         return found
 
     return np.reshape(budget.map(effect, encoder.slots), (len(encoder.columns), n)).T
+
+
+def reason_columns(names: list[str], effects: Array, strength: Array, n: int) -> Iterator[Series]:
+    """Name each row's n strongest columns, with their effects. One with no effect is no reason."""
+    for i, best in enumerate(np.argsort(-strength, axis=1, kind="stable").T[:n], 1):
+        at = np.arange(len(effects)), best
+        none = np.flatnonzero(strength[at] <= 1e-6 * abs(effects).max(axis=1))
+        yield Series(f"reason {i}", names).gather(best).scatter(none, None)
+        yield Series(f"effect {i}", effects[at]).scatter(none, None)

@@ -21,9 +21,8 @@ class DriftMonitor(ValidatingEncoder):
     def __init__(self, schema: Schema, profile: Profile | None) -> None:
         super().__init__(schema.columns)
         time = schema.design.time.name if schema.design.time else None
-        self._watched = [
-            s for s in self.slots if s.column.role != "photo" and s.column.name != time
-        ]
+        others = (slot for slot in self.slots if slot.column.name != time)
+        self._watched = [slot for slot in others if slot.column.role != "photo"]
         d = profile.ranges.shape[1] if profile else 0
         self._profile, self._rng, self._rows = profile, np.random.default_rng(0), 0
         self._sample, self._lots = np.zeros((0, d)), np.zeros(0)

@@ -24,8 +24,7 @@ from hanka.features.inputs import Inputs
 from hanka.features.table_encoder import TableEncoder
 from hanka.io import frames
 from hanka.io.source import Source, open_batches
-from hanka.model import prediction_table
-from hanka.model.attribution import effects
+from hanka.model.attribution import effects, reason_columns
 from hanka.model.drift import DriftMonitor
 from hanka.model.evaluate import new_examples
 from hanka.model.explanation import Explanation, explain, explain_words
@@ -183,7 +182,7 @@ class Model(Saved, HTMLRepr):
                 columns += task.cover_columns(self._cover(inputs, predicted, coverage))
             if reasons:
                 columns += self._reasons(inputs, predicted, reasons)
-            yield prediction_table.beside(list(kept.values()), columns)
+            yield frames.beside(list(kept.values()), columns)
 
     def evaluate(
         self,
@@ -277,10 +276,10 @@ class Model(Saved, HTMLRepr):
         reach = conformal.reach(share, self.bound.confidence)
         return self.objective.cover(predicted, reach, conformal.spread(inputs, predicted))
 
-    def _reasons(self, inputs: Inputs, predicted: Array, most: int) -> list[pl.Series]:
+    def _reasons(self, inputs: Inputs, predicted: Array, most: int) -> Iterator[pl.Series]:
         if (profile := self.training.profile) is None:
             raise HankaError(_TOO_OLD.format("reasons"))
         outputs = (task := self.objective).explained_outputs(predicted)
         with running(self.n_jobs) as runner:
             found = effects(self.blend.predict, self.encoder, profile, inputs, outputs, runner)
-        return prediction_table.reasons(self.schema.names, found, task.strengths(found), most)
+        return reason_columns(self.schema.names, found, task.strengths(found), most)

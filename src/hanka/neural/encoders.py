@@ -98,9 +98,8 @@ def pretrained(role: str, model: str, revision: str, kind: str = "AutoModel") ->
     where = {"revision": revision, "trust_remote_code": False}
     with _refusing(role, model):
         reader = library.AutoTokenizer if role == "text" else library.AutoImageProcessor
-        network = getattr(library, kind).from_pretrained(
-            model, use_safetensors=True, dtype=torch.float32, **where
-        )
+        load = getattr(library, kind).from_pretrained
+        network = load(model, use_safetensors=True, dtype=torch.float32, **where)
         return reader.from_pretrained(model, **where), network.to(device()).eval()
 
 

@@ -28,6 +28,7 @@ _SMALL = {
     "num_hidden_layers": 2,
     "num_attention_heads": 4,
     "intermediate_size": 256,
+    "max_position_embeddings": 258,
 }
 _WORDS, _CHARACTERS = 4_000, 3_000
 _TOKENS = 512  # In a batch.
@@ -184,13 +185,10 @@ def _freeze(network: Any) -> None:
 
 def _build(tuned: FineTunedEncoder) -> tuple[Any, Any]:
     if tuned.model:
-        tokenizer, network = encoders.pretrained(
-            "text", tuned.model, tuned.revision, "AutoModelForMaskedLM"
-        )
+        kind = "AutoModelForMaskedLM"
+        tokenizer, network = encoders.pretrained("text", tuned.model, tuned.revision, kind)
     else:
-        shape = library.BertConfig(
-            vocab_size=len(tuned.vocabulary), max_position_embeddings=258, **_SMALL
-        )
+        shape = library.BertConfig(vocab_size=len(tuned.vocabulary), **_SMALL)
         tokenizer, network = _tokenizer(tuned.vocabulary), library.BertForMaskedLM(shape)
     weights = {name: torch.tensor(w) for name, w in tuned.weights.items() if name != _COUNTS}
     try:

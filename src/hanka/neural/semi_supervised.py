@@ -8,9 +8,8 @@ from torch import Tensor
 from hanka.arrays import Array
 from hanka.learners.mlp import Checkpoint, TrainingJob
 from hanka.learners.semi_supervised_mlp import Pool
+from hanka.neural import regularizers as terms
 from hanka.neural import supervised
-from hanka.neural.consistency import adversarial, kl_divergence, squared_distance
-from hanka.neural.entropy import entropy, imbalance, outside
 from hanka.neural.networks import Members
 from hanka.neural.training_loop import Objective, batches
 from hanka.worker import Watch
@@ -21,7 +20,7 @@ _RAMP = 300  # Steps over which the term comes in, as the first predictions mean
 
 def learn(job: TrainingJob, pool: Pool, watch: Watch) -> list[Checkpoint]:
     """Train as `supervised.learn` does. Every split's network sees the same unlabelled rows."""
-    gap, members = squared_distance if pool.priors is None else kl_divergence, len(job.splits)
+    gap = terms.squared_distance if pool.priors is None else terms.kl_divergence
 
     def extra(network: Members, put: Callable[[Array], Tensor]) -> Objective:
         views, allowed = put(pool.views), put(pool.allowed)
@@ -29,21 +28,21 @@ def learn(job: TrainingJob, pool: Pool, watch: Watch) -> list[Checkpoint]:
         dealt = batches([np.arange(len(allowed))], [job.seed], _BATCH)
 
         def objective(step: int) -> Tensor:
-            rows = put(next(dealt)).expand(members, -1)
+            rows = put(next(dealt)).expand(members := len(job.splits), -1)
             z = network(x := views[0][rows])
             loss: Tensor = z.new_zeros(members)
             if pool.consistency:
                 if len(views) > 1:
                     moved = views[1 + step % (len(views) - 1)][rows]
                 else:
-                    moved = adversarial(network, x, z, pool.radius, gap)
+                    moved = terms.adversarial(network, x, z, pool.radius, gap)
                 loss = pool.consistency * gap(z, network(moved)).mean(1)
             if priors is None:
                 return min(step / _RAMP, 1) * loss.sum()
             log_p = supervised.log_probabilities(z)
-            loss = loss + pool.entropy * entropy(log_p).mean(1)
-            loss = loss + pool.balance * imbalance(log_p, priors)
-            return (min(step / _RAMP, 1) * loss + outside(log_p, allowed[rows]).mean(1)).sum()
+            loss = loss + pool.entropy * terms.entropy(log_p).mean(1)
+            loss = loss + pool.balance * terms.imbalance(log_p, priors)
+            return (min(step / _RAMP, 1) * loss + terms.outside(log_p, allowed[rows]).mean(1)).sum()
 
         return objective
 

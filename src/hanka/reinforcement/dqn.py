@@ -13,7 +13,6 @@ from hanka.errors import HankaError, OptionError, check_count, quote
 from hanka.features.table_encoder import TableEncoder
 from hanka.imports import require
 from hanka.io.source import Source, open_table
-from hanka.learners.mlp import in_worker
 from hanka.reinforcement import environments
 from hanka.reinforcement.policy import Policy, play
 from hanka.schema.columns import NumberColumn
@@ -60,8 +59,8 @@ class DQN(Learner):
         with self._running() as runner:
             self.environment, env = environments.opened(env)
             goal = getattr(env.spec, "reward_threshold", None) if self.goal is None else self.goal
-            self.policy, self.steps_taken = in_worker(
-                "hanka.reinforcement.q_learning:learn", runner, environments.packed(env),
+            self.policy, self.steps_taken = runner.in_worker(
+                "hanka.reinforcement.q_learning:learn", environments.packed(env),
                 environments.observation_encoder(env), self.steps, self.discount, goal, self.seed,
             )  # fmt: skip
         self.figures = self._judge(env, self.episodes, _FRESH)

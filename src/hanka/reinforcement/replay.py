@@ -25,18 +25,12 @@ class Replay:
         self.count = 0
 
     def add(
-        self,
-        states: Array,
-        actions: Array,
-        rewards: Array,
-        after: Array,
-        terminated: Array,
-        ended: Array,
+        self, now: Array, taken: Array, rewards: Array, after: Array, final: Array, ended: Array
     ) -> None:
-        """Note one step of each. An episode that is cut short has `ended`, but not `terminated`."""
+        """Note one step of each. An episode that is cut short has `ended`, but is not `final`."""
         at, self.count = self.count % self.length, self.count + 1
-        self.states[at], self.actions[at], self.rewards[at] = states, actions, rewards
-        self.next[at], self.terminated[at], self.ended[at] = after, terminated, ended
+        self.states[at], self.actions[at], self.rewards[at] = now, taken, rewards
+        self.next[at], self.terminated[at], self.ended[at] = after, final, ended
 
     def usual_value(self, discount: float) -> float:
         """Estimate a state's worth under the policy so far, from its rewards and its deaths."""

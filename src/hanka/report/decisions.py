@@ -80,10 +80,8 @@ def of_model(model: Model) -> Iterator[Line]:
 
 def coverage_sentence(claim: Coverage) -> str:
     """Say what intervals or sets claim."""
-    return (
-        f"At least {percent(claim.share)} of new rows are covered, with "
-        f"{percent(claim.confidence)} confidence ({claim.kind})"
-    )
+    sure = f"with {percent(claim.confidence)} confidence ({claim.kind})"
+    return f"At least {percent(claim.share)} of new rows are covered, {sure}"
 
 
 def of_assessment(assessment: Assessment, brief: bool) -> Iterator[Line]:

@@ -92,10 +92,8 @@ def claim(bound: Bound) -> str:
     """Say what a bound says."""
     if math.isinf(bound.upper):
         return f"None: it takes more than {count(bound.n, bound.unit[:-1])} to bound this metric"
-    return (
-        f"At most {figure(bound.metric, bound.upper, up=True)}, with {percent(bound.confidence)} "
-        f"confidence ({bound.kind}), for {bound.assumes}"
-    )
+    sure = f"with {percent(bound.confidence)} confidence ({bound.kind})"
+    return f"At most {figure(bound.metric, bound.upper, up=True)}, {sure}, for {bound.assumes}"
 
 
 def _unlabelled(model: Model) -> Iterator[Line]:
@@ -115,10 +113,8 @@ def _unlabelled(model: Model) -> Iterator[Line]:
 def _columns(model: Model, most: int) -> Iterator[Line]:
     for role, plural in _PLURALS.items():
         if names := [column.name for column in model.schema.columns if column.role == role]:
-            yield (
-                "Columns",
-                f"{len(names):,} {plural if names[1:] else role}: {_listed(names, most)}",
-            )
+            noun = plural if names[1:] else role
+            yield "Columns", f"{len(names):,} {noun}: {_listed(names, most)}"
     if left_out := [f"{quote(c.name)[1:-1]} ({c.reason})" for c in model.schema.left_out]:
         yield "Columns", f"{len(left_out):,} left out: {_listed(left_out, most)}"
 

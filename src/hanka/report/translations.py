@@ -89,9 +89,7 @@ JAPANESE = {
     "predicted": "予測値",
     "true less predicted": "正解 − 予測値",
     "Calibration": "較正",
-    "On the dotted line, predictions can be taken at face value.": (
-        "点線に近いほど、予測値をそのまま信頼できます。"
-    ),
+    "On the dotted line, predictions can be taken at face value.": "点線に近いほど、予測値をそのまま信頼できます。",
     "probability given": "予測した確率",
     "share that came true": "実際の割合",
     "mean of the truth": "正解の平均",
@@ -104,12 +102,8 @@ JAPANESE = {
     "variance": "分散",
     "bias², at least": "バイアス²（下限）",
     "noise, at most": "ノイズ（上限）",
-    "Structure that no learner found counts as noise.": (
-        "どの学習器も見つけられなかった構造は、ノイズに数えられます。"
-    ),
-    "No model tried got below an error rate of {}.": (
-        "試したどのモデルでも、誤り率は {} を下回りませんでした。"
-    ),
+    "Structure that no learner found counts as noise.": "どの学習器も見つけられなかった構造は、ノイズに数えられます。",
+    "No model tried got below an error rate of {}.": "試したどのモデルでも、誤り率は {} を下回りませんでした。",
     "The classes are linearly separable.": "クラスは線形分離可能です。",
     "The classes are not linearly separable.": "クラスは線形分離できません。",
     "penalty": "正則化の強さ",

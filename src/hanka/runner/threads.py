@@ -58,12 +58,7 @@ class Runner(Budget):
         return self.map(lambda item: job(shared, item), items)
 
     def path(
-        self,
-        family: Family,
-        data: Dataset,
-        splits: Splits,
-        settings: Settings = (),
-        most_rows: float = math.inf,
+        self, family: Family, data: Dataset, splits: Splits, settings: Settings, most_rows: float
     ) -> Path:
         """Run a family on at most so many training rows, and work out all its scores."""
         data, splits = data.thinned(splits, most_rows)
@@ -71,12 +66,7 @@ class Runner(Budget):
         return replace(path, scores=self.map(path.scores.__getitem__, range(len(splits))))
 
     def fit(
-        self,
-        family: Family,
-        data: Dataset,
-        rows: Rows,
-        setting: Setting,
-        most_rows: float = math.inf,
+        self, family: Family, data: Dataset, rows: Rows, setting: Setting, most_rows: float
     ) -> Predictor:
         """Fit a family on at most so many of `rows`."""
         data, [(rows, _)] = data.thinned([(rows, rows[:0])], most_rows)

@@ -106,4 +106,6 @@ class LeftOut:
     reason: str
 
 
-Column: TypeAlias = NumberColumn | DateColumn | CategoryColumn | TextColumn | PhotoColumn
+ValueColumn: TypeAlias = NumberColumn | DateColumn | CategoryColumn
+CellColumn: TypeAlias = TextColumn | PhotoColumn
+Column: TypeAlias = ValueColumn | CellColumn

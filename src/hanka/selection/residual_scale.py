@@ -6,11 +6,12 @@ import numpy as np
 
 from hanka.arrays import Array, Rows
 from hanka.data.dataset import Dataset
+from hanka.data.encoded import Predictions
 from hanka.data.splitters import splitter_for
 from hanka.data.structure import Structure
 from hanka.features.inputs import Inputs
 from hanka.learners.boosting import Boosting
-from hanka.learners.family import Budget, OutOfTimeError, Predictor, pooled_risk
+from hanka.learners.family import Budget, OutOfTimeError, Predictor
 from hanka.learners.linear import Additive
 from hanka.losses import Squared
 from hanka.selection.blend import mean_scores
@@ -39,19 +40,15 @@ class ResidualScale:
 
 
 def fit_residual_scale(
-    inputs: Inputs,
-    truth: Array,
-    predicted: Array,
-    groups: Array | None,
-    trees: bool,
-    budget: Budget,
+    validation: Predictions, trees: bool, budget: Budget
 ) -> tuple[ResidualScale, Rows, Array]:
     """Learn the size of the errors. Also return some of the rows, and their held-out spreads."""
+    inputs, truth, predicted = validation.rows.inputs, validation.rows.truth, validation.predicted
     even = ResidualScale(), np.arange(len(truth)), np.ones(truth.shape)
     most = np.clip(_MOST_CELLS // (inputs.values.shape[1] + 1), 1_000, _MOST_ROWS)
     rows = np.random.default_rng(0).permutation(len(truth))[:most]
     errors, predicted = abs(truth - predicted)[rows], predicted[rows]
-    structure = Structure(groups=None if groups is None else groups[rows])
+    structure = Structure(groups=validation.rows.structure.take(rows).groups)
     folds = splitter_for(len(rows), structure).folds(2, seed=0)
     if len(rows) < _LEAST_ROWS or len(folds) < 2 or not errors.any(axis=0).all():
         return even
@@ -63,7 +60,7 @@ def fit_residual_scale(
         path = (Boosting(pace=2) if trees else Additive()).path(data, folds, budget)
     except OutOfTimeError:
         return even
-    best = int(pooled_risk(data, folds, path.scores).argmin())
+    best = int(data.pooled_risk(folds, path.scores).argmin())
     setting = path.settings[best]
     predictors = path.fitted(setting) if path.fitted else [path.refit(setting)]  # type: ignore[misc]
     roots = np.empty_like(y)

@@ -31,7 +31,7 @@ def fit_correction(
     tests = (stack.fold == f for f in range(len(stack.folds)))
     folds = [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests]
     try:
-        path = runner.path(Boosting(), errors, folds)
+        path = runner.path(Boosting(), errors, folds, (), np.inf)
     except OutOfTimeError:
         return None, z
     scores = np.hstack(path.scores)

@@ -13,7 +13,6 @@ from hanka.errors import ClusterError, HankaError, OptionError
 from hanka.learners.family import Family, OutOfTimeError, Path, Predictor, Setting, Settings
 from hanka.messages import Notice, notice
 from hanka.runner.threads import Runner
-from hanka.selection.sizing import affordable
 from hanka.selection.stacking import Entry, Stack
 
 Progress: TypeAlias = Callable[[float], None]
@@ -57,7 +56,7 @@ class Trials:
         """Size each family's job, and ask it whether it can learn from this table."""
         runs = {}
         for name, family in families.items():
-            most = affordable(family, self.data, seconds or self.seconds)
+            most = family.affordable_rows(self.data, seconds or self.seconds)
             sample = family.view_of(self.data.thinned([], most)[0])
             if reason := family.declines(sample) if sample.inputs.values.size else NO_COLUMN:
                 self.unused[name] = reason
@@ -83,9 +82,8 @@ class Trials:
                 self.progress(min(self.done / self.steps, 1))
             return path
 
-        found = self.runner.in_time(
-            attempt, runs, alone=lambda name: runs[name].family.takes_every_core(self.data)
-        )
+        alone = {name: run.family.takes_every_core(self.data) for name, run in runs.items()}
+        found = self.runner.in_time(attempt, runs, alone.__getitem__)
         entries, late = [], []
         for (name, run), outcome in zip(runs.items(), found, strict=True):
             if isinstance(outcome, Path):
@@ -173,7 +171,7 @@ class Trials:
         runs = {
             entry.name: Run(entry.family, most)
             for entry, share in zip(trial.entries, trial.shares, strict=True)
-            if (most := affordable(entry.family, self.data, self.seconds)) > entry.most_rows
+            if (most := entry.family.affordable_rows(self.data, self.seconds)) > entry.most_rows
             and share >= _PROMISING
         }
         if not runs or self.runner.expired:

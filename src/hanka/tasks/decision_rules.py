@@ -39,11 +39,8 @@ class Rule:
     @property
     def false_alarms(self) -> Metric:
         """The share of the other classes' rows that are called positive."""
-        return replace(
-            METRICS["false_alarms"],
-            losses=lambda y, p, _: 1.0 * (self.decide(p) == self.positive),
-            among=lambda y, _: y != self.positive,
-        )
+        metric = replace(METRICS["false_alarms"], among=lambda y, _: y != self.positive)
+        return replace(metric, losses=lambda y, p, _: 1.0 * (self.decide(p) == self.positive))
 
     @property
     def misses(self) -> Metric:

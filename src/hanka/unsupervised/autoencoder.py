@@ -16,7 +16,6 @@ from hanka.features.row_vectorizer import Field, RowVectorizer, own_values
 from hanka.hashing import hash_rows
 from hanka.imports import require
 from hanka.io.source import Source
-from hanka.learners.mlp import in_worker
 from hanka.table.raw import Reading
 from hanka.theory.thresholds import conformal_rank, trials_needed
 from hanka.unsupervised.base import Figure, OfTables, new_rows
@@ -59,7 +58,7 @@ class Autoencoder(OfTables):
             size = self.size or min(max(len(fields) // 3, 1), 32)
             vectors, known = codec.encode(values)
             job = "hanka.neural.autoencoder:learn"
-            layers, self.decoder = in_worker(job, runner, codec, vectors, known, size, self.seed)
+            layers, self.decoder = runner.in_worker(job, codec, vectors, known, size, self.seed)
         trained = distinct(hash_rows(inputs.values))
         self.coder = EncoderNetwork(codec=codec, layers=layers, size=size, trained=trained)
         flags = vectors[:, len(codec.centres) :].sum(axis=0)
@@ -133,11 +132,9 @@ class Autoencoder(OfTables):
 
     def describe(self) -> list[tuple[str, str]]:
         try:
-            alarm = (
-                f"Scores above {self.threshold:.4g}. At most {100 * self.false_alarms:g}% of new "
-                f"rows like these will be, with {100 * self.confidence:g}% confidence "
-                "(guaranteed)"
-            )
+            sure = f"with {100 * self.confidence:g}% confidence (guaranteed)"
+            most = f"At most {100 * self.false_alarms:g}% of new rows like these will be, {sure}"
+            alarm = f"Scores above {self.threshold:.4g}. {most}"
         except TooFewRowsError as error:
             alarm = str(error)
         lines = [("Model", self.embedding().name.capitalize()), ("Anomalies", alarm)]
@@ -186,7 +183,5 @@ class Autoencoder(OfTables):
             ours, theirs = (self._mean_loss(vectors, cells, z) for z in (scores, blind))
             return Figure.of_mean(metric, ours, theirs, "each column's mean", self.confidence)
 
-        return (
-            figure("reconstruction loss", known, forward(self.decoder, codes)),
-            figure("loss on hidden cells", hidden, guesses),
-        )
+        rebuilt = figure("reconstruction loss", known, forward(self.decoder, codes))
+        return rebuilt, figure("loss on hidden cells", hidden, guesses)

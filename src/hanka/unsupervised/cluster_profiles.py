@@ -1,7 +1,7 @@
 """What sets each cluster apart from the whole table, in words."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TypeAlias
 
 import numpy as np
@@ -11,7 +11,6 @@ from hanka.arrays import Array
 from hanka.features.inputs import Inputs
 from hanka.features.table_encoder import ColumnSlot, TableEncoder
 from hanka.features.text_and_photos import Blocks
-from hanka.schema.columns import Column
 from hanka.table.raw import RawTable, as_typed
 
 _SAMPLE, _TRAITS = 5_000, 3
@@ -21,12 +20,7 @@ Trait: TypeAlias = tuple[float, str]
 
 
 def cluster_profiles(
-    columns: Sequence[Column],
-    table: RawTable,
-    inputs: Inputs,
-    blocks: Blocks,
-    labels: Array,
-    k: int,
+    encoder: TableEncoder, table: RawTable, inputs: Inputs, blocks: Blocks, labels: Array, k: int
 ) -> tuple[str, ...]:
     """Give each cluster's share of the rows, and its strongest traits."""
     shares = np.bincount(labels, minlength=k) / len(labels)
@@ -34,7 +28,7 @@ def cluster_profiles(
     table, inputs, members = table.take(rows), inputs.take(rows), labels[rows] == np.c_[:k]
     words = {vocabulary.column: list(vocabulary.words) for vocabulary in blocks.vocabularies}
     found: list[list[Trait]] = [[] for _ in range(k)]
-    for slot in TableEncoder(columns).slots:
+    for slot in encoder.slots:
         cells = table.column(slot.column.name)
         for traits, inside in zip(found, members, strict=True):
             if inside.any() and slot.cell is not None:
@@ -42,11 +36,9 @@ def cluster_profiles(
             elif inside.any():
                 traits += _of_values(slot, cells, inputs.values[:, slot.features.start], inside)
     ranked = (sorted(traits, reverse=True)[:_TRAITS] for traits in found)
-    strongest = ([said for gap, said in traits if gap > 0.05] for traits in ranked)
-    return tuple(
-        f"{share:.0%} of rows; {'; '.join(said) or 'like the table as a whole'}"
-        for share, said in zip(shares, strongest, strict=True)
-    )
+    strongest = ("; ".join(said for gap, said in traits if gap > 0.05) for traits in ranked)
+    pairs = zip(shares, strongest, strict=True)
+    return tuple(f"{p:.0%} of rows; {said or 'like the table as a whole'}" for p, said in pairs)
 
 
 def _of_values(slot: ColumnSlot, cells: pl.Series, values: Array, inside: Array) -> Iterator[Trait]:

@@ -125,7 +125,7 @@ class Clusters(OfTables):
                 self.partition = Partition.fit(X, self.method, k, self.seed)
                 self.whole = Partition.fit(X, self.method, 1, self.seed)
         labels = self.partition.costs(X).argmin(axis=1)
-        self.descriptions = cluster_profiles(layout.columns, train, inputs, self.blocks, labels, k)
+        self.descriptions = cluster_profiles(layout.encoder, train, inputs, self.blocks, labels, k)
         self.trained = distinct(layout.encoder.hashes(inputs))
         self.figures = self._judge(layout.encoder.transform(test))
         return self

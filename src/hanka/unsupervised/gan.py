@@ -13,7 +13,6 @@ from hanka.features.row_vectorizer import Field, own_values
 from hanka.hashing import hash_rows
 from hanka.imports import require
 from hanka.io.source import Source
-from hanka.learners.mlp import in_worker
 from hanka.losses import softmax
 from hanka.model.persistence import TRIAL_ROWS
 from hanka.table.raw import RawTable, Reading
@@ -103,7 +102,7 @@ class GAN(OfTables):
             blocks = [m.block(v) for m, v in pairs if m.flags]
             X, sizes = np.column_stack([*scores, *blocks]), [block.shape[1] for block in blocks]
             steps = self.steps or int(np.clip(len(X) // 2, 1_500, 8_000))
-            layers = in_worker("hanka.neural.gan:learn", runner, X, sizes, steps, self.seed)
+            layers = runner.in_worker("hanka.neural.gan:learn", X, sizes, steps, self.seed)
         self.generator = Generator.of(marginals, layers, X[:, len(scores) :].mean(axis=0))
         self.trained = distinct(hash_rows(inputs.values))
         self.figures = self._judge(test, train)

@@ -13,7 +13,6 @@ from hanka.features.fine_tuned import FineTunedEncoder, hash_of
 from hanka.features.pretrained import is_foreign
 from hanka.imports import require
 from hanka.io.source import Source, open_table, read_lines
-from hanka.learners.mlp import in_worker
 from hanka.schema.columns import TextColumn
 from hanka.schema.roles import guess
 from hanka.table.raw import RawTable, Reading
@@ -65,7 +64,7 @@ class MaskedLM(Learner):
             base = os.path.abspath(base) if os.path.isdir(base) else base
             base, usual = ("", 1_500) if self.base == SCRATCH else (base, 150)
             job, steps = "hanka.neural.masked_lm:learn", self.steps or usual
-            found = in_worker(job, runner, base, list(train), steps, self.seed)
+            found = runner.in_worker(job, base, list(train), steps, self.seed)
         self.encoder = replace(found, trained=np.sort(hash_of(train)))
         self.figures = self._judge(test)
         return self

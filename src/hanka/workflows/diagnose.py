@@ -12,9 +12,8 @@ from hanka.data.sealing import split
 from hanka.data.training_set import TrainingSet, encode
 from hanka.diagnosis.decomposition import diagnose_learner, diagnose_selection
 from hanka.diagnosis.diagnosis import Diagnosis
-from hanka.diagnosis.generator import Generator
+from hanka.diagnosis.generator import Generator, diagnose_generator
 from hanka.diagnosis.refits import Estimator, Learner, checked_families
-from hanka.diagnosis.simulation import diagnose_generator
 from hanka.errors import OptionError
 from hanka.io.source import Source
 from hanka.learners.family import Setting

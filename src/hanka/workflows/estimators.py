@@ -5,14 +5,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
+from sklearn import utils
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import (
-    Tags,
-    assert_all_finite,
-    check_array,
-    check_consistent_length,
-    column_or_1d,
-)
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -40,7 +34,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     seed: int = 0
     n_jobs: int | None = None
 
-    def __sklearn_tags__(self) -> Tags:
+    def __sklearn_tags__(self) -> utils.Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
@@ -60,11 +54,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, X: Any, y: Array, sample_weight: Any, groups: Any) -> Self:
         frame = self._frame(X, reset=True)
-        check_consistent_length(frame, y, sample_weight, groups)
+        utils.check_consistent_length(frame, y, sample_weight, groups)
         extra = {"y": y} if y.ndim == 1 else {f"y{j}": column for j, column in enumerate(y.T)}
         targets = list(extra)
         if sample_weight is not None:
-            extra["weight"] = column_or_1d(sample_weight, dtype=np.float64)
+            extra["weight"] = utils.column_or_1d(sample_weight, dtype=np.float64)
         if groups is not None:
             extra["group"] = np.asarray(groups)
         unused = distinct_names([*frame.columns, *extra])[frame.width :]
@@ -110,8 +104,8 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn the classes `y`. Rows with the same value in `groups` are never split."""
-        y = column_or_1d(_given(y), warn=True)
-        assert_all_finite(y, input_name="y")
+        y = utils.column_or_1d(_given(y), warn=True)
+        utils.assert_all_finite(y, input_name="y")
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         # Labels that hanka would merge or read as blanks are distinct to scikit-learn.
@@ -141,14 +135,14 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     _task = REGRESSION
 
-    def __sklearn_tags__(self) -> Tags:
+    def __sklearn_tags__(self) -> utils.Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn one column of numbers `y`, or several. Rows of one of `groups` are never split."""
-        y = check_array(_given(y), ensure_2d=False, dtype=np.float64, input_name="y")
+        y = utils.check_array(_given(y), ensure_2d=False, dtype=np.float64, input_name="y")
         self._shape = (-1, *y.shape[1:])
         return self._fit(X, y, sample_weight, groups)
 

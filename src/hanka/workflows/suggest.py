@@ -16,8 +16,8 @@ from hanka.errors import HankaError, HankaWarning, OptionError, check_count, cou
 from hanka.features.inputs import Inputs
 from hanka.features.projections import space
 from hanka.imports import late
+from hanka.io.frames import beside
 from hanka.io.source import Source, open_table
-from hanka.model import prediction_table
 from hanka.model.model import Model
 from hanka.options import Options
 from hanka.runner.threads import fitted_on_one_core, running
@@ -157,4 +157,4 @@ def _cross_validated(model: Model, table: RawTable, seed: int) -> Array:
 def _listed(table: RawTable, first: list[pl.Series], last: list[pl.Series]) -> pl.DataFrame:
     own = table.frame.drop(PICKED, PICKED_ROW, strict=False)
     ours = [pl.Series(PICKED_ROW, table.positions), *first]
-    return prediction_table.beside(ours, [*own, *last])
+    return beside(ours, [*own, *last])
