@@ -1,7 +1,6 @@
 """Write a file so that a crash leaves the old content or the new, never a part of either."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,7 +31,7 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
     """Open a neighbour of `path`, and move it into place once it is whole and on disk."""
     check_destination(path)
     target = Path(path).resolve()  # Write through a link; do not replace the link.
-    partial = target.with_name(f".hanka-{secrets.token_hex(6)}.part")
+    partial = target.with_name(f".hanka-{os.urandom(6).hex()}.part")
     try:
         with partial.open("xb") as stream:
             if target.exists():

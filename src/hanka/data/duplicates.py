@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from hanka.arrays import Array, Rows, among
+from hanka.arrays import Array, Rows, among, distinct
 from hanka.hashing import hash_rows, mix
 
 
@@ -53,11 +53,16 @@ class Duplicates:
         return first, which
 
 
+def has_repeats(hashes: Array) -> bool:
+    """Say whether any hash occurs twice, which is far quicker than to find out where."""
+    return len(distinct(hashes)) < len(hashes)
+
+
 def _are_natural(values: Array, inputs: Array, rows: Array) -> bool:
     """Copies agree on their label, and are more alike than their columns would make them."""
-    _, first, which, counts = np.unique(inputs, True, True, True)
-    if counts.max() == 1:
+    if not has_repeats(inputs):
         return False
+    _, first, which, counts = np.unique(inputs, True, True, True)
     disagreeing = np.unique(which[rows != rows[first][which]])
     if len(disagreeing) >= 0.25 * (counts > 1).sum():
         return True

@@ -9,7 +9,7 @@ import polars as pl
 
 from hanka.arrays import Array, Rows, among
 from hanka.data.audit import original_rows
-from hanka.data.duplicates import Duplicates
+from hanka.data.duplicates import Duplicates, has_repeats
 from hanka.data.examples import Examples
 from hanka.features.inputs import Inputs
 from hanka.features.table_encoder import TableEncoder
@@ -116,7 +116,8 @@ class Predictions:
         duplicates, structure = rows.duplicates.take(testable), rows.structure
         unseen = np.flatnonzero(~duplicates.seen)
         in_order = self.is_in_sample and structure.times is not None
-        if duplicates.natural or structure.groups is not None or in_order:
+        apart = duplicates.natural or structure.groups is not None or in_order
+        if apart or not has_repeats(duplicates.rows):
             return testable[unseen]
         return testable[unseen[among(unseen, duplicates.distinct()[0])]]
 

@@ -1,6 +1,5 @@
 """A linear model by scikit-learn's averaged stochastic gradient descent, a few rows at a time."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,15 +27,14 @@ class SGD:
         X, library = encoding(first.inputs), late("sklearn.linear_model")
         self.encoding, self.centre = encoding, first.loss.centre_and_scale(first.y)[0]
         self.W = np.zeros((X.shape[1] + 1, first.y.shape[1]))
-        kind, rate, classes = library.SGDRegressor, 0.05, dict[str, Any]()
+        kind, rate, self._classes = library.SGDRegressor, 0.05, dict[str, Any]()
         if first.loss.for_classes:
             kind, rate = library.SGDClassifier, 0.2
-            classes["classes"] = np.arange(first.columns.shape[1])
+            self._classes["classes"] = np.arange(first.columns.shape[1])
         self._solver = kind(
             LOSSES[name], alpha=penalty, average=True, shuffle=False, learning_rate="constant",
             eta0=rate / (1 + float((X * X).sum()) / len(first)),
         )  # fmt: skip
-        self._fit = partial(self._solver.partial_fit, **classes)
 
     @property
     def predictor(self) -> Linear:
@@ -47,6 +45,7 @@ class SGD:
         """Learn from some rows, and give the scores that they had before."""
         X, solver = self.encoding(inputs).astype(np.float64), self._solver
         before = X @ self.W[:-1] + self.W[-1]
-        self._fit(X, truth.ravel() - self.centre[0])
+        solver.partial_fit(X, truth.ravel() - self.centre[0], **self._classes)
+        self._classes.clear()  # They are checked whenever they are given, and needed only once.
         self.W = np.vstack([np.atleast_2d(solver.coef_).T, solver.intercept_ + self.centre])
         return np.asarray(before)
