@@ -221,7 +221,7 @@ def describe(case, whole=False):
             found = of_model(result)
             found |= of_diagnosis(result.diagnosis, whole) if result.diagnosis else {}
     if whole and isinstance(result, hanka.Model):
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
             result.save(path := Path(folder, "model.hanka"))
             found["file"] = hashlib.sha256(path.read_bytes()).hexdigest()
     return json.loads(

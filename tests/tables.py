@@ -53,6 +53,18 @@ def dataset(kind, n=150, seed=0, weighted=False):
     return Dataset(Inputs(values, np.array([0, 0, 0, 9])), y, weights, loss, seed)
 
 
+def noise(n, d=5, seed=0):
+    rng = np.random.default_rng(seed)
+    return pl.DataFrame(rng.normal(size=(n, d))).with_columns(y=rng.integers(2, size=n))
+
+
+def customers():
+    base = noise(300).with_columns(customer=pl.format("c{}", pl.int_range(300)))
+    rows = base[np.repeat(np.arange(300), 10)]
+    jitter = np.random.default_rng(1).normal(0, 0.01, (5, 3000))
+    return rows.with_columns(pl.nth(j) + pl.Series(jitter[j]) for j in range(5))
+
+
 def messages(result, kind):
     assessment = getattr(result, "assessment", result)
     return " ".join(notice.message for notice in assessment.notices if notice.kind == kind)

@@ -47,3 +47,15 @@ def forward(layers: Sequence[Array], x: Array) -> Array:
     for i, layer in enumerate(layers):
         x = (np.maximum(x, 0) if i else x) @ layer[:-1] + layer[-1]
     return x
+
+
+def nearest(X: Array, queries: Rows, k: int) -> tuple[Rows, Array]:
+    """Find the k rows nearest to each of some rows, in order, and their squared distances."""
+    squares = squared_distances(X[queries], X)
+    squares[np.arange(len(queries)), queries] = np.inf
+    # A positive float sorts as its bits do, so the lowest bits can carry the row's number.
+    bits = np.uint32(len(X).bit_length())
+    keys = squares.view(np.uint32) >> bits << bits | np.arange(len(X), dtype=np.uint32)
+    keys.partition(k := min(k, len(X) - 1), axis=1)
+    keys = np.sort(keys[:, :k], axis=1)
+    return (keys & np.uint32(2**bits - 1)).astype(np.intp), keys.view(np.float32)

@@ -34,6 +34,7 @@ class Options:
         "Rows of one customer, patient or site stay together, and the bound is for a new one.",
     )
     time: str | None = _option("Data", "COL", "Test on later rows than those that train.")
+    independent: bool = _option("Data", None, "Vouch for the rows, and skip the audit.", False)
     weight: str | None = _option("Data", "COL", "How much each row counts.")
     ignore: Names = _option("Data", "COL,...", "Columns to leave out.")
     roles: Mapping[str, str] | None = _option(

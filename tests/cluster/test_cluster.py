@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.tree import DecisionTreeRegressor
-from tables import dataset, messages, random_folds, shop_for, threshold
+from tables import customers, dataset, messages, random_folds, shop_for, threshold
 
 import hanka
 from hanka.cluster import boosting, connection, out_of_core, ridge
@@ -192,8 +192,7 @@ def test_late_rows_do_not_train_for_earlier_tests(client, folder):
     t = np.arange(6_000.0)
     rows = pl.DataFrame({"t": t, "y": np.maximum(t - 4_500, 0) + np.sin(t)})
     model = hanka.fit(folder(rows), "y", time="t", learners="ridge", cluster=client)
-    whole = hanka.fit(rows, "y", time="t", learners="ridge")
-    assert model.bound.n == whole.bound.n
+    assert (model.bound.kind, model.training.rows) == ("approximate", 6_000)
     assert model.cross_validation.bound.estimate > 150
 
 
@@ -237,3 +236,9 @@ def test_picked_rows_and_copies_do_not_test_on_a_cluster(client, folder, where):
         bound = hanka.fit(source, "y", learners="boosting", effort="fast", cluster=client).bound
         assert bound.upper > least
         assert bound.n <= most
+
+
+def test_a_table_that_no_worker_can_hold_is_audited(client, folder):
+    model = hanka.fit(folder(customers()), "y", learners="ridge", cluster=client)
+    assert "too large for one worker" in messages(model, "reading")
+    assert (model.bound.unit, model.bound.assumes) == ("groups", "a new 'customer'")

@@ -34,7 +34,10 @@ def test_the_path_equals_refitting(name, kind):
     tolerance = 0.15 if name == "splines" and data.loss.for_classes else 5e-3  # It stops early.
     for (train, test), scores in zip(splits, path.scores, strict=True):
         for i in {0, len(path.settings) // 2}:
-            refit = family.fit(data, train, path.settings[i], Budget())
+            if name == "kernel":  # `fit` then moves it off the rows, which has its own tests.
+                refit = family.solve(data, data.scaled, train, [path.settings[i]], Budget())
+            else:
+                refit = family.fit(data, train, path.settings[i], Budget())
             assert refit.scores(data.inputs.take(test)) == pytest.approx(scores[i], abs=tolerance)
 
 

@@ -6,7 +6,7 @@ from tables import dataset
 
 from hanka.data.dataset import Dataset
 from hanka.features.inputs import Inputs
-from hanka.learners import kernel
+from hanka.learners import kernel, kernel_centres
 from hanka.learners.family import Budget
 from hanka.losses import Squared
 
@@ -56,4 +56,27 @@ def test_the_stand_in_is_the_last_splits_own_model():
     data, (train, test) = dataset("vectors"), np.split(np.arange(150), [100])
     path = kernel.Kernel().path(data, [(test, train), (train, test)], Budget())
     found = path.stand_in(path.settings[1]).scores(data.inputs.take(test))
-    assert found == pytest.approx(path.scores[1][1], abs=1e-3)
+    refit = kernel.Kernel().fit(data, train, path.settings[1], Budget())
+    assert found == pytest.approx(refit.scores(data.inputs.take(test)), abs=2e-2)
+
+
+def test_new_centres_get_nearly_the_weights_of_least_squares():
+    rng = np.random.default_rng(0)
+    X, a = rng.normal(size=(300, 5)).astype("f4") / 9, rng.normal(size=(300, 2)).astype("f4")
+    C = kernel_centres.mixtures(X, np.arange(300), rng)
+    K_cc, K_xc, K_xx = (kernel.decay(kernel.distances(*p)) for p in ((C, C), (X, C), (X, X)))
+    found = kernel_centres.match(K_cc, K_xc, K_xc.T @ a, K_xx @ a)
+    exact_at_centres = np.linalg.solve(K_cc, K_xc.T @ a)
+    errors = [np.linalg.norm(K_xc @ w - K_xx @ a) for w in (found, exact_at_centres)]
+    assert errors[0] < 0.7 * errors[1]
+
+
+@pytest.mark.parametrize("n", [600, 3_000], ids=["one neighbourhood", "several"])
+def test_a_fitted_kernel_holds_no_row_and_predicts_as_well(n):
+    data, (train, test) = dataset("numbers", n + 1_000), np.split(np.arange(n + 1_000), [n])
+    exact = kernel.Kernel().solve(data, data.scaled, train, [0.3], Budget())
+    moved = exact.without_rows(Budget())
+    held = np.vstack([moved.points, moved.centres])
+    assert cdist(held, exact.points).min() > 1e-4
+    risks = [data.risk(test, model.scores(data.inputs.take(test))) for model in (moved, exact)]
+    assert risks[0] < 1.05 * risks[1]

@@ -90,7 +90,8 @@ def test_embeddings_ignore_their_batch_and_come_back_from_the_cache(
 
 def test_a_text_model_keeps_its_encoder_by_name(encoders, tmp_path):
     model = hanka.fit(reviews(120), "mood", embed=str(encoders / "text"), learners="knn")
-    model.save(tmp_path / "m.hanka")
+    with pytest.warns(hanka.HankaWarning, match="holds training rows, which 'knn' must keep"):
+        model.save(tmp_path / "m.hanka")
     new = reviews(50, seed=1)
     assert (hanka.load(tmp_path / "m.hanka").predict_proba(new) == model.predict_proba(new)).all()
 

@@ -107,11 +107,14 @@ def test_random_labels_are_reported_as_chance(name):
 
 
 @each(FITS, but=LIMITED)
-def test_an_undeclared_group_narrows_the_claim(name):
+def test_an_undeclared_group_is_found_and_both_questions_are_answered(name):
     (rows, e), group = threshold(600), np.arange(600) % 40
     model = FITS[name](rows.with_columns(id=pl.Series([f"p{g}" for g in group]), y=e[group] > 0))
-    assert model.bound.assumes.endswith("but not for a new 'id'")
-    assert "--group 'id'" in messages(model, "group")
+    new, known = model.bounds
+    assert (new.assumes, new.unit, new.n) == ("a new 'id'", "groups", 40)
+    assert known.assumes == "another row of a known 'id'"
+    assert known.upper <= new.upper > 0.5
+    assert "the same 'id'" in messages(model, "group")
 
 
 @each(FITS)

@@ -5,21 +5,9 @@ from functools import partial
 import numpy as np
 import polars as pl
 import pytest
-from tables import messages, sealed_rows, shop_for
+from tables import customers, messages, noise, sealed_rows, shop_for
 
 import hanka
-
-
-def noise(n, d=5, seed=0):
-    rng = np.random.default_rng(seed)
-    return pl.DataFrame(rng.normal(size=(n, d))).with_columns(y=rng.integers(2, size=n))
-
-
-def customers():
-    base = noise(300).with_columns(customer=pl.format("c{}", pl.int_range(300)))
-    rows = base[np.repeat(np.arange(300), 10)]
-    jitter = np.random.default_rng(1).normal(0, 0.01, (5, 3000))
-    return rows.with_columns(pl.nth(j) + pl.Series(jitter[j]) for j in range(5))
 
 
 def test_a_large_table_gets_the_exact_bound_of_its_sealed_rows():
@@ -112,10 +100,10 @@ def test_with_its_group_a_table_of_lookalikes_is_at_chance():
     assert "customer" not in model.schema.names
 
 
-def test_without_its_group_the_column_is_named_and_the_claim_is_narrowed():
+def test_without_its_group_the_column_is_found_and_the_claim_is_as_good():
     model = hanka.fit(customers(), "y", effort="fast")
-    assert "--group 'customer'" in messages(model, "group")
-    assert model.bound.assumes.endswith("not for a new 'customer'")
+    assert (model.bound.n, model.bound.assumes) == (45, "a new 'customer'")
+    assert model.bound.upper > 0.5
 
 
 def test_an_id_is_left_out_and_a_leak_is_named():

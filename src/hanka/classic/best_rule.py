@@ -8,12 +8,14 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array
+from hanka.audit.audit import audit_losses
 from hanka.data.encoded import Encoded, Predictions
 from hanka.errors import HankaError, quote
 from hanka.evaluation.assessment import assess
 from hanka.evaluation.bound import Bound
 from hanka.io.frames import to_frame
 from hanka.losses import one_hot
+from hanka.table.raw import RawTable
 from hanka.tasks.classification import Classification
 
 Function = Callable[[Any], Any]
@@ -34,8 +36,8 @@ def best_rule(
 ) -> Choice:
     """Choose among functions from `X` to labels, by their error rates on every row.
 
-    The bound is guaranteed if the rows are independent and `rules` holds every rule that you
-    might have chosen, written before you saw these rows.
+    The bound is guaranteed if `rules` holds every rule that you might have chosen, written before
+    you saw these rows. If the rows of `X` are tied, it is about a new group or later rows.
 
     Examples
     --------
@@ -59,6 +61,9 @@ def best_rule(
     wrong = (np.asarray(named[name](X)) != y)[rows.table.places]
     # Only whether a row is right matters, so that is the class that the rule is taken to predict.
     rows, task = replace(rows, truth=np.zeros(len(rows), np.intp)), Classification.of([True, False])
+    if (frame := _as_frame(X)) is not None and len(frame) == len(y):
+        table = RawTable(frame=frame, reading={}, origin="").take(rows.table.places)
+        rows = audit_losses(replace(rows, table=table), wrong.astype(float))
     predictions = Predictions(rows, one_hot(wrong, 2), "training")
     bound = assess(predictions, task, None, confidence, tried=len(named)).bound
     return Choice(name, named[name], bound, np.array(mistakes) / len(y))
@@ -68,10 +73,14 @@ def _as_codes(values: Any, n: int) -> Array | None:
     """Write n rows as numbers, so that copies can be told, unless they make no table."""
     if isinstance(values, np.ndarray) and values.dtype.kind in "biuf" and values.shape[:1] == (n,):
         return values.reshape(n, -1).astype(float)
+    if (frame := _as_frame(values)) is None or len(frame) != n:
+        return None
+    return frame.select(pl.all().rank("dense")).to_numpy().astype(float)
+
+
+def _as_frame(values: Any) -> pl.DataFrame | None:
     flat = isinstance(values, list | tuple) or getattr(values, "ndim", 2) == 1
     try:
-        frame = to_frame({"values": values} if flat or isinstance(values, pl.Series) else values)
+        return to_frame({"values": values} if flat or isinstance(values, pl.Series) else values)
     except (HankaError, TypeError, ValueError):
         return None
-    codes = frame.select(pl.all().rank("dense")).to_numpy().astype(float)
-    return codes if len(codes) == n else None

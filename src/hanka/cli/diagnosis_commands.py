@@ -9,8 +9,8 @@ from hanka.cli.parameters import option
 
 
 @p.taking(
-    "task", "group", "time", "weight", "ignore", "roles", "seal", "learners", "embed", "effort",
-    "seed", "n_jobs", "cluster", *p.READING,
+    "task", "group", "time", "independent", "weight", "ignore", "roles", "seal", "learners",
+    "embed", "effort", "seed", "n_jobs", "cluster", *p.READING,
 )  # fmt: skip
 def diagnose(
     file: p.File,
@@ -34,7 +34,7 @@ def diagnose(
     output.result(lines, diagnosis_text.diagnosis_data(found, goal), as_json)
 
 
-@p.taking("task", "group", "ignore", "metric", "confidence", *p.READING)
+@p.taking("task", "group", "independent", "ignore", "metric", "confidence", *p.READING)
 def compare(
     file: p.File,
     truth: str = option("COL", "The column of right answers.", ...),

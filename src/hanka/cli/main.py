@@ -70,7 +70,8 @@ def fit(
         options["time_limit"] = max(limit - (monotonic() - p.STARTED), 1e-3)
     with output.progress_bar("Fitting") as progress:
         model = hanka.fit(file, target, diagnose=report is not None, progress=progress, **options)
-    model.save(out)
+    with output.noted():
+        model.save(out)
     reported = output.report(model, report, lang)
     wrote = output.written(out)
     lines, explanation = [*terminal.of_model(model, brief=True)], model.explain()

@@ -11,6 +11,8 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array, Rows, among
+from hanka.audit.audit import audit
+from hanka.audit.dependence import Tie
 from hanka.cluster.boosting import DistributedBoosting
 from hanka.cluster.connection import Cluster
 from hanka.cluster.ridge import DistributedRidge
@@ -37,6 +39,7 @@ from hanka.table import limits
 from hanka.table.raw import RawTable, Reading
 
 SAMPLE_ROWS, _SAMPLE_CELLS = 200_000, 10_000_000
+_AUDITED, _STRETCHES = 60_000, 20
 BYTES_PER_CELL = 40  # That an ordinary fit takes on a worker, with its working copies.
 
 
@@ -69,6 +72,26 @@ class OutOfCore:
         names = (heading.column(n).name for n in (*named, heading.find(PICKED)) if n is not None)
         labels = self.table.read(self.reading, list(dict.fromkeys(names))) if target else None
         return replace(read_examples(labels, target, options, self.reading), unlabelled=None)
+
+    def audit(self, examples: Examples, options: Options) -> Examples:
+        """Audit stretches from all along the table. A tie in a column is then read for all."""
+        if options.independent or not examples.structure.is_plain:
+            return examples
+        n, rows = len(examples), examples.splitter.holdout(options.seal)[0]
+        period = max(n // _STRETCHES, 1)
+        most = min(_AUDITED, _SAMPLE_CELLS // len(self.table.names))
+        [some] = self._fetch(examples.take(rows[rows % period < most // _STRETCHES]))
+        some = audit(replace(some, notices=()), replace(options, seal=options.seal or True))
+        design = replace(examples.design, resampled=some.design.resampled)
+        if (found := some.design.dependence) and found.column:
+            column = self.table.read(self.reading, [found.column]).take(examples.table.places)
+            if tie := Tie.read(found, column):
+                return tie.bind(replace(examples, design=design)).noting(found.notice)
+        if not (found or design.resampled):
+            return examples
+        return replace(examples, design=replace(design, resampled=True)).noting(
+            notice("group.too_large")
+        )
 
     def encode(
         self, train: Examples, sealed: Examples, options: Options

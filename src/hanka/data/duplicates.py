@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import polars as pl
 
 from hanka.arrays import Array, Rows, among, distinct
 from hanka.hashing import hash_rows, mix
@@ -75,3 +76,16 @@ def _are_natural(values: Array, inputs: Array, rows: Array) -> bool:
 def _chance_of_a_match(counts: Array) -> float:
     n = counts.sum()
     return float((counts * (counts - 1.0)).sum() / (n * (n - 1.0)))
+
+
+def original_rows(frame: pl.DataFrame) -> tuple[Rows, int]:
+    """Find one copy of a table that may have been copied whole, and count the copies."""
+    hashes = frame.hash_rows().to_numpy()
+    if any((hashes == one).sum() == 1 for one in hashes[:5]):
+        return np.arange(len(frame)), 1
+    _, row, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    copies = int(np.gcd.reduce(counts))
+    if copies == 1 or len(counts) < 8:
+        return np.arange(len(frame)), 1
+    order = np.argsort(row, kind="stable")
+    return np.sort(order[::copies]), copies

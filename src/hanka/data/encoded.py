@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array, Rows, among
-from hanka.data.audit import original_rows
-from hanka.data.duplicates import Duplicates, has_repeats
+from hanka.data.duplicates import Duplicates, has_repeats, original_rows
 from hanka.data.examples import Examples
+from hanka.data.structure import Structure
 from hanka.features.inputs import Inputs
 from hanka.features.table_encoder import TableEncoder
 from hanka.io.frames import joined
@@ -78,8 +78,7 @@ class Encoded(Examples):
         Returns those rows, and which of them stands for each. Groups and times need no merging,
         since no split parts their copies.
         """
-        structure = self.structure
-        if self.duplicates.natural or structure.groups is not None or structure.times is not None:
+        if self.duplicates.natural or not self.structure.is_plain:
             return (every := np.arange(len(self))), every
         return self.duplicates.distinct()
 
@@ -107,7 +106,21 @@ class Predictions:
     def testable(self) -> Rows:
         """The rows that may test. Where there are next to none, folds make do with the others."""
         marked = self.rows.testable
-        return np.flatnonzero(marked | (self.source == "cross-validated" and marked.sum() < 2))
+        marked = marked | (self.source == "cross-validated" and marked.sum() < 2)
+        familiar = self.rows.structure.familiar
+        return np.flatnonzero(marked if familiar is None else marked & ~familiar)
+
+    @property
+    def familiar(self) -> "Predictions | None":
+        """Those that test as more of what was seen, if any do. Nothing ties them together."""
+        if (marked := self.rows.structure.familiar) is None or not (
+            marked & self.rows.testable
+        ).any():
+            return None
+        rows = (found := self.take(np.flatnonzero(marked))).rows
+        duplicates = replace(rows.duplicates, seen=np.zeros(len(rows), bool), natural=True)
+        structure = Structure(weights=rows.structure.weights)
+        return replace(found, rows=replace(rows, structure=structure, duplicates=duplicates))
 
     @cached_property
     def distinct(self) -> Rows:

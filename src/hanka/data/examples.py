@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -100,6 +100,9 @@ class Examples:
         if not len(rows := np.flatnonzero(~np.any(list(reasons.values()), axis=0))):
             raise HankaError(f"No row is left to test on. {notices[-1].message}")
         return self.take(rows).noting(*notices)
+
+
+ExamplesT = TypeVar("ExamplesT", bound=Examples)
 
 
 def read_examples(data: Source, target: Names, options: Options, reading: Reading) -> Examples:

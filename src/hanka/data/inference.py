@@ -6,8 +6,8 @@ from hanka.features.pretrained import Embedding
 from hanka.messages import Notice
 from hanka.options import Options
 from hanka.schema import candidates
-from hanka.schema.columns import LeftOut, PhotoColumn
-from hanka.schema.roles import given_roles, infer_columns
+from hanka.schema.columns import CategoryColumn, LeftOut, NumberColumn, PhotoColumn
+from hanka.schema.roles import given_roles, infer_columns, may_be_personal
 from hanka.schema.schema import Schema
 from hanka.table.raw import RawTable
 from hanka.tasks.inference import infer_target, stated_task
@@ -37,12 +37,24 @@ def infer_schema(
     reserved = {name: why for name, why in named.items() if name is not None and name not in roles}
     names = [name for name in table.frame.columns if name not in targets and name not in reserved]
     found, of_cells = infer_columns(table, names, roles)
+    if (tie := design.dependence) and tie.kind == "column" and tie.column not in roles:
+        [entity], _ = infer_columns(table, [tie.column], {tie.column: "category"})
+        found = [
+            entity if isinstance(c, NumberColumn) and c.name == tie.column else c for c in found
+        ]
     if isinstance(embed, Embedding):
         own = {table.find(c.name): c for c in embed.columns}
         found = [c if roles.get(c.name) == "ignore" else own.get(c.name, c) for c in found]
     if not embed or isinstance(embed, Embedding):
         why = "photos need --embed"
         found = [LeftOut(c.name, why) if isinstance(c, PhotoColumn) else c for c in found]
+    if not (
+        options.learners or isinstance(embed, Embedding)
+    ):  # Those who name one may want to read it.
+        found = [
+            c.hidden() if isinstance(c, CategoryColumn) and may_be_personal(c, len(table)) else c
+            for c in found
+        ]
     found += [LeftOut(name, why) for name, why in reserved.items()]
     left_out = tuple(column for column in found if isinstance(column, LeftOut))
     columns = tuple(column for column in found if not isinstance(column, LeftOut))

@@ -1,12 +1,13 @@
 """Which labelled rows are kept for the bound."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from hanka.arrays import Split
-from hanka.data.examples import Examples
-from hanka.data.splitters import SEAL_MOST, SEAL_SHARE
+from hanka.arrays import Array, Rows, Split, distinct
+from hanka.data.examples import Examples, ExamplesT
+from hanka.data.splitters import SEAL_MOST, SEAL_SHARE, lots_of
 from hanka.errors import ColumnError, HankaError, TooFewRowsError, count, quote
 from hanka.features.pretrained import Embedding
 from hanka.messages import notice
@@ -14,16 +15,17 @@ from hanka.options import Options
 from hanka.table import levels
 from hanka.theory.thresholds import trials_needed
 
-_LEAST_ROWS = 30
+_LEAST_ROWS, _LEAST_GROUPS = 30, 100
+_FAMILIAR = 0.25
 _USUAL_MOST, _MOST = 0.3, 0.5  # Shares sealed to sharpen a claim, and to make it at all.
 
 
-def split(examples: Examples, options: Options) -> tuple[Examples, Examples]:
+def split(examples: ExamplesT, options: Options) -> tuple[ExamplesT, ExamplesT]:
     """Give the rows that train, and the sealed ones. None that is untestable is sealed."""
     _check(examples, options)
     splitter, allowed, notices = examples.splitter, examples.testable, []
     if options.limit is None:
-        train, sealed = splitter.holdout(options.seal)
+        train, sealed = splitter.holdout(_share(examples, options))
     else:
         train, sealed = _enough_for(options.limit, examples, options)
     if isinstance(options.embed, Embedding):
@@ -38,7 +40,33 @@ def split(examples: Examples, options: Options) -> tuple[Examples, Examples]:
                 )
             train, sealed = splitter.holdout(False)
         notices.append(notice("repeats.sealing", n=len(sealed), planned=planned))
+    if examples.design.dependence:
+        examples, train, sealed = _with_familiar(examples, allowed, train, sealed)
     return examples.take(train).noting(*notices), examples.take(sealed)
+
+
+def at_most_sealed(examples: Examples, options: Options) -> Rows:
+    """Find, without a look at any label, rows among which are all that `split` would seal."""
+    chosen = options.limit is not None and (options.seal is None or options.seal is True)
+    return examples.splitter.holdout(_MOST if chosen else _share(examples, options))[1]
+
+
+def _share(examples: Examples, options: Options) -> float | bool | None:
+    """If the audit found only a few groups, each is tested in turn, and all of them train."""
+    groups = examples.structure.groups if examples.design.dependence else None
+    few = groups is not None and len(distinct(groups)) < _LEAST_GROUPS
+    return False if few and options.seal is None else options.seal
+
+
+def _with_familiar(
+    examples: ExamplesT, allowed: Array, train: Rows, sealed: Rows
+) -> tuple[ExamplesT, Rows, Rows]:
+    """Also hold out rows one by one, sealed and in folds, for the claim on more of the same."""
+    lots, familiar = lots_of(train) / 2.0**64, np.zeros(len(examples), bool)
+    more = allowed[train] & (lots > 1 - min(len(sealed) / len(examples), SEAL_SHARE) / 2)
+    familiar[train] = more | (lots < _FAMILIAR)
+    examples = replace(examples, structure=replace(examples.structure, familiar=familiar))
+    return examples, train[~more], np.union1d(sealed, train[more])
 
 
 def _check(examples: Examples, options: Options) -> None:
@@ -77,5 +105,6 @@ def _enough_for(limit: float, examples: Examples, options: Options) -> Split:
             f"A limit of {100 * limit:g}% with {100 * options.confidence:g}% confidence takes "
             f"{needed:,} sealed {what}, and sealing {most:.0%} gives {found:,}. About "
             f"{enough:,} labelled rows like these would do; there are {n:,}."
+            + (f" {found_tie.notice.message}" if (found_tie := examples.design.dependence) else "")
         )
     return train, sealed

@@ -41,9 +41,9 @@ class Splitter(ABC):
         sealed = self._last(min(SEAL_SHARE, SEAL_MOST / self.n) if share is True else share)
         return np.flatnonzero(~sealed), np.flatnonzero(sealed)
 
-    @abstractmethod
     def folds(self, k: int, seed: int, strata: Array | None = None, last: int = 0) -> list[Split]:
         """Make up to `k` folds, or only the `last` so many of them."""
+        return self._with_familiar(self._folds(k, seed, strata, last), k, seed)
 
     def affordable_folds(self, k: int, seed: int, strata: Array) -> list[Split]:
         """Make k folds. A large table needs fewer, which each hold less of it out."""
@@ -64,6 +64,21 @@ class Splitter(ABC):
     def _can_spare(self) -> bool:
         return True
 
+    def _with_familiar(self, folds: list[Split], k: int, seed: int) -> list[Split]:
+        """Test each familiar row in a fold that trains on the rest of its group or its time."""
+        if (familiar := self.structure.familiar) is None:
+            return folds
+        turn = np.where(familiar, np.random.default_rng([seed, 1]).integers(k, size=self.n), -1)
+        moved = [
+            (train[turn[train] != i], np.union1d(test[turn[test] < 0], train[turn[train] == i]))
+            for i, (train, test) in enumerate(folds)
+        ]
+        return [(train, test) for train, test in moved if len(train) and len(test)]
+
+    @abstractmethod
+    def _folds(self, k: int, seed: int, strata: Array | None, last: int) -> list[Split]:
+        """Make folds that keep strictly to the structure."""
+
     @abstractmethod
     def _last(self, share: float) -> Array:
         """Mark a share of the rows."""
@@ -83,7 +98,7 @@ class Splitter(ABC):
 class RandomSplitter(Splitter):
     """Every row on its own. Each fold holds a like share of each stratum."""
 
-    def folds(self, k: int, seed: int, strata: Array | None = None, last: int = 0) -> list[Split]:
+    def _folds(self, k: int, seed: int, strata: Array | None, last: int) -> list[Split]:
         lots, fold = np.random.default_rng(seed).permutation(self.n), np.empty(self.n, np.intp)
         fold[np.lexsort([lots] if strata is None else [lots, strata])] = np.arange(self.n) % k
         return _each_left_out(fold, last)
@@ -101,7 +116,7 @@ class RandomSplitter(Splitter):
 class GroupSplitter(Splitter):
     """Groups stay whole."""
 
-    def folds(self, k: int, seed: int, strata: Array | None = None, last: int = 0) -> list[Split]:
+    def _folds(self, k: int, seed: int, strata: Array | None, last: int) -> list[Split]:
         of_group = np.random.default_rng(seed).permutation(self._units.max() + 1) % k
         return _each_left_out(of_group[self._units], last)
 
@@ -116,18 +131,29 @@ class GroupSplitter(Splitter):
 class ForwardSplitter(Splitter):
     """Each fold tests one stretch of the later rows, and trains on all that came before."""
 
-    def folds(self, k: int, seed: int, strata: Array | None = None, last: int = 0) -> list[Split]:
-        units = self._units
-        starts = np.quantile(units, np.linspace(0.4, 1, k + 1)[:-1], method="higher")
-        edges = np.append(np.unique(np.maximum(starts, 1)), units.max() + 1)
-        marks = ((units < start, units < end) for start, end in list(pairwise(edges))[-last:])
+    def affordable_folds(self, k: int, seed: int, strata: Array) -> list[Split]:
+        """Give a large table fewer folds. They still reach far ahead, but test only a sample."""
+        if (count := max(_TRAINED // self.n, 1)) >= k:
+            return self.folds(k, seed)
+        folds = self._with_familiar(self._stretches(count, 0.75 - 0.05 * count), 4 * count, seed)
         return [
-            (np.flatnonzero(before), np.flatnonzero(up_to & ~before)) for before, up_to in marks
+            (train, test[:: math.ceil(len(test) * count / (2 * _TESTED))]) for train, test in folds
         ]
+
+    def _folds(self, k: int, seed: int, strata: Array | None, last: int) -> list[Split]:
+        return self._stretches(k, 0.4)[-last:]
+
+    def _stretches(self, k: int, first: float) -> list[Split]:
+        units = self._units
+        starts = np.quantile(units, np.linspace(first, 1, k + 1)[:-1], method="higher")
+        edges = np.append(np.unique(np.maximum(starts, 1)), units.max() + 1)
+        marks = ((units < start, units < end) for start, end in pairwise(edges))
+        return [(np.flatnonzero(past), np.flatnonzero(up_to & ~past)) for past, up_to in marks]
 
     @property
     def _can_spare(self) -> bool:
-        return bool(self._units.max() >= 2)
+        """The latest rows teach most about the next, and no test on them is a guarantee."""
+        return False
 
     def _last(self, share: float) -> Array:
         first = np.sort(self._units)[self.n - max(1, round(share * self.n))]

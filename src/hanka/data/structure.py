@@ -1,13 +1,14 @@
 """What ties rows to one another, and how much each counts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import polars as pl
 
 from hanka.arrays import Array, Rows
 from hanka.errors import ColumnError, quote
-from hanka.hashing import hash_texts
+from hanka.hashing import hash_texts, mix
 from hanka.schema.schema import Design
 from hanka.table import levels
 from hanka.table.raw import RawTable
@@ -21,6 +22,13 @@ class Structure:
     """A hash of each row's group."""
     times: Array | None = None
     weights: Array | None = None
+    familiar: Array | None = None
+    """Marks the rows that test as more of what was seen: apart from their group or their time."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether nothing ties rows together."""
+        return self.groups is None and self.times is None
 
     @classmethod
     def read(cls, design: Design, table: RawTable) -> Self:
@@ -58,6 +66,23 @@ def hash_groups(table: RawTable, name: str) -> Array:
     """Hash each row's value in a column of groups. A blank is `NO_GROUP`."""
     codes, keys = levels.numbered(table.column(name))
     return np.asarray(hash_texts(keys)[codes])
+
+
+def entity_hashes(table: RawTable, name: str, by_prefix: bool) -> Array:
+    """Hash the values of a column that the audit found, or their prefixes. Blanks are no group."""
+    if by_prefix:
+        table = replace(table, frame=prefixes(table.column(name)).to_frame())
+    groups = hash_groups(table, name)
+    return np.where(groups == NO_GROUP, mix(table.places.astype(np.uint64)), groups)
+
+
+def prefixes(cells: pl.Series) -> pl.Series:
+    """Cut the last part off each id.
+
+    >>> prefixes(pl.Series(["P-001-3", "P002_v1", "P3"])).to_list()
+    ['P-001', 'P002', 'P3']
+    """
+    return cells.cast(pl.String).str.replace(r"[-_./:# ]+[^-_./:# ]*$", "")
 
 
 def _require(table: RawTable, name: str, valid: Array, what: str) -> None:

@@ -12,7 +12,6 @@ from hanka.data.dataset import LARGE, Dataset, Unlabelled
 from hanka.data.encoded import Encoded, Predictions
 from hanka.data.examples import Examples
 from hanka.data.inference import infer_schema
-from hanka.data.leakage import checked_for_leakage
 from hanka.data.splitters import Splitter, splitter_for
 from hanka.data.unlabelled import encode_unlabelled, open_unlabelled, worth_trying
 from hanka.deadline import NEVER, Deadline
@@ -140,7 +139,6 @@ def encode_by(
         unlabelled=Unlabelled(inputs.take(slice(len(kept), None)), pool.allowed) if pool else None,
     )  # fmt: skip
 
-    rows = checked_for_leakage(rows, kept, y, encoder)
     if len(kept) < len(rows):
         rows = rows.noting(notice("repeats.training", n=len(rows) - len(kept)))
     if 2 <= rows.testable.sum() < len(rows):

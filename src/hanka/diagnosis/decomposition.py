@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from hanka.arrays import Array, Rows
+from hanka.audit.leakage import find_leak
 from hanka.data.training_set import TrainingSet
 from hanka.diagnosis.details import is_separable, path_losses, rivals
 from hanka.diagnosis.diagnosis import BestKnown, Details, Diagnosis
@@ -92,8 +93,10 @@ def _assessed(
     """Judge the folds' predictions, and let each row count in the curve as it does in the bound."""
     validation, data = training.validation(tested, predicted), training.dataset
     assessment = assess(validation, training.task, data.constant, confidence)
+    assessment = assessment.noting(*find_leak(training, validation))
     counted, weights = np.full(len(validation.rows), _UNTESTED), data.weights.copy()
-    counted[validation.distinct] = (held_out := assessment.subsets[0]).weights
+    held_out = next(rows for rows in assessment.subsets if not rows.is_familiar)
+    counted[validation.distinct] = held_out.weights
     weights[tested] = counted[: len(tested)] * weights[tested].sum() / counted.sum()
     noise = np.zeros(len(data))
     return assessment, Scoring(training.task, data.columns, weights, noise, held_out.units)

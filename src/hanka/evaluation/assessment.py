@@ -1,5 +1,6 @@
 """The one judge. Every bound that hanka states on a model comes from `assess`."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -7,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from hanka.arrays import Array
-from hanka.data.encoded import Predictions
+from hanka.data.encoded import Encoded, Predictions
 from hanka.display import HTMLRepr
 from hanka.errors import TooFewRowsError
 from hanka.evaluation.bound import Bound, beats, kind_of, upper_limit
@@ -36,7 +37,7 @@ class Assessment(HTMLRepr):
     beats_baseline : bool
         Whether the model is better than the constant guess by more than chance.
     other_bounds : tuple of Bound
-        Where rows repeat others, the smaller bounds that the headline passed over.
+        Where rows are tied or repeat others, the smaller bounds that the headline passed over.
     notices : tuple of Notice
     rates : tuple of Bound
         With a `positive` class, its false alarms and its misses. Recall is one less the misses.
@@ -64,6 +65,14 @@ class Assessment(HTMLRepr):
         """The predictions that gave the headline."""
         return next(iter(self.subsets), None)
 
+    @property
+    def bounds(self) -> tuple[Bound, ...]:
+        """The largest bound for each kind of new rows that was tested, the headline first."""
+        every = (self.bound, *self.other_bounds)
+        return tuple(
+            b for i, b in enumerate(every) if all(b.assumes != c.assumes for c in every[:i])
+        )
+
     def noting(self, *notices: Notice) -> "Assessment":
         """Add notices."""
         return replace(self, notices=self.notices + notices)
@@ -82,7 +91,7 @@ def assess(
     """Say what predictions allow to be claimed.
 
     Rows that may not test are dropped. The rest are judged with their duplicates and without, and
-    the larger bound leads.
+    any that stand for more of what was seen are judged apart. The largest bound leads.
 
     Parameters
     ----------
@@ -99,13 +108,17 @@ def assess(
     rows, whole = predictions.rows, HeldOut.of(predictions)
     if constant is None:
         constant = task.loss.predict(task.loss.constant(task.encode(rows.truth), whole.weights))
-    measure = partial(_measure, task, constant, confidence, rows.caveat, tried, spent)
+    measure = partial(_measure, task, constant, confidence, rows, tried, spent)
     every, distinct = whole.take(predictions.testable), whole.take(predictions.distinct)
     copies, notices = len(every.truth) - len(distinct.truth), list(rows.notices)
 
+    known = predictions.familiar
+    familiar = known and replace(HeldOut.of(known).take(known.testable), is_familiar=True)
     if not rows.testable[predictions.testable].all():
         notices.append(notice("labels.only_picked"))
-    if not copies or (_set_threshold(task, whole) and rows.duplicates.natural):
+    if familiar and not len(predictions.testable):
+        found, familiar = measure(familiar), None
+    elif not copies or (_set_threshold(task, whole) and rows.duplicates.natural):
         found = measure(every)
     elif predictions.source == "cross-validated":
         found = _worst(map(measure, [distinct, *_weighted_by_copies(predictions, distinct)]))
@@ -127,6 +140,10 @@ def assess(
         found = _worst([with_copies := measure(every), rival])
         code = "repeats.covered" if found.bound is with_copies.bound else "repeats.larger"
         notices.append(notice(code, seen=_repeats(predictions), basis=basis))
+    if familiar:
+        found = _beside(found, measure(familiar))
+    if math.isinf(found.bound.upper) and found.bound.n > 1:
+        notices.append(notice("labels.long_tail"))
     if not found.beats_baseline:
         notices.append(notice("chance.constant"))
     return replace(found, notices=tuple(notices))
@@ -136,7 +153,7 @@ def _measure(
     task: Task,
     constant: Array,
     confidence: float,
-    caveat: str,
+    of: Encoded,
     tried: int | None,
     spent: int,
     held_out: HeldOut,
@@ -145,13 +162,6 @@ def _measure(
 
     def bound(metric: Metric) -> Bound:
         rows, grouped = held_out.counted_by(metric), held_out.structure.groups is not None
-        assumes = message("assumes.groups" if grouped else "assumes.rows")
-        if rows.structure.times is not None:
-            assumes = message("assumes.time", claim=assumes)
-        if tried and rows.source == "training":
-            assumes = message("assumes.rules", claim=assumes, n=f"{tried:.3g}")
-        elif tried:
-            assumes = message("assumes.candidates", claim=assumes, n=tried)
         return Bound(
             metric=metric.name,
             estimate=rows.estimate(metric),
@@ -159,7 +169,7 @@ def _measure(
             confidence=confidence,
             n=rows.units,
             unit="groups" if grouped else "rows",
-            assumes=message("assumes.caveat", claim=assumes, caveat=caveat) if caveat else assumes,
+            assumes=_assumed(of, rows, tried),
             kind=kind_of(metric, rows),
             source=rows.source,
         )
@@ -185,9 +195,36 @@ def _measure(
     )
 
 
+def _assumed(rows: Encoded, held_out: HeldOut, tried: int | None) -> str:
+    """Say which new rows a bound is about."""
+    design, structure = rows.design, held_out.structure
+    said: str = message("assumes.rows" if structure.groups is None else "assumes.groups")
+    if design.dependence:
+        said = design.dependence.describe(held_out.is_familiar)
+    elif design.vouched:
+        said = message("assumes.vouched", claim=said)
+    if structure.times is not None:
+        said = message("assumes.time", claim=said)
+    if tried and held_out.source == "training":
+        said = message("assumes.rules", claim=said, n=f"{tried:.3g}")
+    elif tried:
+        said = message("assumes.candidates", claim=said, n=tried)
+    return message("assumes.caveat", claim=said, caveat=rows.caveat) if rows.caveat else said
+
+
+def _beside(novel: Assessment, familiar: Assessment) -> Assessment:
+    """Answer both questions. Rates, like the rule's limit, are of new groups or later rows."""
+    if familiar.bound.upper <= novel.bound.upper:
+        return replace(novel, other_bounds=(*novel.other_bounds, familiar.bound))
+    if novel.task and isinstance(novel.task.rule, ThresholdRule):
+        return novel
+    return replace(_worst([familiar, novel]), beats_baseline=novel.beats_baseline)
+
+
 def _set_threshold(task: Task, held_out: HeldOut) -> bool:
     """Say whether these rows chose the threshold. They show its limit, but no less."""
-    return isinstance(task.rule, ThresholdRule) and held_out.source == "sealed"
+    sealed = held_out.source == "sealed" and not held_out.is_familiar
+    return isinstance(task.rule, ThresholdRule) and sealed
 
 
 def _worst(assessments: Iterable[Assessment]) -> Assessment:

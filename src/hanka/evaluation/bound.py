@@ -14,7 +14,8 @@ from hanka.theory import bounds
 
 Kind = Literal["guaranteed", "approximate"]
 
-_STRETCHES = 20  # Rows in time order are averaged in this many stretches, as neighbours err alike.
+_LEAST_FOR_TAIL = 50
+_HEAVIEST = 1.25  # Tail index of the losses past which there is no bound.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +29,8 @@ class Bound:
     estimate : float
         The loss that was measured.
     upper : float
-        The true loss is at most this, with probability `confidence`.
+        The true loss is at most this, with probability `confidence`. It is infinite if the
+        errors have too long a tail for any bound.
     n, unit : int, str
         How many `rows` or `groups` it was measured on.
     assumes : str
@@ -51,6 +53,9 @@ class Bound:
     source: Source
 
     def __repr__(self) -> str:
+        if math.isinf(self.upper):
+            rows = f"{self.n:,} {self.source} {self.unit}"
+            return f"<{METRICS[self.metric].label} {self.estimate:.4g} on {rows}, with no bound>"
         return (
             f"<{METRICS[self.metric].label} {self.estimate:.4g}, at most {self.upper:.4g} with "
             f"{100 * self.confidence:g}% confidence "
@@ -61,7 +66,7 @@ class Bound:
 def kind_of(metric: Metric, held_out: HeldOut) -> Kind:
     """Decide whether a bound is a theorem: a bounded loss, on independent units, used once."""
     plain = held_out.structure.times is None and held_out.structure.weights is None
-    fresh = held_out.source != "cross-validated"
+    fresh = held_out.source != "cross-validated" and not held_out.is_resampled
     return "guaranteed" if metric.ceiling < math.inf and plain and fresh else "approximate"
 
 
@@ -104,7 +109,8 @@ def _approximate(
     metric: Metric, held_out: HeldOut, losses: Array, weights: Array, delta: float
 ) -> float:
     """Take the largest of the bounds that apply, since each has a case that it misses."""
-    inflation, is_rate, bounded = held_out.inflation, metric.is_rate, metric.ceiling < math.inf
+    is_rate, bounded = metric.is_rate, metric.ceiling < math.inf
+    inflation = max(held_out.inflation, held_out.overlap)
     n = bounds.effective_size(weights) / inflation
     found = [] if is_rate else [bounds.bootstrap_t(losses, weights, delta, inflation)]
     if is_rate:
@@ -120,20 +126,43 @@ def _approximate(
         as_if_equal = bounds.bootstrap_t(losses, np.ones(len(losses)), delta, len(losses) / n)
         found.append(as_if_equal - losses.mean() + np.average(losses, weights=weights))
 
-    times = held_out.structure.times
-    if times is not None and held_out.structure.groups is None and len(losses) >= 2 * _STRETCHES:
-        stretch = np.argsort(np.argsort(times, kind="stable")) * _STRETCHES // len(times)
-        totals = np.bincount(stretch, weights)
-        means = np.bincount(stretch, weights * losses) / totals
-        found.append(bounds.bootstrap_t(means, totals, delta, inflation))
+    if windows := held_out.windows():
+        means = np.array([np.average(losses[rows], weights=weights[rows]) for rows in windows])
+        found.append(bounds.next_window(means, delta))
     # A small sample seldom holds the rare large loss, so allow for one more of its worst.
     # Models trained on a few dozen units also err in ways that those units do not show.
     worst = 1 + 40 / len(losses) * (held_out.source == "cross-validated")
     unseen = 0 if bounded else worst * (losses.max() - losses.mean()) / (n * inflation)
-    return min(max(found) + unseen, metric.largest, metric.ceiling)
+    return min(
+        max(found) + unseen + _tail(metric, held_out, losses), metric.largest, metric.ceiling
+    )
+
+
+def _tail(metric: Metric, held_out: HeldOut, losses: Array) -> float:
+    """Allow for errors larger than any seen. It is infinite if nothing can be said of those."""
+    if not metric.power or len(losses) < _LEAST_FOR_TAIL:
+        return 0
+    truth, k = held_out.truth, int(min(2 * len(losses) ** 0.5, len(losses) / 4))
+    spread = (abs(truth - truth.mean(axis=0)) ** metric.power).sum(axis=1).mean()
+    if losses.max() < 1e-3 * spread:
+        return 0
+
+    def index(values: Array) -> float:  # A gap between small and large values is no long tail.
+        return min(bounds.tail_index(values, k), 1.5 * bounds.tail_index(values, k // 2))
+
+    # Where a model explains little, its errors have the target's tail, which shows sooner.
+    of_target = metric.power * max(map(index, (truth - truth.min(axis=0)).T))
+    of_target, of_losses = of_target * (losses.mean() > 0.3 * spread), index(losses)
+    if of_target > _HEAVIEST or of_losses > 1.3 * _HEAVIEST:
+        return math.inf
+    return bounds.unseen_tail(losses, k, max(of_target, of_losses))
 
 
 def beats(metric: Metric, model: HeldOut, rival: HeldOut, confidence: float) -> bool:
     """Say whether `model` does better than `rival` on the same rows by more than chance would."""
     (ours, weights), (theirs, _) = model.losses(metric), rival.losses(metric)
-    return bounds.student(ours - theirs, weights, 1 - confidence, model.inflation) < 0
+    if bounds.student(ours - theirs, weights, 1 - confidence, model.inflation) < 0:
+        return True
+    # A few huge gains blind the t-test, but not the count of the rows that are won.
+    halved = ours @ weights < theirs @ weights / 2
+    return bool(halved) and bounds.is_positive(np.sign(theirs - ours), weights, 1 - confidence)

@@ -15,6 +15,7 @@ from hanka.features.inputs import Inputs
 from hanka.selection.residual_scale import ResidualScale
 from hanka.tasks.metrics import METRICS
 from hanka.tasks.task import Task
+from hanka.theory.bounds import next_window
 from hanka.theory.thresholds import conformal_rank, trials_needed
 
 SLACK = 1 + 1e-4  # Rows that tie stay tied, whatever the rounding of their batch.
@@ -42,6 +43,8 @@ class Conformal:
     kind: Kind
     inflation: int
     """How many of the rows count as one independent row."""
+    windows: tuple[Array, ...] = ()
+    """If rows have times, the same scores for each stretch of them."""
 
     @classmethod
     def of(
@@ -62,11 +65,12 @@ class Conformal:
             typical=np.median(spreads[0], axis=0),
             kind=kind_of(METRICS["error"], subsets[-1]),
             inflation=subsets[-1].inflation,
+            windows=tuple(scores(subsets[0].take(w), spreads[0][w]) for w in subsets[0].windows()),
         )
 
     def check(self, inputs: Inputs, predicted: Array, targets: int) -> None:
         """Refuse scores, from a file, that do not suit a model."""
-        widths = {scores.shape[1:] for scores in self.scores}
+        widths = {scores.shape[1:] for scores in self.scores + self.windows}
         fits = self.spread(inputs, predicted).shape == predicted.shape
         fits &= self.typical.shape in {(1,), predicted.shape[1:]}
         if not (fits and self.inflation in (1, 2) and widths == {(targets,)}):
@@ -97,6 +101,10 @@ class Conformal:
                 f"No set covers {100 * share:g}%: too many held-out rows were of classes that "
                 "training never saw. Ask for less, or bring more rows of the rare classes."
             )
+        if self.windows:
+            seen = np.array([scores[int(share * len(scores))] for scores in self.windows])
+            seen = np.minimum(seen, np.max([s[np.isfinite(s)].max() for s in self.scores]))
+            found.append([next_window(of_target, 1 - confidence) for of_target in seen.T])
         return np.asarray(np.max(found, axis=0) * SLACK)
 
 

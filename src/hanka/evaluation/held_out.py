@@ -13,6 +13,9 @@ from hanka.errors import quote
 from hanka.messages import message, notice
 from hanka.tasks.metrics import Metric
 from hanka.tasks.task import Task
+from hanka.theory.bounds import autocorrelation_time
+
+_WINDOWS, _LEAST_IN_WINDOW = 5, 8
 
 
 def held_out_predictions(
@@ -35,12 +38,22 @@ class HeldOut:
     predicted: Array
     structure: Structure
     source: Source
+    is_familiar: bool = False
+    """The rows are tied to training rows, and stand for more of what was seen."""
+    is_resampled: bool = False
+    """Some may have been made from training rows."""
 
     @classmethod
     def of(cls, predictions: Predictions) -> "HeldOut":
         """Take all the rows of some predictions."""
         rows = predictions.rows
-        return cls(rows.truth, predictions.predicted, rows.structure, predictions.source)
+        return cls(
+            rows.truth,
+            predictions.predicted,
+            rows.structure,
+            predictions.source,
+            is_resampled=rows.design.resampled,
+        )
 
     @property
     def weights(self) -> Array:
@@ -59,10 +72,26 @@ class HeldOut:
         """Folds share their training rows, so their losses count as half as many independent."""
         return 2 if self.source == "cross-validated" else 1
 
+    @property
+    def overlap(self) -> float:
+        """How many neighbours in time count as one row, since they err alike."""
+        if (times := self.structure.times) is None or self.structure.groups is not None:
+            return 1
+        truth = self.truth[:, 0] if self.truth.ndim > 1 else self.truth == 0
+        errors = (self.predicted[:, 0] - truth)[np.argsort(times, kind="stable")]
+        return min(autocorrelation_time(errors), max(len(errors) / _WINDOWS, 1))
+
     def take(self, rows: Rows) -> "HeldOut":
         """Select rows."""
-        structure = self.structure.take(rows)
-        return HeldOut(self.truth[rows], self.predicted[rows], structure, self.source)
+        truth, predicted = self.truth[rows], self.predicted[rows]
+        return replace(self, truth=truth, predicted=predicted, structure=self.structure.take(rows))
+
+    def windows(self) -> list[Rows]:
+        """Cut rows that have times, and are enough, into a few stretches in their order."""
+        times, count = self.structure.times, min(len(self.truth) // _LEAST_IN_WINDOW, _WINDOWS)
+        if times is None or self.structure.groups is not None or count < 3:
+            return []
+        return np.array_split(np.argsort(times, kind="stable"), count)
 
     def counted_by(self, metric: Metric) -> "HeldOut":
         """Select the rows that a metric is about."""

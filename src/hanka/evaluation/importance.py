@@ -11,6 +11,7 @@ from hanka.evaluation.held_out import HeldOut
 from hanka.features.inputs import Inputs
 from hanka.features.table_encoder import ColumnSlot, TableEncoder
 from hanka.learners.family import Budget
+from hanka.schema.columns import CategoryColumn
 from hanka.schema.schema import Schema
 from hanka.table.raw import as_typed
 from hanka.tasks.metrics import MetricName
@@ -81,7 +82,8 @@ def measure_importance(
 
     def with_curve(pair: tuple[FeatureImportance, ColumnSlot]) -> FeatureImportance:
         found, slot = pair
-        if slot.cell is not None or not len(grid := _grid(inputs, slot)):
+        hidden = isinstance(slot.column, CategoryColumn) and slot.column.digests
+        if slot.cell is not None or hidden or not len(grid := _grid(inputs, slot)):
             return found
         sample = np.arange(min(len(rows), _CURVE_ROWS))
         copies, donors = np.tile(sample, len(grid)), grid.repeat(len(sample))

@@ -51,7 +51,8 @@ class Vocabulary:
         slots = np.flatnonzero(table[:, 1] > (len(texts) >= 300))
         slots = slots[np.lexsort((table[slots, 0], -table[slots, 1].astype(np.int64)))[:most]]
         rarities = 1 + np.log((1 + len(texts)) / (1 + table[slots, 1]))
-        named = spans[slots[spans[slots, 1] > 0][:_NAMED]]
+        common = table[slots, 1] >= least_to_name(len(texts))
+        named = spans[slots[common & (spans[slots, 1] > 0)][:_NAMED]]
         words = tuple(points[start:end].tobytes().decode("utf-32-le") for start, end in named)
         return cls(column, table[slots, 0], rarities.astype(np.float32), words)
 
@@ -71,6 +72,11 @@ class Vocabulary:
         table = _table(2 * len(self.keys) + 2)
         late("hanka.features.ngrams").index(np.require(self.keys, np.uint64, ["C", "W"]), table)
         return table
+
+
+def least_to_name(texts: int) -> int:
+    """Count the texts that a word must be in, to be kept in clear. A rarer one may be a name."""
+    return max(min(texts // 10, 10), texts // 2_000, 2)
 
 
 def _tidy(texts: pl.Series) -> pl.Series:

@@ -67,6 +67,9 @@ class Budget:
 class Predictor(ABC):
     """A fitted learner: a frozen dataclass of arrays and plain values."""
 
+    holds_rows: ClassVar[bool] = False
+    """Training rows can be read back from it."""
+
     @abstractmethod
     def scores(self, inputs: Inputs) -> Array:
         """Score the rows, in shape (n, k)."""

@@ -17,6 +17,7 @@ from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Embedded, Encoding
 from hanka.features.projections import Components
 from hanka.learners.family import Budget, Cost, Family, Path, Predictor, Settings
+from hanka.learners.kernel_centres import match, mixtures
 
 _COMPONENTS = 50
 _REACH = {"columns": 1, "components": 2, "embedded": 6}  # More directions need more neighbours.
@@ -34,14 +35,14 @@ class Expert:
     """The solution in one neighbourhood."""
 
     members: Array
-    """Its training points, by position."""
+    """Its points, by position."""
     weights: Array
     """Shape (members, k)."""
 
 
 @dataclass(frozen=True)
 class KernelPredictor(Predictor):
-    """A weighted sum of exp(-distance) to training points, by the expert of the nearest centre."""
+    """A weighted sum of exp(-distance) to some points, by the expert of the nearest centre."""
 
     encoding: Encoding
     stretch: Array
@@ -61,6 +62,27 @@ class KernelPredictor(Predictor):
         kept = slice(first, first + count)
         experts = tuple(Expert(e.members, e.weights[:, kept].copy()) for e in self.experts)
         return replace(self, experts=experts, offset=self.offset[kept])
+
+    def without_rows(self, budget: Budget) -> "KernelPredictor":
+        """Give nearly the same scores from mixtures of the training points, which hide them."""
+        moved, rng = np.zeros_like(self.points), np.random.default_rng(0)
+        parts = np.array_split(self.points, len(moved) * len(self.centres) // _DISTANCES + 1)
+        owner = np.concatenate([distances(part, self.centres).argmin(axis=1) for part in parts])
+        done = np.zeros(len(moved), bool)
+        for only_own in (True, False):  # A point's own cell has its nearest neighbours.
+            for cell, members in enumerate(expert.members for expert in self.experts):
+                rows = np.flatnonzero(~done[members] & ((owner[members] == cell) | (not only_own)))
+                if len(rows):
+                    moved[members[rows]] = mixtures(self.points[members], rows, rng)
+                    done[members[rows]] = True
+
+        def refitted(expert: Expert) -> Expert:
+            X, C = self.points[expert.members], moved[expert.members]
+            K_cc, K_xc, K_xx = (decay(distances(*p), self.power) for p in ((C, C), (X, C), (X, X)))
+            scores = K_xc.T @ expert.weights, K_xx @ expert.weights
+            return Expert(expert.members, match(K_cc, K_xc, *scores))
+
+        return replace(self, points=moved, experts=tuple(budget.map(refitted, self.experts)))
 
     def at(self, Z: Array) -> Array:
         """Score points, in the precision that they have."""
@@ -116,10 +138,15 @@ class Kernel(Family):
 
         k = data.y.shape[1]
         (*_, last), scores = zip(*budget.map(run, splits), strict=True)
-        return Path(penalties, scores, stand_in=lambda p: last.outputs(k * penalties.index(p), k))
+
+        def stand_in(penalty: float) -> Predictor:
+            model: KernelPredictor = last.outputs(k * penalties.index(penalty), k)
+            return model.without_rows(Budget())
+
+        return Path(penalties, scores, stand_in=stand_in)
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
-        return self.solve(data, self._encoded(data), rows, [setting], budget)
+        return self.solve(data, self._encoded(data), rows, [setting], budget).without_rows(budget)
 
     def _ample(self, data: Dataset) -> int:
         """Many classes have few rows each in any one place."""
@@ -233,13 +260,14 @@ def _to_width(stretch: Array, X: Array) -> Array:
 def _neighbourhoods(Z: Array, reach: int) -> tuple[Array, list[Rows]]:
     """Find centres by k-means, and for each the rows in its cell and just beyond it."""
     if len(Z) <= reach * _EXACT:
-        return Z[:1], [np.arange(len(Z))]
+        return np.zeros_like(Z[:1]), [np.arange(len(Z))]
     centres = Z[: -(-len(Z) // (reach * _CELL))].copy()
     parts = np.array_split(Z, len(Z) * len(centres) // _DISTANCES + 1)
     for _ in range(5):
         nearest = np.concatenate([distances(part, centres).argmin(axis=1) for part in parts])
         for cell in np.unique(nearest):
-            centres[cell] = Z[nearest == cell].mean(axis=0)
+            own = Z[nearest == cell]
+            centres[cell] = own.sum(axis=0) / (len(own) + 1)  # So that none is a lone row.
     least = np.concatenate([distances(centres, part).min(axis=0) for part in parts])
     size = reach * _NEIGHBOURHOOD
     return centres, [

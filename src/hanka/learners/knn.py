@@ -51,6 +51,7 @@ class StoredMatrix:
 class KNNPredictor(Predictor):
     """The training rows themselves."""
 
+    holds_rows = True
     encoding: Encoding
     points: StoredMatrix
     y: Array

@@ -63,7 +63,7 @@ class Spreading(Family):
 
         def refit(setting: float) -> Predictor:
             start = (len(splits) * len(rounds) + rounds.index(int(setting))) * k
-            return student.outputs(start, k)
+            return student.outputs(start, k).without_rows(Budget())
 
         tested = [scores[test, i].swapaxes(0, 1) for i, (_, test) in enumerate(splits)]
         return Path(rounds, tested, refit=refit)

@@ -26,6 +26,7 @@ MOST_ROWS = 12_000  # Their kernel matrix takes 1.2 GB, and each fold at work up
 class RBFPredictor(Predictor):
     """A constant plus a weighted sum of Gaussian bumps."""
 
+    holds_rows = True
     encoding: Encoding
     points: Array
     gamma: float

@@ -6,12 +6,15 @@ from functools import partial
 import numpy as np
 
 from hanka.arrays import among, distinct
+from hanka.audit.leakage import find_leak
 from hanka.data.encoded import Predictions
 from hanka.evaluation.assessment import assess
 from hanka.evaluation.calibration import Calibration
 from hanka.evaluation.importance import measure_importance
 from hanka.evaluation.slices import measure_slices
+from hanka.features.table_encoder import TableEncoder
 from hanka.messages import notice
+from hanka.model.fingerprints import Fingerprints
 from hanka.model.input_profile import Profile
 from hanka.model.model import Model
 from hanka.model.training import Training
@@ -30,12 +33,12 @@ def assess_model(selection: Selection, calibration: Calibration, options: Option
     found = validated = judge(selection.validation)
     if holdout:
         found = judge(holdout, fallback=validated)
-    elif (rules := finite_class(options)) and rows.testable.sum() >= 2:
+    elif (rules := finite_class(options)) and rows.testable.sum() >= 2 and rows.structure.is_plain:
         columns = len(training.dataset.names) + len(schema.left_out)
         size, spent = rules.size(training.dataset, columns)
         fitted = Predictions(rows, selection.blend.predict(rows.inputs), "training")
         found = replace(found, bound=judge(fitted, tried=size, spent=spent).bound)
-    tested = holdout or selection.validation
+    found = found.noting(*find_leak(training, tested := holdout or selection.validation))
     slices = measure_slices(tested, schema, task, options.by, options.confidence)
     return Model(
         schema=schema,
@@ -77,10 +80,10 @@ def _record(selection: Selection, calibration: Calibration) -> Training:
         groups=distinct(none if training.groups is None else training.groups),
         natural_repeats=rows.duplicates.natural,
         unused=selection.unused,
-        caveat=rows.caveat,
         profile=Profile.of(rows.inputs),
         spare=training.unlabelled,
         attempts=selection.attempts,
         unlabelled=training.unlabelled_hashes,
         threshold_rows=distinct(sealed if isinstance(rule, ThresholdRule) else none),
+        fingerprints=Fingerprints.of(rows, TableEncoder(training.schema.columns)),
     )

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
 
 from hanka.errors import quote, some
 from hanka.features.inputs import Inputs
+from hanka.features.table_encoder import TableEncoder
 from hanka.features.validating_encoder import ValidatingEncoder
-from hanka.messages import Notice, notice
+from hanka.messages import Notice, message
 from hanka.model.input_profile import Profile, sample_size
 from hanka.schema.schema import Schema
 from hanka.table.raw import RawTable, as_typed
-
-_FAR = 5  # Widths of the training range, from its middle.
 
 
 class DriftMonitor(ValidatingEncoder):
@@ -20,8 +20,7 @@ class DriftMonitor(ValidatingEncoder):
 
     def __init__(self, schema: Schema, profile: Profile | None) -> None:
         super().__init__(schema.columns)
-        time = schema.design.time.name if schema.design.time else None
-        others = (slot for slot in self.slots if slot.column.name != time)
+        others = (slot for slot in self.slots if slot.column.name != schema.design.expected_to_move)
         self._watched = [slot for slot in others if slot.column.role != "photo"]
         d = profile.ranges.shape[1] if profile else 0
         self._profile, self._rng, self._rows = profile, np.random.default_rng(0), 0
@@ -34,15 +33,14 @@ class DriftMonitor(ValidatingEncoder):
         inputs = super().transform(table)
         if not self._profile:
             return inputs
-        low, high = self._profile.ranges
-        far = abs(inputs.values - (low + high) / 2) > _FAR * (high - low)
+        far = self._profile.is_remote(inputs.values)
         self._far, self._rows = self._far + far.sum(axis=0), self._rows + len(inputs)
         for slot in self._watched if far.any() else ():
             if len(rows := np.flatnonzero(far[:, slot.features.start])):
                 cell = quote(as_typed(table.column(name := slot.column.name)[int(rows[0])]))
                 self._remote.setdefault(name, {"cell": cell, "row": table.position(rows[0])})
         lots = np.append(self._lots, self._rng.random(len(inputs)))
-        kept = np.argsort(lots)[: sample_size(len(low))]
+        kept = np.argsort(lots)[: sample_size(len(self._far))]
         old, new = kept[kept < len(self._lots)], kept[kept >= len(self._lots)]
         self._sample = np.vstack([self._sample[old], inputs.values[new - len(self._lots)]])
         self._lots = lots[np.append(old, new)]
@@ -55,14 +53,37 @@ class DriftMonitor(ValidatingEncoder):
             return
         gaps = self._profile.gaps(self._sample)
         far = self._far > self._rows / self._profile.rows  # A long tail gives many rows a few.
-        moved, remote = {}, []
+        moved, remote = {}, {}
         for slot in self._watched if gaps.any() or far.any() else ():
             name, role, first = slot.column.name, slot.column.role, slot.features.start
             if gap := gaps[first] if role == "date" else gaps[slot.features].max():
                 moved[name] = gap
-            elif role in ("number", "date") and far[first]:
+            if far[first] and (role == "number" or (role == "date" and not gap)):
                 about = {"column": quote(name), "n": self._far[first], **self._remote[name]}
-                remote.append(notice("drift.remote", **about))
+                remote[name] = message("drift.remote", **about)
         if moved:
-            yield notice("drift.moved", columns=some(sorted(moved, key=lambda name: -moved[name])))
-        yield from remote[:3]
+            ranked = sorted(moved, key=lambda name: -moved[name])
+            said = message("drift.moved", columns=some(ranked))
+            if counted := next((remote.pop(name) for name in ranked if name in remote), None):
+                said = message("drift.moved_and_remote", moved=said, remote=counted)
+            yield Notice("drift", said)
+        yield from [Notice("drift", said) for name, said in remote.items() if name not in moved][:3]
+
+
+def outside_training(
+    schema: Schema, encoder: TableEncoder, profile: Profile | None, inputs: Inputs
+) -> pl.Series:
+    """Name, for each row, a column of numbers in which it is far outside the training rows."""
+    names, time = (
+        pl.Series("outside training", [None, *encoder.names.names], pl.String),
+        schema.design.expected_to_move,
+    )
+    numbers = [
+        s.features.start
+        for s in encoder.slots
+        if s.column.role == "number" and s.column.name != time
+    ]
+    if not (profile and numbers):
+        return names.clear(len(inputs))
+    far = profile.is_remote(inputs.values)[:, numbers]
+    return names.gather(far.any(axis=1) * (1 + np.array(numbers)[far.argmax(axis=1)]))

@@ -14,6 +14,7 @@ _SHARES = np.arange(1, 20) / 20
 _SAMPLE, _CELLS = 5_000, 1_000_000
 _LEAST_GAP = 0.2  # Between two distribution functions, for a shift to matter.
 _BY_CHANCE = 0.001
+_TAILS, _WIDEST = 4, 4.5  # A margin, in widths of the outer tenth; the most, in whole ranges.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +52,16 @@ class Profile:
         """Make n rows in which each column steps evenly through its quantiles. Texts are empty."""
         values = self.quantiles[((np.arange(n) + 0.5) / n * len(_SHARES)).astype(np.intp)]
         return replace(encoder.blank(n), values=np.where(np.isinf(values), np.nan, values))
+
+    def is_remote(self, values: Array) -> Array:
+        """Mark the cells that are further past an end of the range than its tail would explain."""
+        (low, high), (first, last) = self.ranges, self.quantiles[[1, -2]]
+        last = np.where(np.isinf(last), (low + high) / 2, last)  # Blanks have taken its place.
+        least, most = np.outer([min(0.25 + 30 / self.rows, _WIDEST), _WIDEST], high - low)
+        skew = 3 * ((low + high) / 2 - np.minimum(self.quantiles[len(_SHARES) // 2], high))
+        tails = np.maximum([first - low, high - last], [-skew, skew])
+        below, above = np.clip(_TAILS * tails, least, most)
+        return np.asarray((values < low - below) | (values > high + above))
 
     def gaps(self, sample: Array) -> Array:
         """Measure the Kolmogorov distances to some rows, and keep those too large to be chance."""

@@ -1,5 +1,6 @@
 """The fitted model: what `fit` returns and a model file holds."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ import polars as pl
 from hanka.arrays import Array, among
 from hanka.data.sampling import fair_sample
 from hanka.display import HTMLRepr
-from hanka.errors import HankaError, OptionError, check_count, quote, some
+from hanka.errors import HankaError, HankaWarning, OptionError, check_count, quote, some
 from hanka.evaluation.assessment import Assessment, assess
 from hanka.evaluation.bound import Bound
 from hanka.evaluation.conformal import Conformal, Coverage
@@ -22,11 +23,13 @@ from hanka.evaluation.importance import measure_importance
 from hanka.evaluation.slices import measure_slices
 from hanka.features.inputs import Inputs
 from hanka.features.table_encoder import TableEncoder
+from hanka.files import FilePath
 from hanka.io import frames
 from hanka.io.source import Source, open_batches
+from hanka.messages import message
 from hanka.model.attribution import effects, reason_columns
-from hanka.model.drift import DriftMonitor
-from hanka.model.evaluate import new_examples
+from hanka.model.drift import DriftMonitor, outside_training
+from hanka.model.evaluate import new_examples, with_ties
 from hanka.model.explanation import Explanation, explain, explain_words
 from hanka.model.persistence import TRIAL_ROWS, Saved
 from hanka.model.training import Training
@@ -76,6 +79,11 @@ class Model(Saved, HTMLRepr):
     def bound(self) -> Bound:
         """The upper limit on this model's loss on new data."""
         return self.assessment.bound
+
+    @property
+    def bounds(self) -> tuple[Bound, ...]:
+        """`bound`; and if rows are tied, the one for the other kind of new rows."""
+        return self.assessment.bounds
 
     @property
     def metric(self) -> Metric:
@@ -173,7 +181,7 @@ class Model(Saved, HTMLRepr):
         if not (isinstance(reasons, Integral) and reasons >= 0):
             raise OptionError(f"The number of reasons should be 0 or more, not {quote(reasons)}.")
         photos = [column.name for column in self.schema.columns if column.role == "photo"]
-        task = self.objective
+        task, marked = self.objective, None
         for table, inputs in self.read(data, reading):
             kept = {cells.name: cells for cells in map(table.column, table.named(keep) + photos)}
             predicted = self._predict(inputs)
@@ -182,6 +190,9 @@ class Model(Saved, HTMLRepr):
                 columns += task.cover_columns(self._cover(inputs, predicted, coverage))
             if reasons:
                 columns += self._reasons(inputs, predicted, reasons)
+            outside = outside_training(self.schema, self.encoder, self.training.profile, inputs)
+            marked = outside.is_not_null().any() if marked is None else marked
+            columns += [outside] * marked  # Every batch has the columns of the first.
             yield frames.beside(list(kept.values()), columns)
 
     def evaluate(
@@ -206,12 +217,16 @@ class Model(Saved, HTMLRepr):
         table = fair_sample(open_batches(data, reading, schema.expected), schema, by, rows)
         new = new_examples(table, schema, self.blend, training)
         seen, fallback = training.seen, self.cross_validation
+        if training.fingerprints:
+            rounded = training.fingerprints.recognised(self.encoder.identifying(new.inputs))
+            seen = np.append(seen, new.duplicates.inputs[rounded])
         if isinstance(self.rule, ThresholdRule):
             fallback = self.assessment if confidence <= self.bound.confidence else fallback
             unknown = not (len(training.threshold_rows) or training.natural_repeats)
             if unknown and among(new.duplicates.inputs, seen).any():
                 seen = new.duplicates.inputs  # The file does not say which of them chose it.
         predicted = self._predict(new.inputs)
+        new = with_ties(new, predicted, task, training)
         predictions = held_out_predictions(new, predicted, "new", task, seen, training.caveat)
         found = assess(predictions, task, training.constant, confidence, fallback=fallback)
         slices = measure_slices(predictions, schema, task, by, confidence)
@@ -227,6 +242,14 @@ class Model(Saved, HTMLRepr):
         if self.blend.blocks.vocabularies or self.blend.blocks.encoders:
             return explain_words(self.blend, self.encoder, self.objective)
         return explain(self.blend, self.encoder.names, self.objective)
+
+    def save(self, path: FilePath) -> None:
+        """Write the model to one file. A failure leaves any older file as it was."""
+        super().save(path)
+        members = self.blend.members
+        if names := [m.name for m in members if any(p.holds_rows for p in m.predictors)]:
+            said = message("learner.holds_rows", learners=some(names))
+            warnings.warn(said, HankaWarning, stacklevel=2)
 
     def check(self) -> None:
         task, conformal, profile = self.objective, self.conformal, self.training.profile
@@ -244,6 +267,8 @@ class Model(Saved, HTMLRepr):
         stray_rule = self.rule.headline and task.rule is not self.rule
         if stray_rule or task.smooth_metric.name not in self.cross_validation.metrics:
             raise ValueError("the figures and the target disagree")
+        if self.training.fingerprints:
+            self.training.fingerprints.recognised(self.encoder.identifying(inputs))
         if profile and not profile.fits(len(inputs.levels)):
             raise ValueError("the profile and the columns disagree")
 

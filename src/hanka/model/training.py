@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hanka.arrays import Array
+from hanka.model.fingerprints import Fingerprints
 from hanka.model.input_profile import Profile
 from hanka.selection.semi_supervised import Attempt
 
@@ -36,6 +37,7 @@ class Training:
     """Hashes of those that the model learned from."""
     threshold_rows: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
     """Hashes of the sealed rows, if they chose a threshold."""
+    fingerprints: Fingerprints | None = None
 
     @property
     def seen(self) -> Array:

@@ -15,6 +15,7 @@ from torch import Tensor
 from hanka.arrays import Array
 from hanka.errors import HankaError
 from hanka.features.fine_tuned import FineTunedEncoder
+from hanka.features.tfidf import least_to_name
 from hanka.neural import encoders
 from hanka.neural.networks import to_array
 from hanka.neural.training_loop import Schedule, begin, best_of, device, train
@@ -161,10 +162,10 @@ def _vocabulary(texts: list[str]) -> tuple[str, ...]:
     """Take the commonest words, and the characters that spell the rest. Each kanji is a word."""
     parts = _tokenizer(_SPECIAL).backend_tokenizer
     split = (parts.pre_tokenizer.pre_tokenize_str(parts.normalizer.normalize_str(t)) for t in texts)
-    words = Counter(word for text in islice(split, 200_000) for word, _ in text)
+    words = Counter(word for text in islice(split, 200_000) for word in dict(text))
     letters = [c for c, _ in Counter("".join(words.elements())).most_common(_CHARACTERS)]
     inner = {c for word in words for c in word[1:]}
-    common = [word for word, n in words.most_common(_WORDS) if n > 2]
+    common = [word for word, n in words.most_common(_WORDS) if n >= least_to_name(len(texts))]
     continued = (f"##{c}" for c in letters if c in inner)
     return tuple(dict.fromkeys([*_SPECIAL, *letters, *continued, *common]))
 

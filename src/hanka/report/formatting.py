@@ -19,6 +19,8 @@ def figure(metric: str, value: float, up: bool | None = None) -> str:
     value, unit, digits = (100 * value, "%", 3) if is_rate else (value, "", 4)
     if math.isnan(value):
         return "unknown"
+    if math.isinf(value):
+        return "∞"
     if not value or not 1e-6 < abs(value) < 1e15:
         return f"{value * (1.001 if up else 1):.4g}{unit}"
     places = max(0, digits - 1 - math.floor(math.log10(abs(value))))

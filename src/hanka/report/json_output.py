@@ -21,7 +21,7 @@ def of_assessment(assessment: Assessment) -> dict[str, Any]:
     """Describe results on held-out rows."""
     found = asdict(replace(assessment, subsets=(), task=None))
     del found["subsets"], found["task"]
-    return found
+    return found | {"bounds": list(map(asdict, assessment.bounds))}
 
 
 def of_model(model: Model, explanation: Explanation | None) -> dict[str, Any]:

@@ -79,7 +79,7 @@ def _result(assessment: Assessment, rule: Iterable[Line]) -> Iterator[Line]:
     rows = f"negative {bound.unit}" if name == "false_alarms" else rows
     said = f"{_named(name, bound.estimate)} on {bound.n:,} {bound.source} {rows}"
     yield "Result", said[0].upper() + said[1:]
-    yield "Bound", claim(bound)
+    yield from (("Bound", claim(one)) for one in assessment.bounds)
     yield from (("Rates", decisions.rate_sentence(rate)) for rate in assessment.rates)
     yield "Metrics", ", ".join(_named(m, x) for m, x in assessment.metrics.items() if m != name)
 
@@ -90,6 +90,8 @@ def _named(metric: str, value: float) -> str:
 
 def claim(bound: Bound) -> str:
     """Say what a bound says."""
+    if math.isinf(bound.upper) and bound.n > 1:
+        return f"None, for {bound.assumes}: the errors have too long a tail"
     if math.isinf(bound.upper):
         return f"None: it takes more than {count(bound.n, bound.unit[:-1])} to bound this metric"
     sure = f"with {percent(bound.confidence)} confidence ({bound.kind})"

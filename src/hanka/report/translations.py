@@ -47,6 +47,7 @@ JAPANESE = {
     "approximate": "近似",
     "at most, with {} confidence ({})": "信頼度 {} でこの値以下（{}）",
     "the best that ignores every column": "列をまったく使わない場合の最良値",
+    "For {}, it is at most {}.": "{}については {} 以下です。",
     "The bound holds for {}.": "この上界が成り立つ対象: {}。",
     "What to do next": "次にすべきこと",
     ACTIONS["more_labels"]: "ラベルつきの行を増やしてください。",

@@ -1,8 +1,8 @@
 """What a column means. A model saves these, and they decide how every later table is read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, TypeAlias
+from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -52,6 +52,14 @@ class CategoryColumn:
     name: str
     levels: tuple[str, ...]
     keep_case: bool = False
+    digests: dict[str, int] = field(default_factory=dict, hash=False)
+    """If the levels are hidden, their codes by a hash of each spelling."""
+
+    def hidden(self) -> Self:
+        """Keep only hashes of the levels, and call each by its rank."""
+        digests = {levels.digest(key): code for key, code in self._codes.items()}
+        names = tuple(f"value {rank + 1}" for rank in range(len(self.levels)))
+        return replace(self, levels=names, digests=digests)
 
     @property
     def size(self) -> int:
@@ -60,7 +68,9 @@ class CategoryColumn:
 
     def parse(self, cells: pl.Series, table: RawTable) -> Parsed:
         """Read the cells as codes. Strays are the levels that have none of their own."""
-        codes = levels.encode(cells, self._codes, self.keep_case)
+        codes = levels.encode(
+            cells, self.digests or self._codes, self.keep_case, bool(self.digests)
+        )
         if not len(unseen := np.flatnonzero(codes == levels.UNSEEN)):
             return Parsed(codes, NO_ROWS)
         strange = cells.gather(unseen).cast(pl.String)

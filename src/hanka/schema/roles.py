@@ -28,9 +28,8 @@ MOST_LEVELS = 1_000  # Rarer levels share one code.
 
 # Japanese has about two characters a word. Letters among digits, as in a hash, are no word.
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{1,3}|(?<![\w-])[^\W\d]+(?!\w)")
-_ID_NAME = re.compile(
-    r"(?:^|[ _.-])(?:id|no|index|idx|key|uuid|row|rownames)\.?$|^unnamed|番号$|^#$"
-)
+_EMAIL = re.compile(r"\w@\w+\.\w")
+_ID_NAME = re.compile(r"(?:^| )(?:id|no|index|idx|key|uuid|row|rownames)$|^unnamed|番号$|^#$")
 
 
 @dataclass(frozen=True)
@@ -174,6 +173,8 @@ def _describe(
         return DateColumn(name, parsed.convention)
     if role is None and (kind := _numeric_id(name, parsed.values[~blank])):
         return LeftOut(name, kind)
+    if role is None and is_named_id(name) and not (parsed.values[~blank] % 1).any():
+        return _category(cells, forced=False)  # It repeats, and its size means nothing.
     return NumberColumn(name, parsed.convention, parsed.unit)
 
 
@@ -188,6 +189,20 @@ def constant_column(cells: pl.Series, table: RawTable, role: str | None) -> Colu
     return NumberColumn(cells.name, found.parsed.convention, found.parsed.unit)
 
 
+def words_of(name: str) -> str:
+    """Write a column's name as plain words.
+
+    >>> words_of("patientID"), words_of("Order_No.")
+    ('patient id', 'order no')
+    """
+    return fold(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.-]", " ", name))
+
+
+def is_named_id(name: str) -> bool:
+    """Say whether a column is called an id outright."""
+    return bool(re.search(r"(?:^|[^a-z])(?:id|uuid)$|番号$", words_of(name)))
+
+
 def _numeric_id(name: str, values: np.ndarray) -> str | None:
     """Recognise whole numbers that never repeat and that count the rows or are called an id."""
     if len(values) < 8 or (values != np.round(values)).any():
@@ -195,7 +210,7 @@ def _numeric_id(name: str, values: np.ndarray) -> str | None:
     in_order = np.sort(values)
     if not np.diff(in_order).all():
         return None
-    if _ID_NAME.search(fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))):
+    if _ID_NAME.search(words_of(name)):
         return "id"
     steps = np.diff(in_order)
     dense = np.mean(steps == steps.min()) >= 0.7 and (len(values) >= 30 or steps.max() == 1)
@@ -212,6 +227,14 @@ def _category(cells: pl.Series, forced: bool) -> CategoryColumn | LeftOut:
     if not forced and len(counts) >= max(8, 0.95 * present):
         return LeftOut(cells.name, "id")
     return CategoryColumn(cells.name, tuple(counts)[:MOST_LEVELS], tally.keep_case)
+
+
+def may_be_personal(column: Column | LeftOut, rows: int, most: int = 50) -> bool:
+    """Say whether a category has levels that could be names, addresses or ids: many, or rare."""
+    if not isinstance(column, CategoryColumn):
+        return False
+    count = len(column.levels)
+    return count > most or count > max(20, rows / 10) or any(map(_EMAIL.search, column.levels))
 
 
 def typed_frame(table: RawTable, roles: Mapping[str, str]) -> pl.DataFrame:

@@ -1,13 +1,41 @@
 """How a model reads a table: which columns it needs, and what each one means."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from hanka.errors import ColumnError, quote
+from hanka.messages import Notice, message, notice
 from hanka.options import Options
 from hanka.schema import roles
 from hanka.schema.columns import Column, DateColumn, LeftOut, NumberColumn
 from hanka.schema.target import Target
 from hanka.table.raw import RawTable
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """What the audit found to tie rows together."""
+
+    kind: Literal["column", "prefix", "copies", "runs", "time"]
+    column: str = ""
+    besides: str = ""
+    """Other new rows that are harder than those seen, though less so, and were not tested."""
+
+    @property
+    def notice(self) -> Notice:
+        """What was found."""
+        return notice("drift.time" if self.kind == "time" else f"group.{self.kind}", **self._fields)
+
+    def describe(self, familiar: bool) -> str:
+        """Name the rows that a claim is about: more of what was seen, or something new."""
+        said = message(
+            f"familiar.{self.kind}" if familiar else f"novel.{self.kind}", **self._fields
+        )
+        return message("assumes.besides", claim=said, other=self.besides) if self.besides else said
+
+    @property
+    def _fields(self) -> dict[str, str]:
+        return {"column": quote(self.column)} if self.column else {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +47,11 @@ class Design:
     weight: NumberColumn | None = None
     candidates: str | None = None
     """What parts the classes in a label that names several."""
+    dependence: Dependence | None = None
+    vouched: bool = False
+    """The user said that the rows are independent, so they were not audited."""
+    resampled: bool = False
+    """Some rows were made from others, and may not all have been found."""
 
     @classmethod
     def infer(cls, table: RawTable, options: Options) -> "Design":
@@ -29,7 +62,15 @@ class Design:
             time=None if time is None else _ordered(table, time),
             weight=None if weight is None else NumberColumn(table.column(weight).name),
             candidates=options.candidates,
+            vouched=options.independent,
         )
+
+    @property
+    def expected_to_move(self) -> str | None:
+        """The column of time, if there is one. It is no surprise that new rows lie past it."""
+        if self.dependence and self.dependence.kind == "time":
+            return self.dependence.column
+        return self.time.name if self.time else None
 
     @property
     def names(self) -> list[str]:

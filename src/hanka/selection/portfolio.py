@@ -52,7 +52,7 @@ def plan_search(training: TrainingSet, options: Options) -> Plan:
     """Plan the search that the user asked for."""
     data, timed = training.dataset, options.time_limit is not None
     plan = portfolio(data, options.learners, options.effort, training.is_tabular)
-    plan = replace(plan, refit=options.time is not None)
+    plan = replace(plan, refit=training.examples.structure.times is not None)
     if options.effort == "best" and not plan.textbook:
         varied = {name: f for name, f in plan.families.items() if name != "smooth boosting"}
         if plan.contrasts and not options.learners:

@@ -1,5 +1,6 @@
 """The distinct values of a category, whichever way each one was typed."""
 
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -71,14 +72,25 @@ def codebook(levels: Mapping[str, int]) -> dict[str, int]:
     return {**stripped, **truths, **levels}
 
 
-def encode(cells: pl.Series, codes: Mapping[str, int], keep_case: bool) -> Array:
-    """Look up each cell's code; `UNSEEN` if it has none."""
+def digest(level: str) -> str:
+    """Hash a level's key, by a function that no release may change."""
+    return hashlib.blake2b(level.encode(), digest_size=8).hexdigest()
+
+
+def encode(
+    cells: pl.Series, codes: Mapping[str, int], keep_case: bool, hashed: bool = False
+) -> Array:
+    """Look up each cell's code, by its digest if the `codes` are `hashed`; `UNSEEN` if none."""
+
+    def code(value: object) -> int:
+        level = key(value, keep_case)
+        return codes.get(digest(level) if hashed else level, UNSEEN)
+
     if len(cells) > _FEW_CELLS:
-        distinct = cells.unique()
-        found = [codes.get(key(value, keep_case), UNSEEN) for value in distinct.to_list()]
+        found = list(map(code, (distinct := cells.unique()).to_list()))
         return np.array(cells.replace_strict(distinct, found, return_dtype=pl.Int64), np.intp)
     values = cells.to_list()
-    by_value = {value: codes.get(key(value, keep_case), UNSEEN) for value in set(values)}
+    by_value = {value: code(value) for value in set(values)}
     return np.fromiter(map(by_value.__getitem__, values), np.intp, len(values))
 
 

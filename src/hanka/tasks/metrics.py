@@ -90,6 +90,8 @@ class Metric:
     """Takes truth and predictions, and marks the rows that count, if only some do."""
     rare_mistake: Callable[[Array], tuple[float, float]] | None = None
     """Takes truth. Gives the share of rows that could show a rare mistake, and what it costs."""
+    power: int = 0
+    """Each row's loss is this power of its error, if it is any."""
     binary: bool = False
     """It needs just two classes."""
     shown_as: str | None = None
@@ -115,10 +117,11 @@ METRICS = {
         Metric("1-auc", "1 - AUC", "1 - AUC", CLASSIFICATION, _misranked, largest=1,
                rare_mistake=_rare_pair, binary=True, shown_as="auc", aliases=("auc", "roc_auc")),
         Metric("auc", "AUC", "AUC", losses=_misranked, finish=_complement),
-        Metric("rmse", "RMSE", "RMSE", REGRESSION, _squares, math.sqrt),
-        Metric("mse", "mean squared error", "平均二乗誤差", REGRESSION, _squares, shown_as="rmse"),
+        Metric("rmse", "RMSE", "RMSE", REGRESSION, _squares, math.sqrt, power=2),
+        Metric("mse", "mean squared error", "平均二乗誤差", REGRESSION, _squares,
+               power=2, shown_as="rmse"),
         Metric("mae", "mean absolute error", "平均絶対誤差", REGRESSION, _absolute,
-               loss=Absolute()),
+               power=1, loss=Absolute()),
         Metric("r2", "R²", "R²"),
         Metric("cost", "cost per row", "1 行あたりのコスト"),
         _rate("false_alarms", "false-alarm rate", "誤警報率"),

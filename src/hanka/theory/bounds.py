@@ -89,6 +89,48 @@ def bootstrap_t(losses: Array, weights: Array, delta: float, inflation: float = 
     return max(upper, student(losses, weights, delta, inflation))
 
 
+def tail_index(values: Array, k: int) -> float:
+    """Estimate ξ from the k largest values, by Hill's method. From ξ = 1, a tail has no mean."""
+    least, *_ = top = np.partition(values, -k - 1)[-k - 1 :]
+    return float(np.log(top[1:] / least).mean()) if least > 0 else 0.0
+
+
+def unseen_tail(losses: Array, k: int, index: float) -> float:
+    """Estimate what the mean loss gains from rows up to 20 times rarer than the sample could show.
+
+    Past the k-th largest, losses are taken to follow Pareto's law with this `index`.
+    """
+    largest = np.partition(losses, -k - 1)[-k - 1] * k**index
+    return float(
+        largest / len(losses) * math.log(20) * scipy.special.exprel((index - 1) * math.log(20))
+    )
+
+
+def autocorrelation_time(series: Array) -> float:
+    """Count the neighbours that tell as much as one independent value, by Geyer's method."""
+    centred, n = series - series.mean(), len(series)
+    covariances = np.fft.irfft(abs(np.fft.rfft(centred, 2 * n)) ** 2)[: n // 2 * 2]
+    if not n > 3 or not covariances[0] > 0:
+        return 1
+    pairs = covariances.reshape(-1, 2).sum(axis=1) / covariances[0]
+    return max(2 * float(pairs[np.minimum.accumulate(pairs) > 2 / n**0.5].sum()) - 1, 1)
+
+
+def next_window(means: Array, delta: float) -> float:
+    """Approximate bound on the next of three or more means that follow one another in time.
+
+    On a log scale they may scatter about one level, or wander with a trend, so it is the larger
+    of the prediction limits for those two. Rows that err alike within a window widen both.
+    """
+    if (floor := 0.05 * means.mean()) <= 0:
+        return 0
+    logs, k = np.log(np.maximum(means, 0) + floor), len(means)
+    quantile, steps = scipy.special.stdtrit(k - 1, 1 - delta), np.diff(logs)
+    level = logs.mean() + quantile * logs.std(ddof=1) * math.sqrt(1 + 1 / k)
+    wander = logs[-1] + max(steps.mean(), 0) + quantile * math.sqrt(np.square(steps).mean() / 2)
+    return float(np.exp(min(max(level, wander), 600)) - floor)
+
+
 def _mean_and_error(losses: Array, weights: Array) -> tuple[Array, Array]:
     """Weighted mean along the last axis, and its standard error."""
     n = losses.shape[-1]

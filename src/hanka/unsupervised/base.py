@@ -26,7 +26,7 @@ from hanka.model.persistence import TRIAL_ROWS, Saved
 from hanka.options import Options
 from hanka.runner.threads import Runner, running
 from hanka.schema.columns import Column, LeftOut
-from hanka.schema.roles import constant_column, given_roles, infer_columns
+from hanka.schema.roles import constant_column, given_roles, infer_columns, may_be_personal
 from hanka.selection.trials import Progress
 from hanka.table.raw import RawTable, Reading
 from hanka.theory import bounds
@@ -35,6 +35,7 @@ T = TypeVar("T")
 
 LEAST_ROWS = 20
 _HELD_OUT, _MOST_HELD_OUT = 0.2, 5_000
+_MOST_LEVELS = 200
 _TRAINING_SHARE = 0.75  # Of a time limit. The rest is for judging.
 
 
@@ -188,6 +189,9 @@ class OfTables(Learner):
             c if isinstance(c, LeftOut) or c.role in self.takes else LeftOut(c.name, c.role)
             for c in found
         ]
+        for i, column in enumerate(found):  # These models must keep the levels that they write.
+            if column.name not in roles and may_be_personal(column, len(train) // 2, _MOST_LEVELS):
+                found[i] = LeftOut(column.name, "may be personal; --roles keeps it")
         if all(isinstance(column, LeftOut) for column in found):
             raise ColumnError(
                 f"{type(self).__name__} learns from {', '.join(self.takes)} columns that vary, and "

@@ -102,8 +102,9 @@ class SyntheticMetrics:
     def _fit(self, rows: pl.DataFrame, target: str, task: str | None = None) -> Model:
         roles = {name: role for name, role in self.roles.items() if name != target}
         return fit(
-            rows, target, task=task, roles=roles, effort="fast", seal=False, n_jobs=self.n_jobs
-        )
+            rows, target, task=task, roles=roles, effort="fast", seal=False, independent=True,
+            n_jobs=self.n_jobs,
+        )  # fmt: skip
 
     def _interval(self, found: Assessment, metric: str) -> tuple[float, float]:
         if found.held_out is None:

@@ -8,7 +8,7 @@ from typing import Unpack
 import numpy as np
 
 from hanka.arrays import Array
-from hanka.data.audit import audit
+from hanka.audit.audit import audit_losses, one_row_each
 from hanka.data.encoded import Encoded, Predictions
 from hanka.data.examples import PICKED, PICKED_ROW, read_examples
 from hanka.errors import ColumnError, OptionError, quote, some
@@ -72,6 +72,7 @@ def compare(
     task: str | None = None,
     metric: str | None = None,
     group: str | None = None,
+    independent: bool = False,
     confidence: float = 0.95,
     **reading: Unpack[Reading],
 ) -> Comparison:
@@ -86,7 +87,7 @@ def compare(
         The candidate over which to measure the best's gain.
     tried : int
         How many more candidates were tried on these rows and are not in the table.
-    ignore, task, metric, group, confidence, **reading
+    ignore, task, metric, group, independent, confidence, **reading
         As for `hanka.fit`.
 
     Examples
@@ -99,7 +100,7 @@ def compare(
     options = Options.among(locals())
     if not 0 <= tried <= 1e12:
         raise OptionError(f"tried should be from 0 to 1e12, not {quote(tried)}.")
-    examples = audit(read_examples(data, [truth], options, reading)).for_testing()
+    examples = one_row_each(read_examples(data, [truth], options, reading)).for_testing()
     table, [truth], notices = examples.table, examples.targets, list(examples.notices)
     target, _ = infer_target(table, [truth], stated_task(options))
     objective, others = task_of(target, metric), {truth, PICKED, PICKED_ROW, *examples.design.names}
@@ -126,6 +127,11 @@ def compare(
     count = len(names) + tried
     delta, winner = (1 - confidence) / count, held_out(best)
     assert winner
+    own = scorer.losses(rows.truth, winner.predicted, winner.weights)
+    tied = audit_losses(replace(examples, notices=()), own, apart=list(losses))
+    rows = replace(rows, design=tied.design, structure=tied.structure, notices=tied.notices)
+    winner = replace(winner, structure=rows.structure)
+    held_out.cache_clear()
     least, weights = winner.losses(scorer)
 
     def excess(name: str) -> Array:

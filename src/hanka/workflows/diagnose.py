@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from hanka.data.audit import audit
+from hanka.audit.audit import audit
 from hanka.data.examples import read_examples
 from hanka.data.sealing import split
 from hanka.data.training_set import TrainingSet, encode
@@ -37,6 +37,7 @@ def diagnose(
     task: str | None = None,
     group: str | None = None,
     time: str | None = None,
+    independent: bool = False,
     weight: str | None = None,
     ignore: str | Sequence[str] | None = None,
     roles: Mapping[str, str] | None = None,
@@ -61,7 +62,9 @@ def diagnose(
         Holds one family at this setting. By default it is chosen for each number of rows.
     rows : int
         The size of the training sets that a `Generator` draws.
-    task, group, time, weight, ignore, roles, embed, effort, seal, seed, n_jobs, cluster, **reading
+    task, group, time, independent, weight, ignore, roles, embed, effort, seal, seed, n_jobs
+        As for `hanka.fit`.
+    cluster, **reading
         As for `hanka.fit`.
 
     Examples
@@ -84,7 +87,7 @@ def diagnose(
 
     options = resolve(options, target)
     resources = Resources.of(options)
-    train, _ = split(audit(read_examples(data, target, options, reading)), options)
+    train, _ = split(audit(read_examples(data, target, options, reading), options), options)
     training = encode(train, options)
     if estimator is not None:
         X = _matrix(training, estimator, data)

@@ -26,6 +26,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     learners: Learners = None
     metric: str | None = None
     roles: dict[str, str] | None = None
+    independent: bool = False
     embed: bool | str = False
     effort: str = "standard"
     time_limit: float | None = None

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
-from hanka.data.audit import audit
+from hanka.audit.audit import audit
 from hanka.data.examples import read_examples
 from hanka.data.sealing import split
 from hanka.data.training_set import encode
@@ -37,6 +37,7 @@ def fit(
     task: str | None = None,
     group: str | None = None,
     time: str | None = None,
+    independent: bool = False,
     weight: str | None = None,
     ignore: str | Sequence[str] | None = None,
     roles: Mapping[str, str] | None = None,
@@ -79,6 +80,9 @@ def fit(
         A column such as customer or patient. The bound is then about a new group.
     time : str, optional
         A column of dates or numbers. The model is then tested on later rows than it learned from.
+    independent : bool
+        Vouch that no row depends on another. By default hanka looks for near copies, repeated
+        entities and drift in time, and if it finds any, gives two `bounds`.
     weight : str, optional
         A column that says how much each row counts.
     ignore : str or list of str, optional
@@ -156,7 +160,7 @@ def fit(
             return _fit_out_of_core(table, target, options, resources, diagnose, progress)
 
     examples = read_examples(data, target, options, reading)
-    examples = audit(examples)
+    examples = audit(examples, options)
     train, sealed = split(examples, options)
     training = encode(train, options, resources.deadline)
     with resources.search_runner(options) as runner:
@@ -177,7 +181,7 @@ def _fit_out_of_core(
     progress: Progress | None,
 ) -> Model:
     """Take the same steps with only the labels here, and a sample of the other columns."""
-    train, sealed = split(table.read_labels(target, options), options)
+    train, sealed = split(table.audit(table.read_labels(target, options), options), options)
     training, sealed = table.encode(train, sealed, options)
     with resources.search_runner(options) as runner:
         selection = table.search(train, training, options, runner, progress)

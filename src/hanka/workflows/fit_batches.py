@@ -9,11 +9,12 @@ from typing import Unpack
 import numpy as np
 
 from hanka.arrays import Array, Rows, distinct
-from hanka.data.audit import audit
+from hanka.audit.audit import audit, one_row_each, without_made_rows
 from hanka.data.dataset import Dataset, standard_encoding
 from hanka.data.encoded import Encoded, Predictions
 from hanka.data.examples import Examples
 from hanka.data.inference import infer_schema
+from hanka.data.sealing import split
 from hanka.data.splitters import SEAL_MOST, SEAL_SHARE, lots_of
 from hanka.data.training_set import TrainingSet, encode_by
 from hanka.errors import ColumnError, HankaError, OptionError, check_choice, quote
@@ -32,7 +33,7 @@ from hanka.schema.target import labelled
 from hanka.selection.blend import Blend
 from hanka.selection.blend_weights import fit_temperature
 from hanka.selection.search import Selection
-from hanka.table.raw import RawTable, Reading
+from hanka.table.raw import Reading
 from hanka.tasks.inference import task_of
 from hanka.tasks.metrics import CLASSIFICATION, REGRESSION
 
@@ -48,6 +49,7 @@ def fit_batches(
     *,
     penalty: float = 1e-5,
     roles: Mapping[str, str] | None = None,
+    independent: bool = False,
     confidence: float = 0.95,
     seed: int = 0,
     **reading: Unpack[Reading],
@@ -66,7 +68,7 @@ def fit_batches(
         `ridge` predicts numbers, and the others classes.
     penalty : float
         On the squared weights, beside the mean loss.
-    roles, confidence, seed, **reading
+    roles, independent, confidence, seed, **reading
         As for `hanka.fit`.
     """
     check_choice("learner", learner, LOSSES)
@@ -75,6 +77,7 @@ def fit_batches(
     task = REGRESSION if learner == "ridge" else CLASSIFICATION
     options = Options.among(locals())
     stream, seen, blanks, notices = None, 0, 0, dict[Notice, None]()
+    design = Design(vouched=independent)
     for batch in batches:
         table = open_table(batch, reading, [target])
         words = stream is not None and stream.schema.target.has_words
@@ -83,7 +86,9 @@ def fit_batches(
         if not len(rows):
             continue
         named = [table.column(target).name]
-        examples = audit(Examples.read(table.take(rows), named, Design(), words))
+        examples = one_row_each(Examples.read(table.take(rows), named, design, words))
+        if not independent and (stream is None or design.resampled):
+            design = (examples := without_made_rows(examples, options)).design
         notices |= dict.fromkeys(examples.notices)
         positions = np.arange(seen, seen := seen + len(examples))
         lots = lots_of(positions) / 2.0**64 + ~examples.testable  # The lowest are sealed.
@@ -117,7 +122,7 @@ class _Stream:
         self.new_solver = partial(SGD, learner, penalty, standard_encoding(rows.inputs), data)
         self.learner, self.options, self.solver = learner, options, self.new_solver()
         self.rng, self.total = np.random.default_rng(options.seed), np.zeros(data.y.shape[1])
-        none = replace(rows.take(np.arange(0)), table=RawTable.of_height(0), notices=())
+        none = replace(rows.take(np.arange(0)), notices=())
         self.sealed, self.lots, self.samples = none, np.zeros(0), [none]
         self.most = int(np.clip(_SAMPLE_CELLS // max(len(rows.inputs.levels), 1), 2_000, _SAMPLE))
         self.highest_sampled = np.uint64(2**64 - 1)
@@ -135,7 +140,9 @@ class _Stream:
             )
         if natural:  # No row is then a copy, and each has its own chance to be sampled.
             rows = replace(rows, duplicates=replace(rows.duplicates, rows=lots_of(~positions)))
-        rows = self.sealed.concat(replace(rows, table=RawTable.of_height(len(rows))))
+        rows = self.sealed.concat(
+            replace(rows, table=replace(rows.table, positions=positions + 1, notes=()))
+        )
         lots = np.append(self.lots, lots)
         sealed, free = np.split(lots.argsort(), [min((lots < SEAL_SHARE).sum(), SEAL_MOST)])
         self.sealed, self.lots = rows.take(sealed), lots[sealed]
@@ -163,15 +170,21 @@ class _Stream:
         task, hashes = self.task, np.concatenate(self.hashes)
         sample = replace(self.sample(), notices=(*notices, *self.notices))
         sample = replace(sample, table=replace(sample.table, origin="the batches"))
-        training = encode_by(self.schema, sample, self.options)
+        in_order = sample.take(sample.table.places.argsort())
+        if tie := (
+            audited := audit(in_order, unsealed := replace(self.options, seal=False))
+        ).design.dependence:
+            # Rows were sealed one by one, so only the sample's folds can keep to what ties them.
+            sample, self.sealed = split(audited, unsealed)
+        training = encode_by(replace(self.schema, design=sample.design), sample, self.options)
         training = replace(training, size=len(hashes), hashes=distinct(hashes))
         rows = reduce(Encoded.concat, (rows for rows, _ in self.latest))
         z = np.concatenate([z for _, z in self.latest])
         weight = fit_temperature(z, task.encode(rows.truth), np.ones(len(z)), task.loss)
-        if sample.duplicates.natural or len(training.hashes) == len(hashes):
-            rows = replace(rows, notices=training.examples.notices, caveat=training.examples.caveat)
+        if not tie and (sample.duplicates.natural or len(training.hashes) == len(hashes)):
+            rows = replace(rows, notices=training.examples.notices)
             validation = Predictions(rows, task.loss.predict(weight * z), "cross-validated")
-        else:  # The latest rows may have trained before, as copies.
+        else:  # The latest rows may be tied to those that trained before.
             tested, z = self._cross_validate(training)
             validation = training.validation(tested, task.loss.predict(weight * z))
         predictor, offset = self.solver.predictor, np.zeros(z.shape[1])

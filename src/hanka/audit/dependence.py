@@ -1,0 +1,178 @@
+"""Find from the inputs what could tie rows together; then ask a probe whether it matters."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import TypeAlias
+
+import numpy as np
+
+from hanka.arrays import Array, Rows
+from hanka.audit import near_copies, repeats
+from hanka.audit.columns import Column, comparable, originals, texts
+from hanka.audit.neighbours import is_tangled, pairs_within
+from hanka.audit.probe import Effect, LabelProbe, shared_variance
+from hanka.data.examples import Examples, ExamplesT
+from hanka.data.sealing import at_most_sealed
+from hanka.data.splitters import lots_of
+from hanka.data.structure import Structure, entity_hashes
+from hanka.hashing import mix
+from hanka.options import Options
+from hanka.schema.schema import Dependence
+from hanka.table.raw import RawTable
+
+_MOST_GROUPINGS, _MOST_TIMES = 3, 2
+_LEAST_SEEN = 0.24  # Of the rows, which the seals that might be chosen must leave to the probe.
+_SEARCHED = 5_000  # Rows among which near copies are looked for first.
+
+
+@dataclass(frozen=True)
+class Tie:
+    """One way in which rows might depend on one another."""
+
+    dependence: Dependence
+    structure: Structure
+    evidence: float = 0
+    """How strongly the inputs suggest it."""
+
+    @classmethod
+    def read(cls, dependence: Dependence, table: RawTable) -> "Tie | None":
+        """Find a tie that lies in a column, if the table has that."""
+        if not (dependence.column and table.find(name := dependence.column)):
+            return None
+        if dependence.kind != "time":
+            groups = entity_hashes(table, name, dependence.kind == "prefix")
+            return cls(dependence, Structure(groups=groups))
+        if not (column := Column.read(table.column(name), table)).is_ordered:
+            return None
+        return cls(dependence, Structure(times=repeats.moments(column)))
+
+    @property
+    def is_time(self) -> bool:
+        """Whether it orders the rows, and does not group them."""
+        return self.dependence.kind == "time"
+
+    def bind(self, examples: ExamplesT) -> ExamplesT:
+        """Give rows this structure."""
+        return replace(
+            examples,
+            design=replace(examples.design, dependence=self.dependence),
+            structure=replace(self.structure, weights=examples.structure.weights),
+            labelled_groups=self.structure.groups,
+        )
+
+    def matters(self, effect: Effect) -> bool:
+        """Judge its effect. Neighbours are a little alike in any table, so clusters need more."""
+        if self.dependence.kind == "copies":
+            return effect.gain >= (0.1 if effect.correlation >= 0.7 else 0.3)
+        return effect.gain >= (0.2 if self.dependence.kind == "runs" else 0.15)
+
+
+Probe: TypeAlias = Callable[[Tie, Rows], Effect]
+
+
+def tie_in_labels(examples: Examples, columns: list[Column], options: Options) -> Tie | None:
+    """Give the tie that most flatters a random split, if any does.
+
+    The probe sees no label that would be sealed, by row or under any grouping that it weighs.
+    """
+    labels = LabelProbe(examples, comparable(columns) + texts(columns), options)
+    seen, ties = np.ones(len(examples), bool), list[Tie]()
+    seen[at_most_sealed(examples, options)] = False
+
+    def left_by(tie: Tie) -> Array:
+        left = seen.copy()
+        if not tie.is_time:  # That gives no guarantee to spend.
+            left[at_most_sealed(tie.bind(examples), options)] = False
+        return left
+
+    def probe(tie: Tie, rows: Rows) -> Effect:
+        rows = _uncopied(tie, columns, rows[left_by(tie)[rows]])
+        return labels.effect(tie.dependence, tie.structure, rows)
+
+    for tie in _candidates(examples.table, columns, probe):
+        if (left := left_by(tie)).mean() >= _LEAST_SEEN or not ties:
+            seen, ties = left, [*ties, tie]
+    return _strongest(ties, probe, len(examples))
+
+
+def tie_in_losses(table: RawTable, columns: list[Column], losses: Array) -> Tie | None:
+    """Give the tie that most unsteadies a mean of losses, if any does."""
+
+    def probe(tie: Tie, rows: Rows) -> Effect:
+        rows = _uncopied(tie, columns, rows)
+        return shared_variance(losses[rows], tie.structure.take(rows))
+
+    return _strongest(_candidates(table, columns, probe), probe, len(table))
+
+
+def _uncopied(tie: Tie, columns: list[Column], rows: Rows) -> Rows:
+    """Drop exact copies, which have rules of their own, unless a column says whose they are."""
+    if tie.dependence.kind in ("column", "prefix"):
+        return rows
+    return np.asarray(rows[originals(columns, rows) == rows])
+
+
+def _strongest(ties: list[Tie], probe: Probe, n: int) -> Tie | None:
+    """Of those that leave nearly as much error as any, take the one with the best evidence."""
+    effects = ((tie, probe(tie, np.arange(n))) for tie in ties)
+    if not (found := [(tie, effect.error) for tie, effect in effects if tie.matters(effect)]):
+        return None
+    # Clusters and runs also appear along any series, whose date then says more.
+    found.sort(key=lambda pair: not pair[0].dependence.column)
+    most = max(error for _, error in found)
+    chosen = next(tie for tie, error in found if error * (1.2 if tie.is_time else 1.6) >= most)
+    for other, _ in found:
+        if other.dependence.column and other.is_time != chosen.is_time:
+            besides = other.dependence.describe(familiar=False)
+            return replace(chosen, dependence=replace(chosen.dependence, besides=besides))
+    return chosen
+
+
+def _candidates(table: RawTable, columns: list[Column], probe: Probe) -> list[Tie]:
+    ties = list[Tie]()
+    for tie in sorted(_groupings(table, columns, probe), key=lambda tie: -tie.evidence):
+        if len(ties) < _MOST_GROUPINGS and not any(_refines(tie, other) for other in ties):
+            ties.append(tie)
+    for column, times in islice(repeats.times(columns), _MOST_TIMES):
+        ties.append(Tie(Dependence("time", column.name), Structure(times=times)))
+    return ties
+
+
+def _groupings(table: RawTable, columns: list[Column], probe: Probe) -> Iterator[Tie]:
+    compared = comparable(columns)
+    for column in columns:
+        prefix = repeats.prefix_of(column, table)
+        if not (evidence := repeats.entity_evidence(prefix or column, compared, bool(prefix))):
+            continue
+        if column.has_fractions:  # Such a number is copied with its row, and is no id.
+            groups = mix(column.values.view(np.uint64))
+            yield Tie(Dependence("copies"), Structure(groups=groups), evidence)
+        elif tie := Tie.read(Dependence("prefix" if prefix else "column", column.name), table):
+            yield replace(tie, evidence=evidence)
+    if copies := _copies(columns, probe):
+        yield copies
+    if (runs := repeats.runs(compared, len(table))) is not None and not is_tangled(runs):
+        yield Tie(Dependence("runs"), Structure(groups=lots_of(runs)), evidence=2.9)
+
+
+def _copies(columns: list[Column], probe: Probe) -> Tie | None:
+    """Cluster near copies. A large table is searched only if they matter in a part of it."""
+
+    def among(rows: Rows) -> Tie | None:
+        if (clusters := near_copies.find_clusters(columns, rows)) is None:
+            return None
+        return Tie(Dependence("copies"), Structure(groups=lots_of(clusters)), evidence=3)
+
+    if (n := len(columns[0].values)) > _SEARCHED and not any(c.role == "text" for c in columns):
+        tie = among(part := near_copies.box(columns, _SEARCHED))
+        if not (tie and tie.matters(probe(tie, part))):
+            return None
+    return among(np.arange(n))
+
+
+def _refines(tie: Tie, other: Tie) -> bool:
+    """Say whether the other's groups already keep together what this one's would."""
+    first, second = pairs_within(np.asarray(tie.structure.groups), 2_000)
+    groups = np.asarray(other.structure.groups)
+    return not len(first) or bool(np.mean(groups[first] == groups[second]) >= 0.95)
