@@ -3,6 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.integrate import quad
+from scipy.signal import lfilter
 
 from hanka.theory import bounds
 
@@ -49,3 +51,25 @@ def test_student_agrees_with_scipy():
     x = np.random.default_rng(0).normal(size=30)
     expected = stats.ttest_1samp(x, 0, alternative="less").confidence_interval(0.95).high
     assert bounds.student(x, np.ones(30), 0.05) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("persistence", [0, 0.5, 0.9])
+def test_the_autocorrelation_time_of_an_autoregression(persistence):
+    noise = np.random.default_rng(0).normal(size=50_000)
+    series, exact = lfilter([1], [1, -persistence], noise), (1 + persistence) / (1 - persistence)
+    assert bounds.autocorrelation_time(series) == pytest.approx(exact, rel=0.15)
+
+
+@pytest.mark.parametrize("wanders", [False, True])
+def test_the_next_window_is_within_its_limit(wanders):
+    logs = np.random.default_rng(0).normal(0, 0.2, (2_000, 6))
+    means = np.exp(logs.cumsum(axis=1) if wanders else logs)
+    assert np.mean([row[-1] <= bounds.next_window(row[:-1], 0.05) for row in means]) >= 0.92
+
+
+@pytest.mark.parametrize("index", [0.3, 1.0])
+def test_hills_estimate_and_the_unseen_tail_of_paretos_law(index):
+    values = np.random.default_rng(0).random(100_000) ** -index
+    assert bounds.tail_index(values, 2_000) == pytest.approx(index, rel=0.05)
+    exact = quad(lambda p: p**-index, 1 / 2_000_000, 1 / 100_000)[0]
+    assert bounds.unseen_tail(values, 2_000, index) == pytest.approx(exact, rel=0.05)

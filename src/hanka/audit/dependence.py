@@ -7,10 +7,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from hanka.arrays import Array, Rows
+from hanka.arrays import Array, Rows, distinct
 from hanka.audit import near_copies, repeats
 from hanka.audit.columns import Column, comparable, originals, texts
-from hanka.audit.neighbours import is_tangled, pairs_within
+from hanka.audit.neighbours import is_tangled
 from hanka.audit.probe import Effect, LabelProbe, shared_variance
 from hanka.data.examples import Examples, ExamplesT
 from hanka.data.sealing import at_most_sealed
@@ -23,7 +23,6 @@ from hanka.table.raw import RawTable
 
 _MOST_GROUPINGS, _MOST_TIMES = 3, 2
 _LEAST_SEEN = 0.24  # Of the rows, which the seals that might be chosen must leave to the probe.
-_SEARCHED = 5_000  # Rows among which near copies are looked for first.
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,10 @@ class Tie:
     def matters(self, effect: Effect) -> bool:
         """Judge its effect. Neighbours are a little alike in any table, so clusters need more."""
         if self.dependence.kind == "copies":
-            return effect.gain >= (0.1 if effect.correlation >= 0.7 else 0.3)
+            least = 0.1 if effect.correlation >= 0.75 else 0.3
+            return effect.correlation >= 0.5 and effect.gain >= least
+        if self.is_time and self.evidence:  # The file is in its order, so more rows will follow.
+            return effect.gain >= 0.05
         return effect.gain >= (0.2 if self.dependence.kind == "runs" else 0.15)
 
 
@@ -135,11 +137,22 @@ def _candidates(table: RawTable, columns: list[Column], probe: Probe) -> list[Ti
         if len(ties) < _MOST_GROUPINGS and not any(_refines(tie, other) for other in ties):
             ties.append(tie)
     for column, times in islice(repeats.times(columns), _MOST_TIMES):
-        ties.append(Tie(Dependence("time", column.name), Structure(times=times)))
+        in_order = abs(repeats.direction(column.values))
+        ties.append(Tie(Dependence("time", column.name), Structure(times=times), in_order))
     return ties
 
 
-def _groupings(table: RawTable, columns: list[Column], probe: Probe) -> Iterator[Tie]:
+def _groupings(table: RawTable, columns: list[Column], probe: Probe) -> list[Tie]:
+    ties = list(_repeating(table, columns))
+    if copies := _copies(columns, probe, ties):
+        ties.append(copies)
+    runs = repeats.runs(comparable(columns), len(table))
+    if runs is not None and not is_tangled(runs):
+        ties.append(Tie(Dependence("runs"), Structure(groups=lots_of(runs)), evidence=2.9))
+    return ties
+
+
+def _repeating(table: RawTable, columns: list[Column]) -> Iterator[Tie]:
     compared = comparable(columns)
     for column in columns:
         prefix = repeats.prefix_of(column, table)
@@ -150,29 +163,28 @@ def _groupings(table: RawTable, columns: list[Column], probe: Probe) -> Iterator
             yield Tie(Dependence("copies"), Structure(groups=groups), evidence)
         elif tie := Tie.read(Dependence("prefix" if prefix else "column", column.name), table):
             yield replace(tie, evidence=evidence)
-    if copies := _copies(columns, probe):
-        yield copies
-    if (runs := repeats.runs(compared, len(table))) is not None and not is_tangled(runs):
-        yield Tie(Dependence("runs"), Structure(groups=lots_of(runs)), evidence=2.9)
 
 
-def _copies(columns: list[Column], probe: Probe) -> Tie | None:
-    """Cluster near copies. A large table is searched only if they matter in a part of it."""
+def _copies(columns: list[Column], probe: Probe, known: list[Tie]) -> Tie | None:
+    """Cluster near copies. A large table is searched only if a part of it shows the need."""
 
     def among(rows: Rows) -> Tie | None:
         if (clusters := near_copies.find_clusters(columns, rows)) is None:
             return None
         return Tie(Dependence("copies"), Structure(groups=lots_of(clusters)), evidence=3)
 
-    if (n := len(columns[0].values)) > _SEARCHED and not any(c.role == "text" for c in columns):
-        tie = among(part := near_copies.box(columns, _SEARCHED))
-        if not (tie and tie.matters(probe(tie, part))):
+    every = np.arange(len(columns[0].values))
+    if len(part := near_copies.box(columns, every)) < len(every) and not texts(columns):
+        if not (tie := among(part)) or any(_refines(tie, other) for other in known):
             return None
-    return among(np.arange(n))
+        if not tie.matters(probe(tie, part)):
+            return None
+    return among(every)
 
 
 def _refines(tie: Tie, other: Tie) -> bool:
-    """Say whether the other's groups already keep together what this one's would."""
-    first, second = pairs_within(np.asarray(tie.structure.groups), 2_000)
-    groups = np.asarray(other.structure.groups)
-    return not len(first) or bool(np.mean(groups[first] == groups[second]) >= 0.95)
+    """Say whether the other's groups are much the same, or are named and hold this one's."""
+    own, groups = np.asarray(tie.structure.groups), np.asarray(other.structure.groups)
+    joined, left = (len(own) - len(distinct(keys)) for keys in (own, mix(own) ^ groups))
+    alike = other.dependence.column or len(distinct(groups)) >= 0.8 * (len(own) - joined)
+    return bool(alike) and left >= 0.95 * joined

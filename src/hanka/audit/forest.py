@@ -29,4 +29,5 @@ def residuals(X: Array, y: Array, train: Array) -> Array:
     """Learn from the rows marked `train`, and give the errors on the others."""
     if not X.shape[1]:
         return np.asarray(y[~train] - y[train].mean(axis=0))
-    return np.asarray(y[~train] - predict_forest(fit_forest(X[train], y[train]), X[~train]))
+    forest = fit_forest(X[train], y[train], trees=12 if len(X) < 500 else 6)
+    return np.asarray(y[~train] - predict_forest(forest, X[~train]))

@@ -41,6 +41,7 @@ def find_leak(training: TrainingSet, validation: Predictions) -> list[Notice]:
     error, blind = refits.error(without), refits.error(data.constant)
     # A strong column beside others that say nothing is a leak only if it is all but exact.
     share = (0.2 if is_rate else 0.05) / (1 if error < 0.9 * blind or is_rate else 4)
+    alone = alone if is_rate else min(alone, left**0.5 * blind)  # Trees are rough with numbers.
     if alone > share * error or (is_rate and error * len(refits.test) < 5):
         return []
     metric, rows = task.default_metric, training.kept[refits.test]
@@ -73,7 +74,7 @@ class _Refits:
         gains = dict(zip(features, importances[: len(features)], strict=True))
         ranked = sorted(columns, key=lambda i: -sum(gains[j] for j in self.features([i])))
         blind = self.error(self.training.dataset.constant)
-        most = min(_MOST_ERRORS, 0.2 * blind) if self._is_rate else 0.05 * blind
+        most = min(_MOST_ERRORS, 0.2 * blind) if self._is_rate else 0.1 * blind
         for size in (1, 2):
             sets = [
                 list(s) for s in combinations(ranked[:_SUSPECTS], size) if self.features(list(s))

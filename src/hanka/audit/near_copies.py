@@ -16,7 +16,7 @@ _QUERIES = 300  # Rows of a leaf from which a distance is learned and judged.
 _LEAST_SHARE = 0.04  # Of rows that must be linked before the whole table is searched.
 _SURPRISE = 8.0  # A gap is one that chance gives with probability exp(-this).
 _MARGIN = 2.5  # Nats by which copies are more alike than other rows could be.
-_CHAINED = 1_500
+_CHAINED, _BOX = 1_500, 5_000
 _SIGNATURE, _BAND = 24, 3
 
 
@@ -35,11 +35,11 @@ def find_clusters(columns: list[Column], rows: Rows) -> Rows | None:
     return None
 
 
-def box(columns: list[Column], most: int) -> Rows:
-    """Take the rows in one box of a few columns. A random sample would part the copies."""
-    rng, rows = np.random.default_rng(0), np.arange(len(columns[0].values))
+def box(columns: list[Column], rows: Rows) -> Rows:
+    """Cut many rows down to those in one box of a few columns. A sample would part the copies."""
+    rng = np.random.default_rng(0)
     for column in cycle(sorted(comparable(columns) or columns, key=lambda c: c.match_chance)[:4]):
-        if len(rows) <= most:
+        if len(rows) <= _BOX:
             break
         order = column.values[rows].argpartition(len(rows) // 2)
         rows = rows[np.array_split(order, 2)[rng.integers(2)]]
@@ -51,21 +51,31 @@ def by_distance(columns: list[Column], rows: Rows) -> Array:
 
     Among independent rows in m dimensions, k m log(d[k + 1] / d[k]) is exponential with mean 1.
     """
-    X, found = coordinates(columns, rows), []
+    X, found = coordinates(columns, some := box(columns, rows)), []
     owner = np.repeat(np.arange(len(columns)), [c.coordinates(rows[:1]).size for c in columns])
     fine = np.array([c.is_ordered and c.match_chance < 0.05 for c in columns])[owner]
     for used in [np.ones(len(owner), bool), *([fine] if 3 <= fine.sum() < len(fine) else [])]:
         leaf = leaves(X * used, 0, most=1)[0]
         for scales in (used.astype(np.float32), _learn_scales(X[leaf], owner, used)):
-            found.append((_share_with_gap(columns, rows[leaf], X[leaf] * scales), scales))
+            found.append((_share_with_gap(columns, some[leaf], X[leaf] * scales), scales))
     share, scales = max(found, key=lambda pair: pair[0])
     if share < 2 * _LEAST_SHARE:
         return _chains(columns, rows, [X * scales for _, scales in found if len(X) <= _CHAINED])
-    X, size = X * scales, LEAF if len(X) < 20_000 else LEAF // 3
-    parts = [
-        leaf for seed in range(4 if len(X) > LEAF else 1) for leaf in leaves(X, seed, size=size)
-    ]
-    return rows[np.hstack([leaf[_near_links(X[leaf])] for leaf in parts])]
+    links = _search(X * scales)
+    if len(some) == len(rows):
+        return np.asarray(rows[links])
+    # The copies that were found say which columns are theirs, and the others would only part them.
+    gaps = np.square(X[links[0]] - X[links[1]]).mean(axis=0) / (2 * X.var(axis=0) + 1e-6)
+    kept = np.bincount(owner, gaps) / np.bincount(owner) < max(np.median(gaps), 0.3)
+    X = coordinates([column for column, keep in zip(columns, kept, strict=True) if keep], rows)
+    scales = np.asarray((gaps[kept[owner]] + 0.01) ** -0.5 / 10, np.float32)
+    return np.asarray(rows[_search(X * scales)]) if kept.any() else NO_LINKS
+
+
+def _search(X: Array) -> Array:
+    size, trees = (LEAF, 4 if len(X) > LEAF else 1) if len(X) < 20_000 else (LEAF // 4, 3)
+    parts = (leaf for seed in range(trees) for leaf in leaves(X, seed, size=size))
+    return np.hstack([leaf[_near_links(X[leaf])] for leaf in parts])
 
 
 def _queries(X: Array) -> Rows:
@@ -128,14 +138,15 @@ def by_values(columns: list[Column], rows: Rows) -> Array:
     keys = sorted((c for c in columns if c.match_chance), key=lambda c: c.match_chance)[:6]
     if len(keys) < 2:
         return NO_LINKS
-    pairs, agreement = _blocked(keys, rows), np.full(len(columns), 0.75)
+    pairs, agreement = _blocked(keys, some := box(columns, rows)), np.full(len(columns), 0.75)
     enough = 2 * math.log(len(keys[0].values))
     for _ in range(2):
         linked = pairs[:, _log_odds(columns, pairs, agreement) > enough]
-        if len(distinct(linked.ravel())) < _LEAST_SHARE * len(rows):
+        if len(distinct(linked.ravel())) < _LEAST_SHARE * len(some):
             return NO_LINKS
         same = [np.equal(*c.values[linked]).mean() for c in columns]
         agreement = np.clip(same, [max(c.match_chance, 0.01) for c in columns], 0.99)
+    pairs = pairs if len(some) == len(rows) else _blocked(keys[:4], rows)
     odds = _log_odds(columns, pairs, agreement)
     for least in enough * np.array([1, 1.5, 2.5, 4]):  # Columns that move together overstate it.
         if not is_tangled(components(rows.max() + 1, links := pairs[:, odds > least])[rows]):

@@ -6,6 +6,7 @@ import scipy
 from hanka.arrays import Array, Rows
 
 LEAF = 1_200
+_DRAWN = 200_000  # Rows among which pairs are looked for.
 
 
 def leaves(X: Array, seed: int, most: int | None = None, size: int = LEAF) -> list[Rows]:
@@ -32,7 +33,7 @@ def components(n: int, links: Array) -> Rows:
 def pairs_within(keys: Array, most: int) -> tuple[Rows, Rows]:
     """Draw up to `most` pairs of rows that have the same key."""
     rng = np.random.default_rng(0)
-    rows = rng.choice(len(keys), min(len(keys), 50 * most), replace=False)
+    rows = rng.choice(len(keys), min(len(keys), _DRAWN), replace=False)
     rows = rows[np.argsort(keys[rows])]
     at = rng.permutation(np.flatnonzero(keys[rows[1:]] == keys[rows[:-1]]))[:most]
     return rows[at], rows[at + 1]

@@ -16,7 +16,7 @@ from hanka.options import Options
 from hanka.schema.schema import Dependence
 from hanka.tasks.inference import infer_target, stated_task, task_of
 
-_SURE = 3.0  # Standard errors.
+_SURE, _SURER = 3.0, 3.5  # Standard errors. The second is for means of skewed values.
 _NEGLIGIBLE = 0.005  # Squared error, where the labels have a variance of 1.
 _LEAST_ROWS = 20
 _OUTPUTS = 6
@@ -114,13 +114,14 @@ def time_effect(X: Array, y: Array, times: Array) -> Effect:
     for held in (mixed, ~mixed):
         known[held] = _squares(residuals(X, y, ~held))
     later = _squares(errors := residuals(X, y, np.arange(n) < start))
-    gains = [intraclass_correlation(errors, np.arange(len(errors)) // 4)]  # Neighbours err alike.
+    # Neighbours may err alike, over a few rows or over a long stretch.
+    gains = [intraclass_correlation(errors, np.arange(len(errors)) // k) for k in (4, 4 + n // 40)]
     gaps = later - known[start:]
-    if gaps.mean() > _SURE * gaps.std() / math.sqrt(len(gaps)):
+    if gaps.mean() > _SURER * gaps.std() / math.sqrt(len(gaps)):
         gains.append(gaps.mean() / later.mean())
     last, before = np.sqrt(later[len(later) // 2 :]), np.sqrt(known[:start])
     error = math.sqrt(last.var() / len(last) + before.var() / len(before))
-    if last.mean() - before.mean() > _SURE * error:  # Later rows may be harder for any model.
+    if last.mean() - before.mean() > _SURER * error:  # Later rows may be harder for any model.
         gains.append(1 - (before.mean() / last.mean()) ** 2)
     return Effect(max(gains), later[: len(later) // 2].mean())
 

@@ -16,6 +16,7 @@ from hanka.table.raw import RawTable
 
 LEAST_GROUPS = 10
 _SMALL = 15  # Rows to a value. With more, it is a shop or a region unless something else says not.
+_CLOSED_LIST = 60  # Fewer codes than this may be all that there are.
 _PAIRS = 500
 _ENTITY = re.compile(
     r"\b(customer|client|patient|user|subject|person|member|account|participant|household)$"
@@ -44,7 +45,7 @@ def entity_evidence(column: Column, others: list[Column], is_prefix: bool = Fals
     more, its rows are scattered, and they are unlike in other columns.
     """
     values, n = column.values, len(column.values)
-    if not 0 < column.match_chance < 0.5 or column.role == "date":
+    if not 0 < column.match_chance < 0.5 or column.role not in ("number", "category"):
         return 0
     edges = np.flatnonzero(np.diff(np.sort(present := values[values != BLANK]))) + 1
     sizes = np.diff(edges, prepend=0, append=len(present))
@@ -54,7 +55,7 @@ def entity_evidence(column: Column, others: list[Column], is_prefix: bool = Fals
     balanced = sizes.var() < 0.4 * (sizes.mean() - 1)
     together = np.count_nonzero(np.diff(present) == 0) >= 0.9 * (sizes - 1).sum()
     named = is_prefix or is_named_id(column.name) or bool(_ENTITY.search(words_of(column.name)))
-    coded = not column.is_ordered and small and _has_digits(column)
+    coded = not column.is_ordered and small and len(sizes) >= _CLOSED_LIST and _has_digits(column)
     if column.is_ordered and not (named or balanced or together):
         return 0
 
@@ -103,7 +104,7 @@ def runs(columns: list[Column], n: int) -> Rows | None:
 
 def _returns(column: Column) -> bool:
     """The column by which a file is sorted says nothing of its rows."""
-    return _direction(column.values) == 0
+    return direction(column.values) == 0
 
 
 def times(columns: list[Column]) -> Iterator[tuple[Column, Array]]:
@@ -111,7 +112,7 @@ def times(columns: list[Column]) -> Iterator[tuple[Column, Array]]:
     dated = [c for c in columns if c.role == "date" and c.sample[-1] - c.sample[0] > 86_400]
     found = [column for column in dated if not _ORIGIN.search(words_of(column.name))]
     found += [c for c in columns if c.role == "number" and _counts_time(c)]
-    for column in sorted(found, key=lambda c: not _direction(c.values)):
+    for column in sorted(found, key=lambda c: not direction(c.values)):
         if np.mean(column.values == BLANK) <= 0.05 and len(distinct(when := moments(column))) >= 5:
             yield column, when
 
@@ -119,8 +120,8 @@ def times(columns: list[Column]) -> Iterator[tuple[Column, Array]]:
 def _counts_time(column: Column) -> bool:
     """Years may start again with each series. A day or a month that does is only a season."""
     if _YEAR.fullmatch(name := words_of(column.name)):
-        return bool(_direction(column.values))
-    return bool(_TIME.fullmatch(name) and _direction(column.values, least=1))
+        return bool(direction(column.values))
+    return bool(_TIME.fullmatch(name) and direction(column.values, least=1))
 
 
 def moments(column: Column) -> Array:
@@ -132,6 +133,7 @@ def moments(column: Column) -> Array:
     return np.where(blank, values.min(), values)
 
 
-def _direction(values: Array, least: float = 0.9) -> int:
+def direction(values: Array, least: float = 0.9) -> int:
+    """Give 1 or -1 if values mostly rise or mostly fall, and otherwise 0."""
     steps = np.sign(np.diff(values))
     return int(np.sign(steps.sum())) if abs(steps.sum()) >= least * np.count_nonzero(steps) else 0

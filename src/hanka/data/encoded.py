@@ -107,15 +107,20 @@ class Predictions:
         """The rows that may test. Where there are next to none, folds make do with the others."""
         marked = self.rows.testable
         marked = marked | (self.source == "cross-validated" and marked.sum() < 2)
-        familiar = self.rows.structure.familiar
-        return np.flatnonzero(marked if familiar is None else marked & ~familiar)
+        return np.flatnonzero(marked & ~self._is_familiar)
+
+    @cached_property
+    def _is_familiar(self) -> Array:
+        """A row that the model has seen, if it is given back as new, is no such test."""
+        marked, duplicates = self.rows.structure.familiar, self.rows.duplicates
+        if marked is None:
+            return np.zeros(len(self.rows), bool)
+        return marked if self.source != "new" or duplicates.natural else marked & ~duplicates.seen
 
     @property
     def familiar(self) -> "Predictions | None":
         """Those that test as more of what was seen, if any do. Nothing ties them together."""
-        if (marked := self.rows.structure.familiar) is None or not (
-            marked & self.rows.testable
-        ).any():
+        if not ((marked := self._is_familiar) & self.rows.testable).any():
             return None
         rows = (found := self.take(np.flatnonzero(marked))).rows
         duplicates = replace(rows.duplicates, seen=np.zeros(len(rows), bool), natural=True)

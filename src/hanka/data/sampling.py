@@ -35,6 +35,7 @@ def fair_sample(
     targets = schema.target.names
     first.require([*schema.names, *targets])
     wanted = [*schema.names, *targets, *schema.design.names, PICKED, *first.split_names(also)]
+    wanted += [found.column] if (found := schema.design.dependence) else []
     names = list(dict.fromkeys(filter(None, map(first.find, wanted))))
     most = most or int(np.clip(_MOST_CELLS // len(names), _LEAST_ROWS, MOST_ROWS))
 

@@ -1,6 +1,7 @@
 """From the rows that train to what a search takes: a schema, a task, a dataset and its folds."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -129,7 +130,11 @@ def encode_by(
 
     inputs = rows.inputs.take(kept).followed_by(pool.inputs) if pool else rows.inputs.take(kept)
     if blocks is None:
-        blocks, inputs, notices = _blocks_in_time(inputs, schema, y.shape[1], options, deadline)
+        fit = partial(
+            fit_blocks, inputs, schema.columns, outputs=y.shape[1], whole=bool(options.learners),
+            quick=options.effort == "fast", counted=_without_near_copies(rows, len(inputs)),
+        )  # fmt: skip
+        blocks, inputs, notices = _blocks_in_time(fit, options, deadline)
         rows = rows.noting(*notices)
     else:
         inputs = blocks(inputs)
@@ -157,14 +162,18 @@ def sample_of(n: int, most: float) -> Rows:
     return np.sort(np.random.default_rng(0).choice(n, int(most), replace=False))
 
 
+def _without_near_copies(rows: Encoded, n: int) -> Rows | None:
+    """Keep the first row of each cluster, and the unlabelled ones that make up n."""
+    if (found := rows.design.dependence) is None or found.kind != "copies":
+        return None
+    first = np.unique(np.asarray(rows.structure.groups), return_index=True)[1]
+    return np.append(first, np.arange(len(rows), n))
+
+
 def _blocks_in_time(
-    inputs: Inputs, schema: Schema, outputs: int, options: Options, deadline: Deadline
+    fit: Callable[..., tuple[Blocks, Inputs]], options: Options, deadline: Deadline
 ) -> tuple[Blocks, Inputs, list[Notice]]:
     """Learn the blocks, without any embeddings that would take over half of the time limit."""
-    fit = partial(
-        fit_blocks, inputs, schema.columns, outputs=outputs, whole=bool(options.learners),
-        quick=options.effort == "fast",
-    )  # fmt: skip
     try:
         with worker.unless(lambda: deadline.share(0.5).expired):
             return *fit(options.embed), []

@@ -6,7 +6,7 @@ from hanka.arrays import Array, among
 from hanka.data.dataset import Unlabelled
 from hanka.data.encoded import Encoded
 from hanka.data.examples import Examples
-from hanka.data.structure import NO_GROUP, hash_groups
+from hanka.data.structure import NO_GROUP, entity_hashes, hash_groups
 from hanka.features.table_encoder import TableEncoder
 from hanka.features.validating_encoder import ValidatingEncoder
 from hanka.io.source import Source, open_table
@@ -60,6 +60,10 @@ def _apart(table: RawTable, train: Examples, first_test: float) -> Array:
     if design.group is not None and train.labelled_groups is not None:
         table.require([design.group])
         fit &= ~among(hash_groups(table, design.group), np.append(train.labelled_groups, NO_GROUP))
+    elif (found := design.dependence) and train.labelled_groups is not None:
+        if found.column and table.find(found.column):
+            groups = entity_hashes(table, found.column, found.kind == "prefix")
+            fit &= ~among(groups, train.labelled_groups)
     if design.time:
         table.require([design.time.name])
         fit &= design.time.parse(table.column(design.time.name), table).values < first_test

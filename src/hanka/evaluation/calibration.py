@@ -71,5 +71,5 @@ def _predict_sealed(selection: Selection, sealed: Examples, n_jobs: int | None) 
         sealed = Encoded.of(sealed, encoder, schema.target, trained.duplicates.natural)
     return held_out_predictions(
         replace(sealed, notices=trained.notices), selection.blend.predict(sealed.inputs, n_jobs),
-        "sealed", training.task, training.seen, "",
+        "sealed", training.task, training.seen,
     )  # fmt: skip

@@ -19,7 +19,7 @@ _WINDOWS, _LEAST_IN_WINDOW = 5, 8
 
 
 def held_out_predictions(
-    rows: Encoded, predicted: Array, source: Source, task: Task, seen: Array, caveat: str
+    rows: Encoded, predicted: Array, source: Source, task: Task, seen: Array, caveat: str = ""
 ) -> Predictions:
     """Set rows that did not train against those that did, whose hashes are `seen`."""
     if len(unseen := np.flatnonzero(task.unseen(rows.truth))):
@@ -42,18 +42,17 @@ class HeldOut:
     """The rows are tied to training rows, and stand for more of what was seen."""
     is_resampled: bool = False
     """Some may have been made from training rows."""
+    overlap: float = 1
+    """How many neighbours in time count as one row, since they err alike."""
 
     @classmethod
     def of(cls, predictions: Predictions) -> "HeldOut":
         """Take all the rows of some predictions."""
-        rows = predictions.rows
-        return cls(
-            rows.truth,
-            predictions.predicted,
-            rows.structure,
-            predictions.source,
-            is_resampled=rows.design.resampled,
-        )
+        rows, predicted = predictions.rows, predictions.predicted
+        found = cls(rows.truth, predicted, rows.structure, predictions.source)
+        timed = rows.structure.times is not None and rows.structure.groups is None
+        overlap = _overlap(found.take(predictions.testable)) if timed else 1
+        return replace(found, is_resampled=rows.design.resampled, overlap=overlap)
 
     @property
     def weights(self) -> Array:
@@ -71,15 +70,6 @@ class HeldOut:
     def inflation(self) -> int:
         """Folds share their training rows, so their losses count as half as many independent."""
         return 2 if self.source == "cross-validated" else 1
-
-    @property
-    def overlap(self) -> float:
-        """How many neighbours in time count as one row, since they err alike."""
-        if (times := self.structure.times) is None or self.structure.groups is not None:
-            return 1
-        truth = self.truth[:, 0] if self.truth.ndim > 1 else self.truth == 0
-        errors = (self.predicted[:, 0] - truth)[np.argsort(times, kind="stable")]
-        return min(autocorrelation_time(errors), max(len(errors) / _WINDOWS, 1))
 
     def take(self, rows: Rows) -> "HeldOut":
         """Select rows."""
@@ -117,3 +107,10 @@ class HeldOut:
         if not len(losses):
             return math.nan
         return metric.finish(max(float(np.average(losses, weights=weights)), 0))
+
+
+def _overlap(rows: HeldOut) -> float:
+    truth = rows.truth[:, 0] if rows.truth.ndim > 1 else rows.truth == 0
+    order = np.argsort(np.asarray(rows.structure.times), kind="stable")
+    errors = (rows.predicted[:, 0] - truth)[order]
+    return min(autocorrelation_time(errors), max(len(errors) / _WINDOWS, 1))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy
 
-from hanka.arrays import Array
+from hanka.arrays import Array, Rows
 from hanka.errors import OptionError
 from hanka.features.inputs import Inputs
 from hanka.features.pretrained import Embedding, Encoder
@@ -50,6 +50,7 @@ def fit_blocks(
     *,
     whole: bool,
     quick: bool,
+    counted: Rows | None = None,
 ) -> tuple[Blocks, Inputs]:
     """Learn the blocks from the inputs alone, and add them to those.
 
@@ -59,7 +60,7 @@ def fit_blocks(
     roles = [column.role for column in TableEncoder(columns).cell_columns]
     texts = [i for i, role in enumerate(roles) if role == "text"]
     most = min(_MOST_GRAMS, _MOST_WEIGHTS // outputs) // max(len(texts), 1)
-    vocabularies = tuple(Vocabulary.fit(i, inputs.cells[i], most) for i in texts)
+    vocabularies = tuple(Vocabulary.fit(i, inputs.cells[i], most, counted) for i in texts)
     if not embed:
         return (blocks := Blocks(vocabularies)), blocks(inputs)
     if isinstance(embed, Embedding):

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 import scipy
 
-from hanka.arrays import Array
+from hanka.arrays import Array, Rows
 from hanka.imports import late
 
 _SAMPLE = 20_000_000  # Characters from which a vocabulary is learned.
@@ -38,8 +38,12 @@ class Vocabulary:
     words: tuple[str, ...]
 
     @classmethod
-    def fit(cls, column: int, texts: pl.Series, most: int) -> Self:
-        """Keep up to `most` n-grams. Among many texts, one that occurs only once is of no use."""
+    def fit(cls, column: int, texts: pl.Series, most: int, counted: Rows | None = None) -> Self:
+        """Keep up to `most` n-grams. Among many texts, one that occurs only once is of no use.
+
+        If some texts are near copies of others, only those `counted` say how often one occurs.
+        """
+        many, texts = len(texts) >= 300, texts if counted is None else texts[counted]
         characters = int(texts.str.len_chars().cast(pl.Int64).sum())
         texts = _tidy(texts.gather_every(characters // _SAMPLE + 1))
         points, starts = _points(texts)
@@ -48,7 +52,7 @@ class Vocabulary:
         expected = len(points) if ideographs else 12 * len(points) ** 0.72
         table = _table(int(min(expected + 5_000, 4_000_000)))
         spans = late("hanka.features.ngrams").discover(points, starts, _kinds(), table)
-        slots = np.flatnonzero(table[:, 1] > (len(texts) >= 300))
+        slots = np.flatnonzero(table[:, 1] > many)
         slots = slots[np.lexsort((table[slots, 0], -table[slots, 1].astype(np.int64)))[:most]]
         rarities = 1 + np.log((1 + len(texts)) / (1 + table[slots, 1]))
         common = table[slots, 1] >= least_to_name(len(texts))

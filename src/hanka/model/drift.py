@@ -22,6 +22,7 @@ class DriftMonitor(ValidatingEncoder):
         super().__init__(schema.columns)
         others = (slot for slot in self.slots if slot.column.name != schema.design.expected_to_move)
         self._watched = [slot for slot in others if slot.column.role != "photo"]
+        self._entities = schema.design.expected_to_move
         d = profile.ranges.shape[1] if profile else 0
         self._profile, self._rng, self._rows = profile, np.random.default_rng(0), 0
         self._sample, self._lots = np.zeros((0, d)), np.zeros(0)
@@ -48,6 +49,9 @@ class DriftMonitor(ValidatingEncoder):
 
     def notices(self) -> Iterator[Notice]:
         """Also name the columns that have moved, or hold a value far from any in training."""
+        for i, column in enumerate(self.columns):
+            if column.name == self._entities and column.role == "category":
+                self._strays.pop(i, None)
         yield from super().notices()
         if not self._profile:
             return

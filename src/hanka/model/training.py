@@ -27,7 +27,7 @@ class Training:
     unused: dict[str, str]
     """Why each family that is not in the blend was left out."""
     caveat: str = ""
-    """What no bound on rows like these covers."""
+    """What no bound on rows like these covers. Only files from before the audit have one."""
     profile: Profile | None = None
     spare: int = 0
     """How many rows had no single label."""

@@ -67,8 +67,8 @@ class Design:
 
     @property
     def expected_to_move(self) -> str | None:
-        """The column of time, if there is one. It is no surprise that new rows lie past it."""
-        if self.dependence and self.dependence.kind == "time":
+        """The column of time or of entities, in which new values are no surprise."""
+        if self.dependence:
             return self.dependence.column
         return self.time.name if self.time else None
 
