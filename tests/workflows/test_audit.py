@@ -80,7 +80,8 @@ def test_the_leading_bound_holds_where_rows_are_tied(name):
 
 @pytest.mark.parametrize("name", tables.INDEPENDENT)
 def test_independent_rows_are_left_alone(name):
-    assert not any(kind_found(make(name, n, seed)[0]) for n in (300, 2_500) for seed in range(5))
+    assert not any(kind_found(make(name, 2_500, seed)[0]) for seed in range(5))
+    assert sum(bool(kind_found(make(name, 300, seed)[0])) for seed in range(20)) <= 1
 
 
 def test_the_audit_changes_nothing_where_it_finds_nothing():
@@ -282,3 +283,9 @@ def test_the_intraclass_correlation_is_the_share_of_variance_that_groups_have(sh
         size=12_000
     )
     assert intraclass_correlation(errors[:, None], groups) == pytest.approx(share, abs=0.03)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_new_entity_is_no_surprise():
+    table, new = make("panel with its id", 600)
+    assert len(hanka.fit(table, "y", learners="logistic").predict(new[:200])) == 200

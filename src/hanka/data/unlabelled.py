@@ -10,7 +10,7 @@ from hanka.data.structure import NO_GROUP, entity_hashes, hash_groups
 from hanka.features.table_encoder import TableEncoder
 from hanka.features.validating_encoder import ValidatingEncoder
 from hanka.io.source import Source, open_table
-from hanka.schema.schema import Schema
+from hanka.schema.schema import Dependence, Schema
 from hanka.table.raw import RawTable, Reading
 
 MOST_ROWS = 20_000
@@ -61,10 +61,14 @@ def _apart(table: RawTable, train: Examples, first_test: float) -> Array:
         table.require([design.group])
         fit &= ~among(hash_groups(table, design.group), np.append(train.labelled_groups, NO_GROUP))
     elif (found := design.dependence) and train.labelled_groups is not None:
-        if found.column and table.find(found.column):
-            groups = entity_hashes(table, found.column, found.kind == "prefix")
-            fit &= ~among(groups, train.labelled_groups)
+        fit &= ~_of_entities(table, found, train.labelled_groups)
     if design.time:
         table.require([design.time.name])
         fit &= design.time.parse(table.column(design.time.name), table).values < first_test
     return fit
+
+
+def _of_entities(table: RawTable, found: Dependence, known: Array) -> Array:
+    if not (found.column and table.find(found.column)):
+        return np.zeros(len(table), bool)
+    return among(entity_hashes(table, found.column, found.kind == "prefix"), known)
