@@ -1,1 +1,1 @@
-"""Labelled rows, from a table to what learners take: read, audited, split and encoded."""
+"""Labelled rows, from a table to what learners take: read, split and encoded."""
