@@ -199,3 +199,8 @@ def test_a_message_keeps_its_translation_in_a_file_and_in_a_pickle(classifier, s
     for model in (hanka.load(saved), pickle.loads(pickle.dumps(classifier))):
         assert model.bound.assumes == "new rows drawn like these"
         assert translate(model.bound.assumes, "ja") == "同じように集められた新しい行"
+
+
+def test_a_model_of_a_table_in_which_nothing_varies_opens(tmp_path):
+    hanka.fit({"x": [1] * 9, "y": list("aababaaba")}, "y").save(tmp_path / "m.hanka")
+    assert hanka.load(tmp_path / "m.hanka").predict({"x": [1, 2]}).tolist() == ["a", "a"]

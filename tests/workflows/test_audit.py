@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
-from tables import customers, messages
+from tables import customers, messages, shop_for
 
 import hanka
 from hanka.arrays import nearest
@@ -22,6 +22,7 @@ from hanka.data.splitters import splitter_for
 from hanka.data.structure import Structure
 from hanka.errors import TooFewRowsError
 from hanka.options import Options
+from hanka.schema.schema import Dependence
 
 pytestmark = pytest.mark.filterwarnings("ignore::hanka.HankaWarning")
 
@@ -64,6 +65,14 @@ def loss(model, rows):
 @pytest.mark.parametrize("name", FOUND)
 def test_each_tie_is_found_in_small_and_large_tables(name):
     assert [kind_found(make(name, n)[0]) for n in (500, 12_000)] == [FOUND[name]] * 2
+
+
+@pytest.mark.parametrize("seed", [3, 7, 8])
+def test_the_age_and_joining_date_of_a_customer_are_no_ties_of_their_own(seed):
+    table = shop_for("buys", 100, seed).with_columns(customer=pl.format("c{}", pl.int_range(100)))
+    table = table[np.repeat(np.arange(100), 6)].rename({"buys": "y"})
+    found = audited(table.with_columns(pl.col("income") + pl.int_range(600) * 1e-5), seal=0.3)
+    assert found.design.dependence == Dependence("column", "customer")
 
 
 @pytest.mark.parametrize("name", FOUND)

@@ -117,8 +117,15 @@ def _uncopied(tie: Tie, columns: list[Column], rows: Rows) -> Rows:
 
 def _strongest(ties: list[Tie], probe: Probe, n: int) -> Tie | None:
     """Of those that leave nearly as much error as any, take the one with the best evidence."""
-    effects = ((tie, probe(tie, np.arange(n))) for tie in ties)
-    if not (found := [(tie, effect.error) for tie, effect in effects if tie.matters(effect)]):
+    found = list[tuple[Tie, float]]()
+    for tie in ties:
+        # A customer's age or date of joining would only repeat the customer's own effect.
+        finer = (other for other, _ in found if other.dependence.column and _nests(other, tie))
+        groups = next((other.structure.groups for other in finer), None)
+        rows = np.arange(n) if groups is None else np.sort(np.unique(groups, return_index=True)[1])
+        if tie.matters(effect := probe(tie, rows)):
+            found.append((tie, effect.error))
+    if not found:
         return None
     # Clusters and runs also appear along any series, whose date then says more.
     found.sort(key=lambda pair: not pair[0].dependence.column)
@@ -184,7 +191,14 @@ def _copies(columns: list[Column], probe: Probe, known: list[Tie]) -> Tie | None
 
 def _refines(tie: Tie, other: Tie) -> bool:
     """Say whether the other's groups are much the same, or are named and hold this one's."""
-    own, groups = np.asarray(tie.structure.groups), np.asarray(other.structure.groups)
-    joined, left = (len(own) - len(distinct(keys)) for keys in (own, mix(own) ^ groups))
-    alike = other.dependence.column or len(distinct(groups)) >= 0.8 * (len(own) - joined)
-    return bool(alike) and left >= 0.95 * joined
+    own, groups = (len(distinct(np.asarray(t.structure.groups))) for t in (tie, other))
+    return bool(other.dependence.column or groups >= 0.8 * own) and _nests(tie, other)
+
+
+def _nests(tie: Tie, other: Tie) -> bool:
+    """Say whether the rows of one of these groups nearly always share the other's group or time."""
+    if (own := tie.structure.groups) is None:
+        return False
+    keys = np.asarray(other.structure.times if other.is_time else other.structure.groups)
+    joined, left = (len(own) - len(distinct(k)) for k in (own, mix(own) ^ keys.view(np.uint64)))
+    return left >= 0.95 * joined

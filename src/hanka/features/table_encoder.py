@@ -82,7 +82,9 @@ class TableEncoder:
 
     def blank(self, n: int) -> Inputs:
         """Read n rows in which every cell is blank."""
-        frame = pl.DataFrame([pl.Series(c.name, [None] * n) for c in self.columns], height=n)
+        frame = pl.DataFrame(height=n).with_columns(
+            pl.Series(c.name, [None] * n) for c in self.columns
+        )
         return self.transform(RawTable(frame=frame, reading={}, origin=""))
 
     def identifying(self, inputs: Inputs) -> Array:

@@ -112,7 +112,8 @@ def from_moments(sums: Array, p: int, penalties: Array) -> Array:
     """Solve for each penalty. Cost: O(p³), then O(p² k) a penalty."""
     means, products = centred(sums)
     gram, right = products[:p, :p], products[:p, p:]
-    sizes = np.where(gram.diagonal() > 0, gram.diagonal(), gram.max(initial=0) or 1)
+    varies = gram.diagonal() > 1e-6 * sums.diagonal()[:p]  # Or else it is only rounding.
+    sizes = np.where(varies, gram.diagonal(), gram.max(initial=0) or 1)
     if p and sizes.max() > 1e6 * (sizes.min() + penalties.min()):
         # Rounding in large columns would drown small ones, so each penalty is scaled apart.
         scales = 1 / np.sqrt(sizes + penalties[:, None])[..., None]

@@ -108,10 +108,10 @@ def unseen_tail(losses: Array, k: int, index: float) -> float:
 
 def autocorrelation_time(series: Array) -> float:
     """Count the neighbours that tell as much as one independent value, by Geyer's method."""
-    centred, n = series - series.mean(), len(series)
-    covariances = np.fft.irfft(abs(np.fft.rfft(centred, 2 * n)) ** 2)[: n // 2 * 2]
-    if not n > 3 or not covariances[0] > 0:
+    if (n := len(series)) < 4 or not np.ptp(series) > 0:
         return 1
+    scaled = (series - series.mean()) / np.ptp(series)
+    covariances = np.fft.irfft(abs(np.fft.rfft(scaled, 2 * n)) ** 2)[: n // 2 * 2]
     pairs = covariances.reshape(-1, 2).sum(axis=1) / covariances[0]
     return max(2 * float(pairs[np.minimum.accumulate(pairs) > 2 / n**0.5].sum()) - 1, 1)
 
