@@ -59,3 +59,10 @@ def nearest(X: Array, queries: Rows, k: int) -> tuple[Rows, Array]:
     keys.partition(k := min(k, len(X) - 1), axis=1)
     keys = np.sort(keys[:, :k], axis=1)
     return (keys & np.uint32(2**bits - 1)).astype(np.intp), keys.view(np.float32)
+
+
+def unmasked(values: Any) -> Any:
+    """Turn what a NumPy mask hides into NaN, since most functions would look under the mask."""
+    if not (isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values)):
+        return values
+    return np.ma.filled(values.astype(float if values.dtype.kind in "biuf" else object), np.nan)

@@ -1,6 +1,7 @@
 """Write a file so that a crash leaves the old content or the new, never a part of either."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -58,4 +59,9 @@ def files_under(folder: Path) -> list[Path]:
             and not inside.is_relative_to((inside / name).resolve())
         ]  # fmt: skip
         found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(found)
+    return sorted(found, key=lambda file: [_natural(name) for name in file.parts])
+
+
+def _natural(name: str) -> tuple[str, str]:
+    """Sort `part.2` before `part.10`."""
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(30), name), name

@@ -10,6 +10,7 @@ from typing import Any
 from hanka.errors import OptionError
 
 EXTRAS = {
+    "frames": ("pandas",),
     "neural": ("torch",),
     "embed": ("torch", "transformers", "PIL"),
     "cluster": ("distributed", "pandas"),

@@ -115,7 +115,9 @@ def test_a_late_mistake_is_placed_and_leaves_the_old_output(classifier, command,
     (tmp_path / "a.csv").write_text(CSV + "1,2,Kyoto,2020-01-01,no,extra\n" + BODY, "utf-8")
     (old := tmp_path / "o.csv").write_text("old")
     classifier.save("m.hanka")
-    assert "Row 3,002 of a.csv" in command("predict", "m.hanka", "a.csv", "--out", old)[2]
+    assert (
+        "Row 3,002 of a.csv" in command("predict", "m.hanka", "a.csv", "--out", old, "--force")[2]
+    )
     assert command("predict", "m.hanka", "a.csv")[:2] == (2, "")
     assert old.read_text() == "old"
 

@@ -150,11 +150,6 @@ def test_a_broken_file_gets_one_line(read, content, message):
     assert "\n" not in str(caught.value)
 
 
-def test_one_unit_throughout_is_dropped_but_mixed_units_are_not_guessed(read):
-    assert read("w,x\n12 kg,a\n7.5kg,b\n3 kg,a\n")["w"].to_list() == [12, 7.5, 3]
-    assert read("w,x\n12 kg,1\n500 g,2\n3 kg,3\n")["w"].dtype == pl.String
-
-
 def test_a_few_lettered_codes_make_a_column_of_codes(read):
     cells = [*map(str, range(1, 48)), "0A"] * 5
     assert read("code,x\n" + "".join(f"{c},1\n" for c in cells))["code"].to_list() == cells

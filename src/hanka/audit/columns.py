@@ -14,7 +14,8 @@ from hanka.data.training_set import sample_of
 from hanka.errors import ColumnError
 from hanka.features.inputs import LARGEST
 from hanka.hashing import mix
-from hanka.schema.roles import guess, is_named_id
+from hanka.schema.roles import guess
+from hanka.table.names import is_named
 from hanka.table.raw import RawTable
 
 BLANK = 2 * LARGEST
@@ -155,9 +156,8 @@ def read_columns(table: RawTable, apart: Collection[str], roles: Mapping[str, st
 
 def comparable(columns: list[Column]) -> list[Column]:
     """Choose the columns by which rows are compared: no id or text, and only so many."""
-    kept = [
-        c for c in columns if c.role != "text" and not (c.ignored or c.is_id or is_named_id(c.name))
-    ]
+    kept = [c for c in columns if c.role != "text" and not (c.ignored or c.is_id)]
+    kept = [c for c in kept if not is_named(c.name, "id")]
     if len(kept) <= _MOST_COMPARED:
         return kept
     kept = sorted(kept, key=lambda c: c.match_chance)[: max(len(kept) // 2, _MOST_COMPARED)]

@@ -11,19 +11,13 @@ from hanka.audit.columns import BLANK, Column, coordinates
 from hanka.audit.neighbours import pairs_within
 from hanka.data.structure import prefixes
 from hanka.hashing import mix
-from hanka.schema.roles import is_named_id, words_of
+from hanka.table.names import is_named, words_of
 from hanka.table.raw import RawTable
 
 LEAST_GROUPS = 10
 _SMALL = 15  # Rows to a value. With more, it is a shop or a region unless something else says not.
 _CLOSED_LIST = 60  # Fewer codes than this may be all that there are.
 _PAIRS = 500
-_ENTITY = re.compile(
-    r"\b(customer|client|patient|user|subject|person|member|account|participant|household)$"
-    r"|顧客|患者|会員|利用者"
-)
-# Such a date gives an age, and not when the row was made.
-_ORIGIN = re.compile(r"birth|\b(born|dob|built|founded)\b|生年月日|誕生|築|設立")
 _YEAR = re.compile(r"(\w+ )?(year|yr)|年|年度|西暦")
 _TIME = re.compile(r"quarter|month|week|day|time|period|(\w+ )?(date|timestamp)|日付|日時|年月日?")
 
@@ -54,7 +48,7 @@ def entity_evidence(column: Column, others: list[Column], is_prefix: bool = Fals
     small = np.median(np.repeat(sizes, sizes)) <= _SMALL
     balanced = sizes.var() < 0.4 * (sizes.mean() - 1)
     together = np.count_nonzero(np.diff(present) == 0) >= 0.9 * (sizes - 1).sum()
-    named = is_prefix or is_named_id(column.name) or bool(_ENTITY.search(words_of(column.name)))
+    named = is_prefix or is_named(column.name, "id", "entity")
     coded = not column.is_ordered and small and len(sizes) >= _CLOSED_LIST and _has_digits(column)
     if column.is_ordered and not (named or balanced or together):
         return 0
@@ -110,7 +104,7 @@ def _returns(column: Column) -> bool:
 def times(columns: list[Column]) -> Iterator[tuple[Column, Array]]:
     """Find dates, and numbers named as times by which the file is sorted. The sorted come first."""
     dated = [c for c in columns if c.role == "date" and c.sample[-1] - c.sample[0] > 86_400]
-    found = [column for column in dated if not _ORIGIN.search(words_of(column.name))]
+    found = [column for column in dated if not is_named(column.name, "origin")]
     found += [c for c in columns if c.role == "number" and _counts_time(c)]
     for column in sorted(found, key=lambda c: not direction(c.values)):
         if np.mean(column.values == BLANK) <= 0.05 and len(distinct(when := moments(column))) >= 5:

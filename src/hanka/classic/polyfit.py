@@ -21,6 +21,7 @@ from hanka.io.source import Source, open_table
 from hanka.learners.polynomial import Basis, most_degree
 from hanka.messages import message
 from hanka.schema.columns import NumberColumn
+from hanka.table.missing import with_marks_blank
 from hanka.table.raw import Reading
 from hanka.tasks.regression import Regression
 
@@ -234,9 +235,11 @@ def read_points(
 ) -> tuple[Any, Any, list[str]]:
     """Read columns of numbers as two frames, with notes on the rows that were left out."""
     table = open_table(data, reading, [*x, *y])
+    table = with_marks_blank(table, apart=set(table.frame.columns) - set(table.named([*x, *y])))
     columns = {}
     for name in (*x, *y):
-        parsed = NumberColumn(name).parse(cells := table.column(name), table)
+        column = NumberColumn.fit(cells := table.column(name), table)[0]
+        parsed = NumberColumn(name, unit=column.unit).parse(cells, table)
         if cells.name in columns:
             raise ColumnError(f"Column {quote(cells.name)} is named twice.")
         if len(parsed.strays):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from hanka.arrays import Array
+from hanka.arrays import Array, unmasked
 from hanka.errors import HankaError, quote
 
 
@@ -22,7 +22,7 @@ def as_matrix(X: Any, name: str = "X", width: int | None = None, sparse: bool = 
         if scipy.sparse.issparse(X):
             X = scipy.sparse.csr_array(X, dtype=np.float64)
         else:
-            X = np.asarray(X, np.float64)
+            X = np.asarray(unmasked(X), np.float64)
             X = X.reshape(-1, width or 1) if X.ndim < 2 and (width or 1) in (1, X.size) else X
     except (TypeError, ValueError) as error:
         raise HankaError(
@@ -44,7 +44,7 @@ def as_matrix(X: Any, name: str = "X", width: int | None = None, sparse: bool = 
 
 def as_classes(y: Any) -> tuple[Array, Array]:
     """Find the classes, in order, and each row's position among them."""
-    labels = np.asarray(y)
+    labels = np.asarray(unmasked(y))
     labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
     try:
         classes, codes = np.unique(labels, return_inverse=True)

@@ -20,13 +20,14 @@ def diagnose(
     report: p.Report = None,
     lang: p.Lang = "en",
     as_json: p.Json = False,
+    force: p.Force = False,
     **options: Any,
 ) -> None:
     """Say why the error is what it is, and what more labels would buy."""
     from hanka.cli import output
     from hanka.report import diagnosis_text
 
-    output.check_report(report, lang, file)
+    output.check_report(report, lang, force, file)
     options = p.parsed(options)
     with output.progress_bar("Diagnosing", resumable=False):
         found = hanka.diagnose(file, target, options.pop("learners"), setting=setting, **options)

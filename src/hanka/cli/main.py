@@ -5,6 +5,8 @@ import gc
 import os
 import sys
 import threading
+from dataclasses import asdict
+from io import TextIOWrapper
 from pathlib import Path
 from time import monotonic
 from typing import Annotated, Any
@@ -12,11 +14,10 @@ from typing import Annotated, Any
 import typer
 
 import hanka
-from hanka.cli import diagnosis_commands, model_commands, unsupervised_commands
+from hanka.cli import destinations, diagnosis_commands, model_commands, unsupervised_commands
 from hanka.cli import parameters as p
 from hanka.cli.parameters import option
 from hanka.errors import HankaError, printable
-from hanka.files import check_destination
 
 app = typer.Typer(
     help="Learn from a table in seconds, with a valid bound on the error.",
@@ -49,6 +50,7 @@ def fit(
     report: p.Report = None,
     lang: p.Lang = "en",
     as_json: p.Json = False,
+    force: p.Force = False,
     grid: list[str] | None = option(
         "COL=FROM:TO:STEP", "Thresholds that `rules` may use.", panel="Search"
     ),
@@ -61,8 +63,8 @@ def fit(
     out = out or Path(f"{file.absolute().stem}.hanka")
     others = options["unlabelled"], options["embed"], *(options["cost"] or [])
     inputs = [file, *map(Path, filter(None, others))]
-    check_destination(out, *inputs)
-    output.check_report(report, lang, out, *inputs)
+    destinations.check_model(out, force, inputs, lambda earlier: _predicts(earlier, target))
+    output.check_report(report, lang, force, out, *inputs)
     options = p.parsed(options)
     if grid:
         options["learners"].append(p.rules(grid))
@@ -80,6 +82,25 @@ def fit(
     output.result(lines, json_output.of_model(model, explanation) | {"model": str(out)}, as_json)
 
 
+def _predicts(model: Any, target: list[str] | None) -> bool:
+    from hanka.table.raw import fold
+
+    if not isinstance(model, hanka.Model):
+        return False
+    return not target or set(map(fold, model.schema.target.names)) == set(map(fold, target))
+
+
+@p.taking("ignore", "roles", *p.READING)
+def read(file: p.File, target: p.Target = None, as_json: p.Json = False, **options: Any) -> None:
+    """Show what a file is understood to hold, without fitting anything."""
+    from hanka.cli import output
+    from hanka.report import preview_text
+    from hanka.workflows.read import preview
+
+    found = preview(file, target or [], **p.parsed(options))
+    output.result(preview_text.of_preview(found), asdict(found), as_json)
+
+
 @p.taking(*p.READING)
 def polyfit(
     file: p.File,
@@ -95,6 +116,7 @@ def polyfit(
     ),
     plot: Path | None = option("FILE", "Draw the fit and its errors, as .png, .svg or .pdf."),
     as_json: p.Json = False,
+    force: p.Force = False,
     **reading: Any,
 ) -> None:
     """Fit a polynomial, and print its formula."""
@@ -104,20 +126,21 @@ def polyfit(
     from hanka.report import explanation_text, json_output
 
     if plot:
-        check_destination(plot, file)
+        destinations.check(plot, "plot", force, [file])
         charts.check_format(plot)
     X, Y, notes = read_points(file, x, y, **reading)
     found = hanka.polyfit(X, Y, degree, penalty, select=select, standardise=standardise)
     lines = [*(("Note", note) for note in notes), *explanation_text.of_polynomial(found)]
     if plot:
         charts.save(found.plot(), plot)
+        destinations.sign(plot, "plot")
         lines.append(("Wrote", str(plot)))
     output.result(lines, json_output.of_polynomial(found) | {"notes": notes}, as_json)
 
 
 for command in (
     model_commands.predict, model_commands.evaluate, model_commands.suggest, model_commands.show,
-    diagnosis_commands.diagnose, diagnosis_commands.compare, diagnosis_commands.plan, polyfit,
+    read, diagnosis_commands.diagnose, diagnosis_commands.compare, diagnosis_commands.plan, polyfit,
     unsupervised_commands.unsupervised, unsupervised_commands.sample,
     unsupervised_commands.reinforce,
 ):  # fmt: skip
@@ -128,6 +151,8 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake gives one line and exit status 2."""
     if whole_process := arguments is None:
         arguments = sys.argv[1:]
+        if isinstance(sys.stdout, TextIOWrapper):  # A pipe's encoding may lack `≤`, or Japanese.
+            sys.stdout.reconfigure(errors="backslashreplace")
         gc.set_threshold(100_000)  # A short process spends its time importing, not making garbage.
         atexit.register(gc.freeze)  # Nor is there need to look for any as it ends.
     try:

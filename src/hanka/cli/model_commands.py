@@ -25,13 +25,14 @@ def predict(
     keep: list[str] | None = option("COL,...", "Columns to copy, such as an id."),
     kind: str | None = option("KIND", _OUTPUTS, None, "--output"),
     as_json: p.Json = False,
+    force: p.Force = False,
     **reading: Any,
 ) -> None:
     """Predict for each row of a file, in the file's order."""
     from hanka.cli import output
     from hanka.report import decisions
 
-    output.check_table(out, file, model)
+    output.check_table(out, "prediction", force, file, model)
     loaded = hanka.load(model)
     about, lines = {"bound": asdict(loaded.bound)}, []
     if not isinstance(loaded, hanka.Model):
@@ -60,13 +61,14 @@ def evaluate(
     report: p.Report = None,
     lang: p.Lang = "en",
     as_json: p.Json = False,
+    force: p.Force = False,
     **reading: Any,
 ) -> None:
     """Measure a model afresh, on new rows or episodes."""
     from hanka.cli import output
     from hanka.report import json_output, terminal
 
-    output.check_report(report, lang, file or model, model)
+    output.check_report(report, lang, force, file or model, model)
     loaded = hanka.load(model)
     asked: dict[str, Any] = {"rows": rows, "confidence": confidence}
     asked |= {name: reading.pop(name) for name in ("by", "importance")}
@@ -100,12 +102,13 @@ def suggest(
     random: float = option("SHARE", "Drawn at random, so that they can test a model.", 0.2),
     out: p.TableOut = None,
     as_json: p.Json = False,
+    force: p.Force = False,
     **options: Any,
 ) -> None:
     """List the unlabelled rows most worth labelling, or labels likely to be wrong."""
     from hanka.cli import output
 
-    output.check_table(out, file, model)
+    output.check_table(out, "suggestion", force, file, model)
     with output.noted() as notes:
         loaded = hanka.load(model)
         found = hanka.suggest(loaded, file, rows, suspect=suspect, random=random, **options)

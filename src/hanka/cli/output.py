@@ -15,9 +15,9 @@ from typing import IO, Any
 import polars as pl
 from rich.console import Console
 
+from hanka.cli import destinations
 from hanka.cli.parameters import STARTED
 from hanka.errors import FileError, HankaWarning, check_choice, count, printable
-from hanka.files import check_destination
 from hanka.io.writing import check_suffix, write_lines, write_table
 from hanka.messages import LANGUAGES
 from hanka.report import json_output, terminal
@@ -32,11 +32,11 @@ def result(lines: Iterable[Line], value: dict[str, Any], as_json: bool) -> None:
         terminal.show(lines, Console(width=None if sys.stdout.isatty() else 100))
 
 
-def check_report(path: Path | None, lang: str, *others: Path) -> None:
+def check_report(path: Path | None, lang: str, force: bool, *others: Path) -> None:
     """Refuse, before any work, a report that cannot be written or would replace another file."""
     check_choice("language", lang, LANGUAGES)
     if path:
-        check_destination(path, *others)
+        destinations.check(path, "report", force, others)
         if any(path.resolve() == other.resolve() for other in others):
             raise FileError(f"{path} is named twice. Choose another name for the report.")
 
@@ -49,6 +49,7 @@ def report(result: Any, path: Path | None, lang: str, schema: Any = None) -> lis
 
     command = printable(shlex.join(["hanka", *sys.argv[1:]]))
     write_report(result, path, lang, schema=schema, command=command)
+    destinations.sign(path, "report")
     return [("Wrote", str(path))]
 
 
@@ -57,10 +58,10 @@ def written(model: Path) -> str:
     return f"{model} ({model.stat().st_size / 1e6:.1f} MB) after {monotonic() - STARTED:.1f} s"
 
 
-def check_table(path: Path | None, *inputs: Path) -> None:
-    """Refuse, before any work, a table that cannot be written or would replace an input."""
+def check_table(path: Path | None, noun: str, force: bool, *inputs: Path) -> None:
+    """Refuse, before any work, a table that cannot be written or would replace another file."""
     if path:
-        check_destination(path, *inputs)
+        destinations.check(path, noun, force, inputs)
         check_suffix(path)
 
 
@@ -79,6 +80,7 @@ def rows(
     with noted() as notes, SpooledTemporaryFile(2**24) as spool:
         if out:
             n, where = write_table(batches, out), {"out": str(out)}
+            destinations.sign(out, noun)
             lines = [*lines, ("Wrote", f"{count(n, noun)} to {out}")]
         elif as_json:
             records = [record for frame in batches for record in frame.to_dicts()]

@@ -29,10 +29,11 @@ def option(
     return Option(default, *names, help=text, show_default=not panel, **about)
 
 
-_TABLES = "A CSV, xlsx, Parquet or JSON Lines file; a folder of Parquet or photos."
+_TABLES = "A file such as CSV, xlsx, Parquet or JSON; a folder of parts or photos."
 File = Annotated[Path, Argument(metavar="FILE", help=_TABLES)]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Force = Annotated[bool, Option("--force", help="Replace a file that this command did not write.")]
 
 _MODEL_OUT = "Where to write the model. By default, a .hanka in this folder."
 ModelOut = Annotated[Path | None, Option(metavar="MODEL", help=_MODEL_OUT)]
@@ -46,13 +47,14 @@ Target = Annotated[list[str] | None, Option(metavar="COL", help=_TARGET)]
 
 READING = {
     "encoding": ("NAME", "Text encoding, such as cp932."),
-    "sheet": ("NAME", "Sheet of a workbook."),
+    "sheet": ("NAME", "Sheet of a workbook, or table of a database."),
     "header_row": ("N", "Row of the names, from 1; 0 for none."),
     "decimal": ("MARK", "Decimal mark: '.' or ','."),
     "dates": ("ORDER", "How to read 01/02/20: dmy, mdy or ymd."),
+    "missing": ("TEXT,...", "More spellings of a blank, such as -999."),
 }
 OPTIONS = {field.name: field for field in fields(Options)}
-_LISTS = ("ignore", "roles", "by", "cost", "learners", "semi")
+_LISTS = ("ignore", "roles", "by", "cost", "learners", "semi", "missing")
 _AS_TYPED: dict[str, Any] = dict.fromkeys(_LISTS, list[str] | None)
 _AS_TYPED |= dict.fromkeys(("seal", "positive", "embed", "cluster"), str | None)
 _AS_TYPED |= {"unlabelled": Path | None, "header_row": int | None}
@@ -69,6 +71,7 @@ def taking(*names: str) -> Callable[[Command], Command]:
             panel, (metavar, text), kind, default = "Reading", READING[name], str | None, None
         kind, default = (_AS_TYPED[name], None) if name in _AS_TYPED else (kind, default)
         about = option(metavar, text, default, f"--{name.replace('_', '-')}", panel=panel)
+        about.callback = _spellings if name == "missing" else None
         return Parameter(name, Parameter.KEYWORD_ONLY, default=about, annotation=kind)
 
     def extend(command: Any) -> Any:
@@ -78,6 +81,11 @@ def taking(*names: str) -> Callable[[Command], Command]:
         return command
 
     return extend
+
+
+def _spellings(given: list[str] | None) -> list[str] | None:
+    """Tell `--missing ''`, which says that nothing is, from no such option."""
+    return (split(given) or [""]) if given else None
 
 
 def parsed(options: dict[str, Any]) -> dict[str, Any]:
@@ -162,7 +170,7 @@ def with_bare_embed(arguments: list[str]) -> list[str]:
     if "--embed" not in arguments:
         return arguments
     at, pairs = arguments.index("--embed"), enumerate(pairwise(arguments), 1)
-    flags = ("--json", "--embed")
+    flags = ("--json", "--embed", "--force", "--independent", "--importance")
     free = [i for i, (a, b) in pairs if b[:1] != "-" and (a[:1] != "-" or "=" in a or a in flags)]
     named = at + 1 in free and len(free) > 1
     return arguments if named else [*arguments[:at], "--embed=", *arguments[at + 1 :]]

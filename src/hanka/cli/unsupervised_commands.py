@@ -7,10 +7,10 @@ from typing import Annotated, Any
 import typer
 
 import hanka
+from hanka.cli import destinations
 from hanka.cli import parameters as p
 from hanka.cli.parameters import option
 from hanka.errors import OptionError, check_choice
-from hanka.files import check_destination
 
 KINDS = {"autoencoder": "Autoencoder", "masked": "MaskedLM", "gan": "GAN", "clusters": "Clusters"}
 _COMMON = ("confidence", "time_limit", "seed", "n_jobs")
@@ -22,6 +22,7 @@ def unsupervised(
     file: p.File,
     out: p.ModelOut = None,
     as_json: p.Json = False,
+    force: p.Force = False,
     size: int | None = option("N", "The length of a code.", panel="Autoencoder"),
     false_alarms: float | None = option(
         "RATE", "Of ordinary rows. By default 0.05.", panel="Autoencoder"
@@ -40,8 +41,9 @@ def unsupervised(
 ) -> None:
     """Learn from a file with no labels: an autoencoder, a language model, a GAN or clusters."""
     check_choice("kind", kind, KINDS)
-    check_destination(out := out or Path(f"{file.absolute().stem}-{kind}.hanka"), file)
+    out = out or Path(f"{file.absolute().stem}-{kind}.hanka")
     reading, learner = {name: options.pop(name) for name in p.READING}, getattr(hanka, KINDS[kind])
+    destinations.check_model(out, force, [file], lambda earlier: isinstance(earlier, learner))
     options |= {
         "size": size, "false_alarms": false_alarms, "base": base, "column": column, "steps": steps,
         "target": target, "count": count, "method": method,
@@ -62,10 +64,12 @@ def reinforce(
     goal: float | None = option("RETURN", "Stop here. By default, the environment's threshold."),
     episodes: p.Episodes = 100,
     as_json: p.Json = False,
+    force: p.Force = False,
     **options: Any,
 ) -> None:
     """Learn to act in a Gymnasium environment, by deep Q-learning."""
-    check_destination(out := out or Path(f"{Path(env.rpartition(':')[2]).name}.hanka"))
+    out = out or Path(f"{Path(env.rpartition(':')[2]).name}.hanka")
+    destinations.check_model(out, force, [], lambda earlier: isinstance(earlier, hanka.DQN))
     model = hanka.DQN(steps=steps, discount=discount, goal=goal, episodes=episodes, **options)
     _learn(model, env, {}, out, as_json)
 
@@ -76,12 +80,13 @@ def sample(
     rows: int = option("N", "How many to make.", 1_000),
     out: p.TableOut = None,
     as_json: p.Json = False,
+    force: p.Force = False,
     **options: Any,
 ) -> None:
     """Make rows like those that a GAN learned from."""
     from hanka.cli import output
 
-    output.check_table(out, model)
+    output.check_table(out, "sample", force, model)
     if not isinstance(loaded := hanka.load(model), hanka.GAN):
         raise OptionError(f"{model} is no GAN. `hanka unsupervised gan FILE` trains one.")
     about = {"bound": asdict(loaded.bound)}

@@ -53,7 +53,8 @@ class ShardReader:
 
     def rows(self, shard: Shard, least: int) -> tuple[RawTable, Inputs]:
         """Read the rows whose part is at `least` this."""
-        table = self.table.read_piece(shard.piece, self.reading)
+        reading = self.schema.reading(self.reading)
+        table = self.table.read_piece(shard.piece, reading, self.schema.expected)
         table = table.take(np.flatnonzero(shard.parts >= least))
         return table, self.encoder.transform(table)
 

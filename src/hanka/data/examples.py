@@ -1,23 +1,24 @@
 """Labelled rows. Whatever learns from rows, or tests on them, takes these."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
 
 from hanka.arrays import Array, Rows
+from hanka.data.labels import open_labelled
 from hanka.data.splitters import Splitter, splitter_for
 from hanka.data.structure import Structure
-from hanka.errors import ColumnError, HankaError, OptionError, as_names, some
-from hanka.io.source import Source, open_table
+from hanka.errors import ColumnError, HankaError, some
+from hanka.io.source import Source
 from hanka.messages import Notice, notice
-from hanka.options import Names, Options
+from hanka.options import Options
 from hanka.schema.candidates import has_several
 from hanka.schema.schema import Design
 from hanka.schema.target import labelled
+from hanka.table.missing import with_marks_blank
 from hanka.table.raw import RawTable, Reading
 
 PICKED_ROW = "suggested row"
@@ -105,16 +106,11 @@ class Examples:
 ExamplesT = TypeVar("ExamplesT", bound=Examples)
 
 
-def read_examples(data: Source, target: Names, options: Options, reading: Reading) -> Examples:
-    """Open a table, and find its labelled rows. A folder of photos has a target of its own."""
-    targets, table = as_names(target), None
-    is_folder = isinstance(data, str | os.PathLike) and os.path.isdir(os.path.expanduser(data))
-    if targets or is_folder:
-        table = open_table(data, reading, targets)
-    if table is None or not (targets := targets or as_names(table.target)):
-        raise OptionError("Name the column to predict, with --target.")
-    targets = [table.column(name).name for name in targets]
-    return Examples.read(table, targets, Design.infer(table, options))
+def read_examples(data: Source, target: Any, options: Options, reading: Reading) -> Examples:
+    """Open a table, and find its labelled rows. The `target` is names of columns, or the labels."""
+    table, targets = open_labelled(data, target, reading)
+    design = Design.infer(table, options)
+    return Examples.read(with_marks_blank(table, targets, design.names), targets, design)
 
 
 def _drawn_at_random(table: RawTable) -> Array:

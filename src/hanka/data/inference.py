@@ -7,8 +7,10 @@ from hanka.messages import Notice
 from hanka.options import Options
 from hanka.schema import candidates
 from hanka.schema.columns import CategoryColumn, LeftOut, NumberColumn, PhotoColumn
-from hanka.schema.roles import given_roles, infer_columns, may_be_personal
+from hanka.schema.inference import infer_columns, may_be_personal
+from hanka.schema.roles import given_roles
 from hanka.schema.schema import Schema
+from hanka.table.missing import spellings
 from hanka.table.raw import RawTable
 from hanka.tasks.inference import infer_target, stated_task
 
@@ -36,7 +38,7 @@ def infer_schema(
     named |= {table.find(name): "written by suggest" for name in (PICKED, PICKED_ROW)}
     reserved = {name: why for name, why in named.items() if name is not None and name not in roles}
     names = [name for name in table.frame.columns if name not in targets and name not in reserved]
-    found, of_cells = infer_columns(table, names, roles)
+    found, of_cells = infer_columns(table, names, roles, not isinstance(embed, Embedding))
     if (tie := design.dependence) and tie.kind == "column" and tie.column not in roles:
         [entity], _ = infer_columns(table, [tie.column], {tie.column: "category"})
         found = [
@@ -63,5 +65,8 @@ def infer_schema(
         raise ColumnError(
             f"There is no column to learn from: {reasons or 'the table has only the target'}."
         )
-    schema = Schema(target=target, columns=columns, left_out=left_out, design=design)
+    missing = spellings((labels or table).reading)
+    schema = Schema(
+        target=target, columns=columns, left_out=left_out, design=design, missing=missing
+    )
     return schema, of_labels + of_cells

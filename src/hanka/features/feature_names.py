@@ -6,11 +6,19 @@ from typing import Self
 
 import numpy as np
 
-from hanka.schema.columns import CategoryColumn, Column
+from hanka.schema.columns import CategoryColumn, Column, DateColumn, NumberColumn
 
 DATE_PARTS = ("days since 1970", "month", "weekday", "day", "hour")
 TEXT_PARTS = ("length", "digits", "capitals")
-_PARTS = {"date": DATE_PARTS, "text": TEXT_PARTS, "photo": ()}
+
+
+def parts_of(column: Column) -> tuple[str, ...]:
+    """Name the features that are made of a column. One that is the column itself has no name."""
+    if isinstance(column, DateColumn):
+        return (*DATE_PARTS, f"days after {column.since}") if column.since else DATE_PARTS
+    if isinstance(column, NumberColumn) and column.other_units:
+        return (column.unit, *column.other_units)
+    return {"text": TEXT_PARTS, "photo": ()}.get(column.role, ("",))
 
 
 @dataclass(frozen=True)
@@ -25,13 +33,8 @@ class FeatureNames:
         """Name the features that are made of `columns`."""
         categories = (c for c in columns if isinstance(c, CategoryColumn))
         levels = {c.name: ("blank", "another value", *c.levels) for c in categories}
-        parts = ((c.name, part) for c in columns for part in _PARTS.get(c.role, [""]))
+        parts = ((c.name, part) for c in columns for part in parts_of(c))
         return cls([f"{name}: {part}" if part else name for name, part in parts], levels)
-
-    @staticmethod
-    def width(column: Column) -> int:
-        """Count the features that are made of a column."""
-        return len(_PARTS.get(column.role, [""]))
 
     def equals(self, column: int, code: float, negated: bool = False) -> str:
         """Say that a category has a level, or for NaN, that a number is blank."""

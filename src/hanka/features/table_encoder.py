@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array
-from hanka.features.feature_names import FeatureNames
+from hanka.features.feature_names import FeatureNames, parts_of
 from hanka.features.inputs import LARGEST, Inputs
 from hanka.hashing import hash_rows, hash_texts
 from hanka.io.photos import digest
-from hanka.schema.columns import CategoryColumn, CellColumn, Column, ValueColumn
+from hanka.schema.columns import CategoryColumn, CellColumn, Column, DateColumn, ValueColumn
+from hanka.table.numbers import Parsed
 from hanka.table.raw import RawTable
 
 _AT_ONCE = 8_192  # Rows that are turned from columns at a time, and stay in the cache.
@@ -53,7 +54,7 @@ class TableEncoder:
         """Where each column lies among the features."""
         found, start, cells = [], 0, count()
         for column in self.columns:
-            end = start + FeatureNames.width(column)
+            end = start + len(parts_of(column))
             cell = next(cells) if isinstance(column, CellColumn) else None
             found.append(ColumnSlot(column, slice(start, end), cell))
             start = end
@@ -65,13 +66,21 @@ class TableEncoder:
         features: list[Array] = []
         levels: list[int] = []
         cells: list[pl.Series] = []
+        moments: dict[str | None, Array] = {}
         for i, column in enumerate(self.columns):
             if isinstance(column, CellColumn):
                 cells.append(column.read(table.column(column.name), table))
                 parts = text_parts(cells[-1]) if column.role == "text" else []
             else:
                 parsed = self._parse(i, column, table)
-                parts = date_parts(parsed) if column.role == "date" else [parsed]
+                parts = [parsed.values, *parsed.others]
+                if (median := getattr(column, "median", None)) is not None:
+                    parts[0][np.isnan(parts[0])] = median
+            if isinstance(column, DateColumn):
+                seconds = moments[column.name] = parts[0]
+                parts = date_parts(seconds + column.offset)
+                if column.since:
+                    parts.append((seconds - moments[column.since]) / 86400)
             features += parts
             levels += [column.size if isinstance(column, CategoryColumn) else 0] * len(parts)
         values = np.empty((len(table), len(features)))
@@ -102,8 +111,8 @@ class TableEncoder:
         """Hash all that a model sees of each row."""
         return hash_rows(self.identifying(inputs))
 
-    def _parse(self, i: int, column: ValueColumn, table: RawTable) -> Array:
-        return column.parse(table.column(column.name), table).values
+    def _parse(self, i: int, column: ValueColumn, table: RawTable) -> Parsed:
+        return column.parse(table.column(column.name), table)
 
 
 def text_parts(texts: pl.Series) -> list[Array]:

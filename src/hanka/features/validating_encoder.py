@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
-from hanka.arrays import Array
 from hanka.errors import ColumnError, HankaWarning, quote
 from hanka.features.inputs import Inputs
 from hanka.features.table_encoder import TableEncoder
@@ -25,6 +25,7 @@ class ValidatingEncoder(TableEncoder):
         super().__init__(columns)
         self._strays: Counter[int] = Counter()
         self._examples: dict[int, dict[str, object]] = {}
+        self._blanks: dict[int, list[int]] = {}  # How many, and the row of the first.
         self._conventions: dict[int, str] = {}
 
     def read(self, tables: Iterable[RawTable]) -> Iterator[tuple[RawTable, Inputs]]:
@@ -45,8 +46,10 @@ class ValidatingEncoder(TableEncoder):
                 code = "reading.rare_level" if full else "reading.unseen_level"
             about = {"column": quote(column.name), "n": n, "role": column.role}
             yield notice(code, **about, **self._examples[i])
+        for i, (n, row) in list(self._blanks.items())[:5]:
+            yield notice("reading.new_blanks", column=quote(self.columns[i].name), n=n, row=row)
 
-    def _parse(self, i: int, column: ValueColumn, table: RawTable) -> Array:
+    def _parse(self, i: int, column: ValueColumn, table: RawTable) -> Parsed:
         parsed = column.parse(cells := table.column(column.name), table)
         self._keep_convention(i, cells, parsed)
         if strays := len(parsed.strays):
@@ -60,7 +63,10 @@ class ValidatingEncoder(TableEncoder):
                 )
             self._strays[i] += strays
             self._examples.setdefault(i, {"cell": example, "row": table.position(row)})
-        return parsed.values
+        if getattr(column, "median", None) is not None and np.isnan(parsed.values).sum() > strays:
+            blanks = np.setdiff1d(np.flatnonzero(np.isnan(parsed.values)), parsed.strays)
+            self._blanks.setdefault(i, [0, table.position(blanks[0])])[0] += len(blanks)
+        return parsed
 
     def _keep_convention(self, i: int, cells: pl.Series, parsed: Parsed) -> None:
         """Read later batches as earlier ones were, and stop if they show that it was wrong."""

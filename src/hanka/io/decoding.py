@@ -1,23 +1,32 @@
 """A file's bytes as text: all at once, or as a stream."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
-from typing import TextIO
-
-import chardet
+from typing import BinaryIO, TextIO
 
 from hanka.errors import FileError, OptionError, quote
+from hanka.imports import late
 from hanka.table import limits
 
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "cp1252")
+USUAL = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "cp1252")
+_OTHERS = (
+    "euc_jp", "cp949", "gb18030", "big5", "cp874", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255",
+    "cp1256", "mac_roman",
+)  # fmt: skip
+# chardet's confidence: the least for a usual encoding and for another, and a gap that says nothing.
+_LEAST, _SURE, _NOISE = 0.001, 0.2, 0.003
+
 BLOCK = 4_000_000  # Characters of a stream that are read at a time.
-_SAMPLE = 200_000  # Bytes from which a stream's encoding is told.
+_SAMPLE, _LINES = 200_000, 2_000
+_WORD = re.compile(rb"[@-\xff]+")
 
 
 def decode(data: bytes, path: Path, encoding: str | None) -> tuple[str, str]:
     """Turn a file's bytes into text, and name their encoding."""
-    encoding = encoding or _detect(data, path)
+    encoding = encoding or _detect(_telling_bytes(BytesIO(data)), path)
     with _decoding(path, encoding):
         return data.decode(encoding).removeprefix("\ufeff"), encoding.lower()
 
@@ -30,7 +39,8 @@ def is_long(path: Path) -> bool:
 @contextmanager
 def streaming(path: Path, encoding: str | None) -> Iterator[tuple[TextIO, str]]:
     """Open a file as text, and name its encoding."""
-    encoding = encoding or _detect(_telling_bytes(path), path)
+    with path.open("rb") as raw:
+        encoding = encoding or _detect(_telling_bytes(raw), path)
     with _decoding(path, encoding), path.open(encoding=encoding, newline="") as stream:
         if stream.read(1) != "\ufeff":
             stream.seek(0)
@@ -53,22 +63,39 @@ def blocks(stream: TextIO, rest_of_record: Callable[[str], str] = lambda _: "") 
 
 
 def _detect(data: bytes, path: Path) -> str:
-    found = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=max(len(data), 1))
-    if (encoding := found["encoding"]) is None:
-        raise FileError(f"{path} is not a table. hanka reads CSV, xlsx, Parquet and JSON Lines.")
-    return encoding
+    """Ask chardet, and take its word only where it prefers no other reading."""
+    ranked = late("chardet").detect_all(
+        data, ignore_threshold=True, compat_names=False, include_encodings=USUAL + _OTHERS,
+        no_match_encoding=None,
+    )  # fmt: skip
+    if ranked and ranked[0]["encoding"] is None and b"\0" in data:
+        raise FileError(f"{path} is not a table in any format that hanka knows. Save it as CSV.")
+    scores = {name: found["confidence"] for found in ranked if (name := found["encoding"])}
+    texts = {name: data.decode(name, "replace") for name in scores}
+    for name, score in scores.items():
+        rival = max((scores[other] for other in texts if texts[other] != texts[name]), default=0)
+        if score > (_LEAST if name in USUAL else _SURE) and score + _NOISE > rival:
+            return "utf-8" if name == "ascii" else name
+    shown = {text[:12].strip(): name for name, text in reversed(list(texts.items())[:3])}
+    readings = " or ".join(f"{quote(text)} in {name}" for text, name in reversed(shown.items()))
+    raise FileError(
+        f"Cannot tell the encoding of {path}{f', which has {readings}' if shown else ''}. Name it "
+        "with --encoding, such as cp932 or cp1252, or save the file as UTF-8."
+    )
 
 
-def _telling_bytes(path: Path) -> bytes:
-    """Gather a file's first line, and lines that are not ASCII, which may come late."""
-    with path.open("rb") as stream:
-        sample = stream.readline(_SAMPLE)
-        if b"\0" in sample:  # UTF-16, whose lines are not cut so.
-            return (sample + stream.read(_SAMPLE))[:_SAMPLE]
-        while len(sample) < _SAMPLE and (block := stream.read(_SAMPLE) + stream.readline(BLOCK)):
-            if not block.isascii():
-                sample += b"".join(line for line in block.splitlines(True) if not line.isascii())
-    return sample
+def _telling_bytes(stream: BinaryIO) -> bytes:
+    """Gather the words that are not ASCII. Digits and commas would drown them."""
+    if b"\0" in (head := stream.read(_SAMPLE))[:1_000] and head.count(0) > 2:  # UTF-16, or no text.
+        return head
+    words, block = dict[bytes, None](), head + stream.readline(BLOCK)
+    lines = 0
+    while block and lines < _LINES:
+        for line in () if block.isascii() else block.splitlines():
+            if not line.isascii() and (lines := lines + 1) <= _LINES:
+                words |= dict.fromkeys(_WORD.findall(line))
+        block = stream.read(_SAMPLE) + stream.readline(BLOCK)
+    return b" ".join(word for word in words if not word.isascii()) + b" " if words else b"ascii"
 
 
 @contextmanager

@@ -13,13 +13,14 @@ from typing import Any, TextIO
 import polars as pl
 
 from hanka.errors import FileError
-from hanka.io import fast_csv, layout
+from hanka.io import fast_csv, layout, quoting
 from hanka.io.decoding import blocks, decode, is_long, streaming
-from hanka.io.header import header_score
-from hanka.table import limits
+from hanka.io.header import header_score, holds_values, is_value
+from hanka.table import limits, numbers
 from hanka.table.raw import RawTable, Reading
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # Ties go to the first.
+_NAMES = SEPARATORS | {" ": "spaces"}
 
 _HEAD_CHARACTERS = 2_000_000
 _HEAD_ROWS = 200
@@ -32,7 +33,7 @@ def read_delimited(
     """Read a file of separated values `whole`, or if it is long, in batches."""
 
     def tables(texts: Iterable[str], encoding: str, separator: str) -> Iterator[RawTable]:
-        origin = f"{path.name} ({encoding}, {SEPARATORS[separator]})"
+        origin = f"{path.name} ({encoding}, {_NAMES[separator]})"
         # Semicolons are used where the comma is the decimal mark, but not only there.
         decimal = "?" if separator == ";" else None
         grids = _grids(texts, separator, path)
@@ -44,7 +45,7 @@ def read_delimited(
         return next(tables([text], encoding, separator)), encoding, separator
 
     if whole or not is_long(path):
-        plain = all(value is None for value in reading.values())
+        plain = all(reading.get(name) is None for name in ("sheet", "header_row", "decimal"))
         table = fast_csv.read_quickly(path, carefully) if plain else None
         yield carefully(path.read_bytes())[0] if table is None else table
         return
@@ -56,14 +57,31 @@ def read_delimited(
 
 
 def _grids(texts: Iterable[str], separator: str, path: Path) -> Iterator[pl.DataFrame]:
-    before = 0
+    before, single = 0, False
     for text in texts:
-        text = text if before else _HINT.sub("", text)
+        text = text if before else _with_row_names(_HINT.sub("", text), separator)
+        text = quoting.as_in_csv(text, separator, single := single or quoting.is_single(text))
         grid = _split_quickly(text, text[:_HEAD_CHARACTERS], separator)
         if grid is None:
             grid = layout.from_rows(_split_carefully(text, separator, path, before))
+        if '"' in text:
+            quoting.refuse_swallowed(grid, separator, str(path), before)
         before += grid.height
-        yield grid
+        yield quoting.unwrapped(grid)
+
+
+def _with_row_names(text: str, separator: str) -> str:
+    """Complete a header that is one name short, as R writes it above a column of row names."""
+    header, *rows = _head_rows(text[:_HEAD_CHARACTERS], separator) or [[]]
+    is_short = {len(row) for row in rows} == {len(header) + 1} and any(row[-1] for row in rows)
+    if not (is_short and all(header) and (len(header) > 1 or text.startswith('"'))):
+        return text
+    if len({row[0] for row in rows}) < len(rows):
+        return text
+    columns = ([row[j] for row in rows] for j in range(min(len(header) + 1, 50)))
+    if any(holds_values(c) and not (is_value(c[0]) or numbers.is_blank(c[0])) for c in columns):
+        return text  # The short line is a title, and the header follows it.
+    return f'""{separator}{text.lstrip()}'
 
 
 def _rest_of_record(text: str, stream: TextIO, separator: str) -> str:
@@ -85,8 +103,9 @@ def _reader(lines: Iterable[str], separator: str) -> Any:
 
 
 def _head_rows(head: str, separator: str) -> list[list[str]]:
+    head = "".join(islice(io.StringIO(head, newline=""), 5 * _HEAD_ROWS))
     try:
-        rows = _reader(io.StringIO(head, newline=""), separator)
+        rows = _reader(io.StringIO(quoting.as_in_csv(head, separator), newline=""), separator)
         return [row for row in islice(rows, _HEAD_ROWS) if row]
     except csv.Error:
         return []
@@ -108,14 +127,30 @@ def _find_separator(head: str, expected: Collection[str]) -> str:
 
     scores = {separator: fitness(separator) for separator in SEPARATORS}
     best = max(scores, key=lambda separator: scores[separator])
-    return best if scores[best][:2] > (False, 0.25) else ","
+    if scores[best][:2] > (False, 0.25):
+        return best
+    return " " if _is_cut_by_spaces(head, expected) else ","
+
+
+def _is_cut_by_spaces(head: str, expected: Collection[str]) -> bool:
+    """Tell columns from one column of text, such as `body weight` above `12 kg`."""
+    lines = [line.strip() for line in head.splitlines()[:_HEAD_ROWS]]
+    header, *rows = _head_rows("\n".join(lines[: max(len(lines) - 1, 3)]), " ") or [[]]
+    if any(header_score([lines[:1]], expected)) or len(header) < 2 or not rows:
+        return False
+    if {len(row) - len(header) for row in rows[:5]} not in ({0}, {1}):
+        return False
+    valued = sum(holds_values(list(column)) for column in zip(*rows[:5], strict=True))
+    is_sure = head.startswith(tuple(f'"{name}" "' for name in header[:1]))
+    return is_sure or sum(header_score([header], expected)) > 0 or valued >= 2
 
 
 def _split_quickly(text: str, head: str, separator: str) -> pl.DataFrame | None:
     """Split with Polars, unless the text is too irregular for it."""
     width = max(map(len, _head_rows(head, separator)), default=0)
     limits.check(width, limits.COLUMNS, "columns")
-    if not width or ('"' in text and f'{separator} "' in text) or re.search("\r(?!\n)", head):
+    spaced = separator == " " or ('"' in text and f'{separator} "' in text)
+    if not width or spaced or re.search("\r(?!\n)", head):
         return None
     limits.check(width * text.count("\n"), limits.CELLS, "cells")
     try:
@@ -133,7 +168,8 @@ def _split_quickly(text: str, head: str, separator: str) -> pl.DataFrame | None:
 def _split_carefully(text: str, separator: str, path: Path, before: int) -> list[list[str]]:
     """Split as a spreadsheet would, and refuse a quote that swallows the rest of the file."""
     rows: list[list[str]] = []
-    end = "(the end of the file)"
+    end = "(the-end-of-the-file)"
+    text = re.sub(r" +(?=[\r\n]|$)", "", text) if separator == " " else text
     try:
         rows.extend(_reader(io.StringIO(f"{text}\n{end}", newline=""), separator))
     except csv.Error:
@@ -145,4 +181,11 @@ def _split_carefully(text: str, separator: str, path: Path, before: int) -> list
         raise FileError(
             f"Row {before + len(rows) + 1:,} of {path} opens a quote that is never closed."
         )
+    if separator == " ":  # A blank leaves no trace, so the cells after it would be misplaced.
+        width = max(map(len, rows))
+        if short := next((i for i, row in enumerate(rows, 1) if 0 < len(row) < width), None):
+            raise FileError(
+                f"Row {before + short:,} of {path} has fewer cells than another, and spaces do not "
+                "show which is missing. Separate the columns by commas or tabs."
+            )
     return rows[:-1] if text.endswith("\n") else rows

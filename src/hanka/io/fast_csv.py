@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from hanka.errors import HankaError
-from hanka.io import layout
+from hanka.io import layout, quoting, totals
 from hanka.table import limits, numbers
 from hanka.table.raw import RawTable
 
@@ -36,7 +36,7 @@ def read_quickly(
         return None
     plain = not ends.notes and ends.positions is not None and ends.positions[:1].tolist() == [2]
     is_utf8 = encoding.startswith("utf-8") or (head + tail).isascii()
-    if not (plain and is_utf8) or f'{separator} "'.encode() in head:
+    if not (plain and is_utf8) or separator == " " or _has_odd_quotes(head, separator):
         return None
     schema = {cells.name: _type(cells, ends.decimal) for cells in ends.frame}
     if set(schema.values()) == {pl.String}:  # Nothing would trip on a second header.
@@ -56,7 +56,9 @@ def read_quickly(
         return None
     if frame.width != len(schema):
         return None
-    frame = layout.strip(frame)
+    if quoting.swallowed(frame, separator) or totals.labelled(frame):
+        return None
+    frame = layout.strip(quoting.unwrapped(frame))
     any_empty_row = pl.all_horizontal(pl.all().is_null()).any()
     if all(column.has_nulls() for column in frame) and frame.select(any_empty_row).item():
         return None
@@ -73,3 +75,7 @@ def _type(cells: pl.Series, decimal: str | None) -> type[pl.DataType]:
         return pl.Int64
     fractions = decimal in (None, ".") and not present.cast(pl.Float64, strict=False).has_nulls()
     return pl.Float64 if fractions and present.n_unique() > 20 else pl.String
+
+
+def _has_odd_quotes(head: bytes, separator: str) -> bool:
+    return f'{separator} "'.encode() in head or b'\\"' in head or head.startswith(b"'")

@@ -6,10 +6,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from hanka.table import dates, numbers
+from hanka.table import moments, numbers
 from hanka.table.raw import fold
 
 Row: TypeAlias = Sequence[str | None]
+
+_MOST_ROWS = 5  # Of one header.
 
 
 def header_score(rows: Sequence[Row], expected: Collection[str]) -> list[int]:
@@ -20,8 +22,8 @@ def header_score(rows: Sequence[Row], expected: Collection[str]) -> list[int]:
 
 def find_header(
     rows: list[tuple[str | None, ...]], expected: Collection[str]
-) -> tuple[int | None, int]:
-    """Find the row of names, if there is one, and the first row of data."""
+) -> tuple[Row | None, int]:
+    """Find the names, if there are any, and the first row of data."""
     filled = [sum(cell is not None for cell in row) for row in rows]
     usual = sorted(filled)[len(filled) * 3 // 4]
     # A header may leave its first cell empty, above a column of row names. A title does not.
@@ -52,18 +54,40 @@ def find_header(
         if typed and not words(top) and not _are_numeric_names([rows[top][j] for j in typed]):
             return None, top
 
-    end = top + 1
-    while end < top + 3 and is_heading(end) and _continues_header(rows[end], words(end), typed):
-        end += 1
-    if named[top]:
-        return top, end
+    def goes_on(i: int) -> bool:
+        if i >= min(len(rows) - 1, top + _MOST_ROWS) or any(is_value(rows[i][j]) for j in typed):
+            return False
+        if not words(i):  # pandas names its index in a line below several rows of names.
+            return i > top + 1 and filled[i] == 1 and not any(row[0] for row in rows[top:i])
+        indented = not rows[i][0] and all(row[0] for row in lower) and len(words(i)) > 1
+        return indented or _continues_header(rows[i], words(i), typed)
 
-    def plainness(i: int) -> tuple[int, int, int]:
+    def plainness(i: int) -> tuple[int, int, int, int]:
         """Prefer names to the codes or units that stand above or below them."""
         names = {cell for cell in rows[i] if cell}
-        return len(names), -sum(bool(re.search(r"\d", name)) for name in names), -i
+        return named[i], len(names), -sum(bool(re.search(r"\d", name)) for name in names), -i
 
-    return max(range(top, end), key=plainness), end
+    end = next(i for i in range(top + 1, len(rows) + 1) if not goes_on(i))
+    first = top - (top > 0 and filled[top - 1] > 1)
+    return _names(rows[first:end], max(range(top, end), key=plainness) - first), end
+
+
+def _names(rows: Sequence[Row], main: int) -> Row:
+    """Take a header's `main` row, and tell apart its repeated names by the other rows."""
+    groups = list(rows[0])
+    for j in range(1, len(groups)):  # A merged cell has its text in its first column.
+        groups[j] = groups[j] or (groups[j - 1] if any(row[j] for row in rows[1:]) else None)
+    rows, sharing = [groups, *rows[1:]], dict[str | None, list[int]]()
+    for j, name in enumerate(names := list(rows[main])):
+        sharing.setdefault(name, []).append(j)
+    for name, columns in sharing.items():
+        telling = [
+            row for i, row in enumerate(rows)
+            if i == main or not name or len({row[j] for j in columns}) > 1
+        ]  # fmt: skip
+        for j in columns:
+            names[j] = " ".join(dict.fromkeys(filter(None, (row[j] for row in telling)))) or None
+    return names
 
 
 def _continues_header(row: Row, words: list[str], typed: list[int]) -> bool:
@@ -77,10 +101,10 @@ def _continues_header(row: Row, words: list[str], typed: list[int]) -> bool:
 
 def is_value(cell: str | None) -> bool:
     """Say whether a cell is a number or a date."""
-    return bool(cell and (numbers.readings(cell) or dates.readings(cell)))
+    return bool(cell and (numbers.readings(cell) or moments.read(cell)))
 
 
-def holds_values(cells: list[str | None]) -> bool:
+def holds_values(cells: Row) -> bool:
     """Say whether a column's last cells are mostly numbers or dates."""
     present = [cell for cell in cells[-12:] if cell and not numbers.is_blank(cell)]
     return sum(map(is_value, present)) > len(present) / 2

@@ -10,6 +10,7 @@ import polars as pl
 
 from hanka.arrays import Array
 from hanka.errors import FileError, quote
+from hanka.io import totals
 from hanka.io.header import Row, find_header, holds_values, is_value
 from hanka.messages import message
 from hanka.table import limits, numbers
@@ -17,9 +18,10 @@ from hanka.table.raw import RawTable, Reading, distinct_names, fold
 
 _TOP = 60  # Rows in which the header is looked for, and from which column types are judged.
 _FOOTNOTE = re.compile(
-    r"(?:notes?|sources?|copyright|generated|exported)\b|[*#※©†]|\(?(?:注|出典|資料|備考)"
+    r"(?:notes?|sources?|copyright|generated|exported)\b"
+    r"|[*#※©†]|\(\d+ rows?\b|\(?(?:注|出典|資料|備考)"
 )
-_TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|合 ?計|総 ?計|計):?")
+_RULE = re.compile(r"[-=+:| ]{3,}|```\w*")
 
 
 def from_rows(rows: Sequence[Row]) -> pl.DataFrame:
@@ -51,9 +53,9 @@ def find_tables(
     number shows one.
     """
     skipped, before = Counter[str](), 0
-    for whole, following in pairwise(chain(map(strip, grids), [None])):
-        assert whole is not None
-        filled = _count_filled(whole)
+    for unstripped, following in pairwise(chain(grids, [None])):
+        assert unstripped is not None
+        filled = _count_filled(whole := strip(unstripped))
         used = np.flatnonzero(filled)
         if not before:
             if not len(used):
@@ -70,20 +72,25 @@ def find_tables(
         if following is None:
             body = body[: _find_end(grid, body, filled)]
             bottom = body[-1] + 1 if len(body) else used.max(initial=-1) + 1
-        repeats = _rows_equal_to(header, grid, body) if header else body[:0]
-        skipped["reading.skipped_empty"] += int((filled[top:bottom] == 0).sum())
-        skipped["reading.skipped_header"] += len(repeats)
         skipped["reading.skipped_below"] += len(used) - start - len(body)
+        if grid.width == 1 and not _is_double_spaced(used):  # An empty line is then a blank cell.
+            written = np.flatnonzero(_columns_at(unstripped, seen).to_series() == "")
+            body = np.arange(top + bool(start), max(bottom, written.max(initial=-1) + 1))
+        else:
+            skipped["reading.skipped_empty"] += int((filled[top:bottom] == 0).sum())
+        repeats = _rows_equal_to(header, grid, body) if header else body[:0]
         body = np.setdiff1d(body, repeats, assume_unique=True) if len(repeats) else body
+        body = np.delete(body, sums := totals.find(_rows_at(grid, body), bool(before)))
+        skipped["reading.skipped_header"] += len(repeats)
+        skipped["reading.skipped_totals"] += len(sums)
 
-        contiguous = len(body) and body[-1] - body[0] + 1 == len(body)
-        rows = whole.slice(body[0], len(body)) if contiguous else whole[body]
+        rows = _rows_at(whole, body)
         if not before:
             names = _names(rows, seen, header)
         _refuse_others(rows, names, before + body + 1, origin)
         frame = _columns_at(rows, list(names))
         frame.columns = list(names.values())
-        decimal = decimal if before else _decimal_mark(frame) or decimal
+        decimal = decimal if before else numbers.decimal_mark(frame) or decimal
         yield RawTable(
             frame=frame,
             reading=reading,
@@ -99,7 +106,20 @@ def find_tables(
 def _count_filled(grid: pl.DataFrame) -> Array:
     if grid.is_empty():
         return np.zeros(0, np.intp)
-    return grid.select(pl.sum_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+    counts = grid.select(pl.sum_horizontal(pl.all().is_not_null())).to_series().to_numpy().copy()
+    used = np.flatnonzero(counts)
+    for row in {*used[:3], *used[-2:]} if grid.width > 1 else ():  # A ruled line holds nothing.
+        counts[row] *= not all(_RULE.fullmatch(cell) for cell in grid.row(row) if cell)
+    return counts
+
+
+def _is_double_spaced(used: Array) -> bool:
+    return len(used) > 2 and bool((np.diff(used) == 2).all())
+
+
+def _rows_at(grid: pl.DataFrame, rows: Array) -> pl.DataFrame:
+    contiguous = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
+    return grid.slice(rows[0], len(rows)) if contiguous else grid[rows]
 
 
 def _columns_at(grid: pl.DataFrame, positions: list[int]) -> pl.DataFrame:
@@ -113,8 +133,7 @@ def _header(
 ) -> tuple[Row | None, int]:
     """Find the names, if there are any, and which of the `used` rows is the first of the data."""
     if given is None:
-        header, start = find_header(grid[used[:_TOP]].rows(), expected)
-        return None if header is None else grid.row(used[header]), start
+        return find_header(grid[used[:_TOP]].rows(), expected)
     if given and given - 1 not in used:
         raise FileError(f"Row {given} of {origin} is empty, so it cannot be the header.")
     return (grid.row(given - 1), int(used.searchsorted(given))) if given else (None, 0)
@@ -126,7 +145,7 @@ def _notes(skipped: Counter[str], header: Row | None) -> tuple[str, ...]:
 
 
 def _find_end(grid: pl.DataFrame, body: Array, filled: Array) -> int:
-    """Count the rows that come before footnotes and totals."""
+    """Count the rows that come before footnotes."""
     end = len(body)
     first = grid.to_series(0)
     narrow = 1 if grid.width < 6 else 2
@@ -150,10 +169,6 @@ def _find_end(grid: pl.DataFrame, body: Array, filled: Array) -> int:
         ):
             break
         end += 1
-
-    last = first[int(body[end - 1])]
-    if last and _TOTAL.fullmatch(fold(last)) and (first == last).sum() == 1 and end > 2:
-        end -= 1
     return end
 
 
@@ -192,13 +207,3 @@ def _refuse_others(
                 f"{quote(cells[row])}. Quote any cell that holds the separator, or name that "
                 "column."
             )
-
-
-def _decimal_mark(frame: pl.DataFrame) -> str | None:
-    """Find the mark that the file's columns of numbers agree on."""
-    marks = set()
-    for cells in frame.head(max(20, 20_000 // frame.width)):
-        texts = cells.drop_nulls().to_list()
-        if holds_values(texts) and (votes := numbers.decimal_votes(texts[:200])):
-            marks.add(votes.most_common(1)[0][0])
-    return "?" if len(marks) > 1 else next(iter(marks), None)

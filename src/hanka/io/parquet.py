@@ -1,6 +1,7 @@
 """Parquet: one file, or a folder of them as Spark and Dask write it."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,10 @@ from urllib.parse import unquote
 import numpy as np
 import polars as pl
 
+from hanka.arrays import Array
 from hanka.errors import FileError, some
 from hanka.io import frames
+from hanka.io.finishing import finished
 from hanka.table import limits
 from hanka.table.raw import RawTable, Reading
 
@@ -49,12 +52,15 @@ class Parquet:
     folder: Path
     names: list[str]
     files: list[Piece]
+    categories: frozenset[str]
 
     @classmethod
     def of(cls, path: Path, files: Sequence[Path]) -> "Parquet":
         """Look at the `files` under a folder, or at the one that `path` itself is."""
         found: list[Piece] = []
         names: list[str] = []
+        with _blaming(files[0]):
+            declared = _categories(files[0])
         for file in files:
             folders = (name.partition("=") for name in file.relative_to(path).parent.parts)
             partition = {k: None if v == _NO_VALUE else unquote(v) for k, is_, v in folders if is_}
@@ -71,8 +77,9 @@ class Parquet:
                 Piece(path=file.absolute(), start=0, rows=rows, before=before, partition=partition)
             )
         if path.is_file():
-            return cls(f"{path.name} (Parquet)", path.parent, names, found)
-        return cls(f"{path.resolve().name} ({len(found):,} Parquet files)", path, names, found)
+            return cls(f"{path.name} (Parquet)", path.parent, names, found, declared)
+        origin = f"{path.resolve().name} ({len(found):,} Parquet files)"
+        return cls(origin, path, names, found, declared)
 
     def __len__(self) -> int:
         return sum(file.rows for file in self.files)
@@ -94,26 +101,52 @@ class Parquet:
             for start in range(0, file.rows, most)
         ] or self.files[:1]  # fmt: skip
 
-    def read(self, reading: Reading, names: Sequence[str] | None = None) -> RawTable:
+    def read(
+        self, reading: Reading, names: Sequence[str] | None = None, expected: Collection[str] = ()
+    ) -> RawTable:
         """Read every row, of all the columns or of some."""
         limits.check(len(self) * len(names or self.names), limits.CELLS, "cells")
         frame = frames.stacked([file.read(names) for file in self.files])
-        return RawTable(frame=frame, reading=reading, origin=self.origin, folder=self.folder)
+        return self._table(frame, reading, names or expected, None)
 
-    def read_piece(self, piece: Piece, reading: Reading) -> RawTable:
+    def read_piece(
+        self, piece: Piece, reading: Reading, expected: Collection[str] = ()
+    ) -> RawTable:
         """Read one of `pieces`."""
-        return RawTable(
-            frame=piece.read(), reading=reading, origin=self.origin, folder=self.folder,
-            positions=piece.before + 1 + np.arange(piece.rows),
+        return self._table(
+            piece.read(), reading, expected, piece.before + 1 + np.arange(piece.rows)
+        )
+
+    def _table(
+        self, frame: pl.DataFrame, reading: Reading, expected: Collection[str], at: Array | None
+    ) -> RawTable:
+        table = RawTable(
+            frame=frame, reading=reading, origin=self.origin, folder=self.folder, positions=at,
+            categories=self.categories,
         )  # fmt: skip
+        return finished(table, expected)
 
 
 def _scan(path: Path, partition: dict[str, str | None]) -> pl.LazyFrame:
-    scan = pl.scan_parquet(path.absolute(), glob=False)
-    own = scan.collect_schema().names()
-    index = [name for name in own if name.startswith("__index_level_")]  # From pandas.
-    more = (pl.lit(v, pl.String).alias(k) for k, v in partition.items() if k not in own)
-    return scan.with_columns(more).drop(index)
+    schema = pl.scan_parquet(path.absolute(), glob=False).collect_schema()
+    # Spark's times are taken for nanoseconds, which end in 2262, unless Arrow says that they are.
+    wider = {name: pl.Datetime("us") for name, kind in schema.items() if kind == pl.Datetime("ns")}
+    if wider and "ARROW:schema" not in pl.read_parquet_metadata(path.absolute()):
+        schema.update(wider)
+    casts = pl.ScanCastOptions(datetime_cast="nanosecond-downcast")
+    scan = pl.scan_parquet(path.absolute(), glob=False, schema=schema, cast_options=casts)
+    more = (pl.lit(v, pl.String).alias(k) for k, v in partition.items() if k not in schema)
+    return frames.without_index(scan.with_columns(more))
+
+
+def _categories(path: Path) -> frozenset[str]:
+    """Name the categorical columns. Of those that hold numbers, only pandas' own notes tell."""
+    declared = frames.adopt(pl.DataFrame(schema=_scan(path, {}).collect_schema()), {}).categories
+    try:
+        columns = json.loads(pl.read_parquet_metadata(path.absolute())["pandas"])["columns"]
+        return declared | {c["name"] for c in columns if c["pandas_type"] == "categorical"}
+    except (LookupError, TypeError, ValueError):
+        return declared
 
 
 def _names(scan: pl.LazyFrame) -> list[str]:
@@ -127,7 +160,10 @@ def _indices(scan: pl.LazyFrame, names: Sequence[str]) -> list[int]:
 @contextmanager
 def _blaming(path: Path) -> Iterator[None]:
     try:
-        yield
+        with frames.any_time_zone():
+            yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         reason = str(error).partition("\n")[0]
-        raise FileError(f"{path} is a damaged Parquet file ({reason}). Save it again.") from None
+        raise FileError(
+            f"{path} is a damaged Parquet file, or has a rare type ({reason})."
+        ) from None

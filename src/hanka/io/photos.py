@@ -19,7 +19,7 @@ def read_photos(path: Path, files: list[Path], reading: Reading) -> RawTable:
     root = path if path.is_dir() else path.parent
     found = [file.relative_to(root) for file in files if file.suffix.lower() in SUFFIXES]
     if not found:
-        raise FileError(f"{path} is a folder with no photos and no Parquet files. Give a file.")
+        raise FileError(f"{path} is a folder with no photos, Parquet files or parts. Give a file.")
     labels = [file.parts[0] if len(file.parts) > 1 else None for file in found]
     try:
         frame = pl.DataFrame(

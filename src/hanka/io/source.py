@@ -1,18 +1,27 @@
 """Open whatever the user gave as a table: whole, or a batch of rows at a time."""
 
 import os
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import polars as pl
-
 from hanka.errors import FileError, suggestion
 from hanka.files import FilePath, files_under
 from hanka.imports import late
-from hanka.io import frames, parquet, photos
+from hanka.io import (
+    decoding,
+    delimited,
+    frames,
+    json_records,
+    other_formats,
+    parquet,
+    photos,
+    unpacking,
+)
+from hanka.io.finishing import finished
 from hanka.io.parquet import Parquet
 from hanka.table import limits
 from hanka.table.raw import RawTable, Reading, check_reading
@@ -21,6 +30,12 @@ Source: TypeAlias = Any
 """A path, a pandas, Polars or Arrow table, a 2-D array, a dict of columns, or dicts of cells."""
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_MAGIC_BYTES = 2**15  # An ARFF file says what it is only after its comments.
+_LOGS = {
+    "_delta_log": ("a Delta", "polars.read_delta"),
+    "metadata/*.metadata.json": ("an Iceberg", "polars.scan_iceberg"),
+    ".hoodie": ("a Hudi", "Spark"),
+}
 
 
 def open_table(source: Source, reading: Reading, expected: Collection[str] = ()) -> RawTable:
@@ -49,9 +64,8 @@ def read_lines(path: FilePath, reading: Reading) -> list[str]:
     if not (path := Path(path).expanduser()).is_file():
         raise FileError(f"There is no file {path}.")
     limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes")
-    decode = late("hanka.io.decoding").decode
-    text: str = decode(path.read_bytes(), path, reading.get("encoding"))[0]
-    return text.splitlines()
+    text = decoding.decode(path.read_bytes(), path, reading.get("encoding"))[0]
+    return re.split(r"\r\n?|\n", text.removesuffix("\n").removesuffix("\r")) if text else []
 
 
 def _open(
@@ -61,63 +75,91 @@ def _open(
     if isinstance(source, RawTable):
         yield source
     elif not isinstance(source, str | os.PathLike):
-        yield RawTable(frame=frames.to_frame(source), reading=reading, origin="the table")
+        yield finished(frames.adopt(source, reading), expected)
     else:
         with _reading(path := Path(source).expanduser()):
-            yield from map(_within_limits, _open_path(path, reading, expected, whole))
+            yield from _open_path(path, reading, expected, whole)
 
 
 def _open_path(
-    path: Path, reading: Reading, expected: Collection[str], whole: bool
+    path: Path, reading: Reading, expected: Collection[str], whole: bool, may_unpack: bool = True
 ) -> Iterator[RawTable]:
     """Go by what the file holds: people rename files, and programs save text as `.xls`."""
     if whole:
         limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes")
     if (found := _parquet_among(path, files := _files_at(path))) is not None:
         if whole:
-            return iter([found.read(reading)])
-        return (found.read_piece(piece, reading) for piece in found.pieces())
-    if path.is_dir() or path.suffix.lower() in photos.SUFFIXES:
-        return iter([photos.read_photos(path, files, reading)])
-    if _magic(path) in _WORKBOOKS:
-        tables = [late("hanka.io.excel").read_workbook(path, reading, expected)]
-    elif path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
-        tables = late("hanka.io.json_records").read_records(path, reading, whole)
+            yield found.read(reading, None, expected)
+        else:
+            yield from (found.read_piece(piece, reading, expected) for piece in found.pieces())
+    elif may_unpack and (packed := _packed_among(path, files)):
+        with unpacking.unpacked(path, packed) as plain:
+            tables = _open_path(plain, reading, expected, whole, may_unpack=False)
+            try:
+                yield from (replace(table, folder=path.parent) for table in tables)
+            except FileError as error:
+                raise FileError(str(error).replace(str(plain), str(path))) from None
+    elif path.is_dir() or path.suffix.lower() in photos.SUFFIXES:
+        yield photos.read_photos(path, files, reading)
     else:
-        tables = late("hanka.io.delimited").read_delimited(path, reading, expected, whole)
-    return (replace(table, folder=path.parent) for table in tables)
+        for table in _open_file(path, reading, expected, whole):
+            yield finished(replace(table, folder=path.parent), expected)
+
+
+def _open_file(
+    path: Path, reading: Reading, expected: Collection[str], whole: bool
+) -> Iterable[RawTable]:
+    if (magic := _magic(path)).startswith(_WORKBOOKS):
+        return [late("hanka.io.excel").read_workbook(path, reading, expected)]
+    if (table := other_formats.read_other(path, magic, reading, expected)) is not None:
+        return [table]
+    if json_records.is_json(path, magic):
+        return json_records.read_records(path, reading, expected, whole)
+    return delimited.read_delimited(path, reading, expected, whole)
 
 
 def _files_at(path: Path) -> list[Path]:
-    return files_under(path) if path.is_dir() else [path]
+    """List a table's files, unless only a log says which of them count."""
+    if not path.is_dir():
+        return [path]
+    for log, (name, library) in _LOGS.items():
+        if any(path.glob(log)):
+            raise FileError(
+                f"{path} is {name} table, whose old rows stay in its files. Read it with "
+                f"{library}, and give that frame, or save it as Parquet."
+            )
+    return files_under(path)
+
+
+def _parts_among(path: Path, files: list[Path]) -> list[Path]:
+    if any(file.suffix.lower() in photos.SUFFIXES for file in files):
+        return []
+    return [f for f in files if not any(n.startswith("_") for n in f.relative_to(path).parts)]
 
 
 def _parquet_among(path: Path, files: list[Path]) -> Parquet | None:
-    if not path.is_dir():
-        return Parquet.of(path, files) if _magic(path) == parquet.MAGIC else None
-    if any(file.suffix.lower() in photos.SUFFIXES for file in files):
-        return None
     parts = [
-        file for file in files
-        if file.suffix.lower() in parquet.SUFFIXES
-        and not any(name.startswith("_") for name in file.relative_to(path).parts)
+        file for file in (_parts_among(path, files) if path.is_dir() else files)
+        if (path.is_dir() and file.suffix.lower() in parquet.SUFFIXES)
+        or _magic(file).startswith(parquet.MAGIC)
     ]  # fmt: skip
     return Parquet.of(path, parts) if parts else None
+
+
+def _packed_among(path: Path, files: list[Path]) -> list[Path]:
+    if not path.is_dir():
+        return files if unpacking.is_packed(path, _magic(path)) else []
+    parts = unpacking.parts_among(_parts_among(path, files))
+    if any(part.parent != path for part in parts):
+        raise FileError(f"{path} has columns in the names of its folders. Save it as Parquet.")
+    return parts
 
 
 def _magic(path: Path) -> bytes:
     if path.stat() and not path.is_file():
         raise FileError(f"{path} is not an ordinary file. Save the table to one first.")
     with path.open("rb") as stream:
-        return stream.read(4)
-
-
-def _within_limits(table: RawTable) -> RawTable:
-    for cells in table.frame:
-        if cells.dtype == pl.String and (cells.str.len_bytes() > limits.CELL_CHARACTERS).any():
-            longest = cells.str.len_chars().to_frame().max().item() or 0
-            limits.check(longest, limits.CELL_CHARACTERS, "characters in one cell")
-    return table
+        return stream.read(_MAGIC_BYTES)
 
 
 @contextmanager

@@ -18,7 +18,7 @@ SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CHARACTERS = 1_048_575, 16_384, 32_767
 
 _DATES = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss"}
-_FORMULA = r"^[\s\x00-\x1f]*[-+=@＝＋－＠]"
+_FORMULA = r"^'*[\s\x00-\x1f]*[-+=@＝＋－＠]"
 _NUMBER = r"^[-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?$|^[-+]$"
 
 
@@ -101,6 +101,8 @@ def _write_workbook(batches: Iterable[pl.DataFrame], stream: BinaryIO) -> int:
         for i, row in enumerate([frame.columns, *frame.iter_rows()]):
             for j, cell in enumerate(row):
                 if isinstance(cell, int) and abs(cell) >= 10**15:  # A sheet would round an id.
+                    cell = str(cell)
+                if isinstance(cell, date) and cell.timetuple()[:2] < (1900, 3):  # Before its days.
                     cell = str(cell)
                 if isinstance(cell, str) and len(cell) > SHEET_CHARACTERS:
                     raise FileError(

@@ -214,7 +214,7 @@ class Model(Saved, HTMLRepr):
         confidence = self.bound.confidence if confidence is None else confidence
         check_count("number of rows", rows, 10**9)
         schema, task, training = self.schema, self.objective, self.training
-        table = fair_sample(open_batches(data, reading, schema.expected), schema, by, rows)
+        table = fair_sample(self._batches(data, reading), schema, by, rows)
         new = new_examples(table, schema, self.blend, training)
         seen, fallback = training.seen, self.cross_validation
         if training.fingerprints:
@@ -278,7 +278,10 @@ class Model(Saved, HTMLRepr):
     def read(self, data: Source, reading: Reading) -> Iterator[tuple[RawTable, Inputs]]:
         """Read rows to predict a batch at a time, and then warn of what was odd in them."""
         monitor = DriftMonitor(self.schema, self.training.profile)
-        return monitor.read(open_batches(data, reading, self.schema.expected))
+        return monitor.read(self._batches(data, reading))
+
+    def _batches(self, data: Source, reading: Reading) -> Iterator[RawTable]:
+        return open_batches(data, self.schema.reading(reading), self.schema.expected)
 
     def _predict(self, inputs: Inputs) -> Array:
         with nullcontext() if self.n_jobs is None else blas().limit(limits=1):

@@ -14,6 +14,7 @@ import transformers
 from huggingface_hub import hf_hub_download
 from PIL import Image, ImageOps
 
+from hanka.arrays import Array
 from hanka.errors import FileError, HankaError, quote
 from hanka.neural.networks import to_array
 from hanka.neural.training_loop import device
@@ -111,14 +112,22 @@ def _open(path: str) -> Any:
         with Image.open(path) as photo:
             photo.draft("RGB", (448, 448))  # A large JPEG is decoded at a fraction of its size.
             upright = ImageOps.exif_transpose(photo)
-            if upright.mode.startswith("I;16"):
-                upright = upright.point(lambda value: value / 256)
+            if upright.mode[0] in "IF":
+                upright = Image.fromarray(_eight_bits(np.asarray(upright, float)))
             white = Image.new("RGBA", upright.size, "white")
             return Image.alpha_composite(white, upright.convert("RGBA")).convert("RGB")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise FileError(
             f"Cannot read the photo {path} ({type(error).__name__}). Replace or remove it."
         ) from None
+
+
+def _eight_bits(grey: Array) -> Array:
+    """Scale by the narrowest usual range that holds the values. Pillow would clip them to 255."""
+    grey = np.nan_to_num(grey, posinf=0, neginf=0)
+    grey = grey - min(grey.min(), 0)
+    tops = (top for top in (1, 2**8 - 1, 2**10 - 1, 2**12 - 1, 2**16 - 1) if top >= grey.max())
+    return np.asarray(np.round(grey * 255 / next(tops, grey.max())), np.uint8)
 
 
 @contextmanager

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from hanka.io import photos
-from hanka.table import levels
-from hanka.table.dates import parse_dates
-from hanka.table.numbers import NO_ROWS, Parsed, is_blank, parse_numbers
+from hanka.table import levels, misspellings
+from hanka.table.dates import find_century, find_zone, parse_dates
+from hanka.table.moments import CENTURY
+from hanka.table.numbers import NO_ROWS, Parsed, find_units, is_blank, parse_numbers
 from hanka.table.raw import RawTable
 
 
@@ -22,11 +23,22 @@ class NumberColumn:
     name: str
     decimal: str | None = None
     unit: str = ""
-    """What training had after every number, such as `kg`."""
+    """What training had beside its numbers, such as `kg`. Like units are converted to it."""
+    other_units: tuple[str, ...] = ()
+    """Those that cannot be converted, such as other currencies. Each makes a feature."""
+    median: float | None = None
+    """What stands in for a blank, if training had none to learn from."""
+
+    @classmethod
+    def fit(cls, cells: pl.Series, table: RawTable) -> tuple[Self, Parsed]:
+        """Find how the cells are written, and read them."""
+        unit, *others = (find_units(cells) if cells.dtype == pl.String else ()) or ("",)
+        parsed = (column := cls(cells.name, None, unit, tuple(others))).parse(cells, table)
+        return replace(column, decimal=parsed.convention), parsed
 
     def parse(self, cells: pl.Series, table: RawTable) -> Parsed:
         """Read the cells as floats."""
-        return parse_numbers(cells, table, self.decimal, self.unit)
+        return parse_numbers(cells, table, self.decimal, self.unit, *self.other_units)
 
 
 @dataclass(frozen=True)
@@ -36,10 +48,25 @@ class DateColumn:
     role: ClassVar[str] = "date"
     name: str
     order: str | None = None
+    century: int = CENTURY
+    zone: str = ""
+    offset: float = 0
+    """The seconds by which training's clocks were ahead of UTC, most of the year."""
+    since: str | None = None
+    """An earlier column of dates. The days from that to this are a feature."""
+    median: float | None = None
+    """What stands in for a blank, if training had none to learn from."""
+
+    @classmethod
+    def fit(cls, cells: pl.Series, table: RawTable) -> tuple[Self, Parsed]:
+        """Find how the cells are written, and read them."""
+        column = cls(cells.name, None, find_century(cells), *find_zone(cells))
+        parsed = column.parse(cells, table)
+        return replace(column, order=parsed.convention), parsed
 
     def parse(self, cells: pl.Series, table: RawTable) -> Parsed:
         """Read the cells as seconds since 1970."""
-        return parse_dates(cells, table, self.order)
+        return parse_dates(cells, table, self.order, self.century, self.zone, self.offset)
 
 
 @dataclass(frozen=True)
@@ -54,6 +81,10 @@ class CategoryColumn:
     keep_case: bool = False
     digests: dict[str, int] = field(default_factory=dict, hash=False)
     """If the levels are hidden, their codes by a hash of each spelling."""
+    exact: bool = False
+    """The levels are codes whose zeros after a point count."""
+    misspelt: bool = False
+    """Training was full of slips, so an unknown value takes the level that is one slip away."""
 
     def hidden(self) -> Self:
         """Keep only hashes of the levels, and call each by its rank."""
@@ -68,9 +99,7 @@ class CategoryColumn:
 
     def parse(self, cells: pl.Series, table: RawTable) -> Parsed:
         """Read the cells as codes. Strays are the levels that have none of their own."""
-        codes = levels.encode(
-            cells, self.digests or self._codes, self.keep_case, bool(self.digests)
-        )
+        codes = levels.map_cells(cells, self._code)
         if not len(unseen := np.flatnonzero(codes == levels.UNSEEN)):
             return Parsed(codes, NO_ROWS)
         strange = cells.gather(unseen).cast(pl.String)
@@ -78,10 +107,23 @@ class CategoryColumn:
         codes[unseen] = np.where(blank, self.BLANK, self.OTHER)
         return Parsed(codes, unseen[~blank])
 
+    def _code(self, value: object) -> int:
+        code = self._look_up(key := levels.key(value, self.keep_case, self.exact))
+        if code != levels.UNSEEN or not self.misspelt:
+            return code
+        near = set(map(self._look_up, misspellings.neighbours(key))) - {code}
+        return near.pop() if len(near) == 1 else code
+
+    def _look_up(self, key: str) -> int:
+        if self.digests:
+            return self.digests.get(levels.digest(key), levels.UNSEEN)
+        return self._codes.get(key, levels.UNSEEN)
+
     @cached_property
     def _codes(self) -> dict[str, int]:
         codes = {key: code for code, key in enumerate(self.levels, 2)}
-        return levels.codebook({"": self.BLANK} | codes)
+        near = misspellings.index(codes) if self.misspelt else {}
+        return near | levels.codebook({"": self.BLANK} | codes)
 
 
 @dataclass(frozen=True)
@@ -114,6 +156,11 @@ class LeftOut:
 
     name: str
     reason: str
+
+    @property
+    def is_a_guess(self) -> bool:
+        """Whether it might hold information after all, so that a role would keep it."""
+        return self.reason in ("id", "row number")
 
 
 ValueColumn: TypeAlias = NumberColumn | DateColumn | CategoryColumn

@@ -1,6 +1,6 @@
 """How a model reads a table: which columns it needs, and what each one means."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from hanka.errors import ColumnError, quote
@@ -9,7 +9,8 @@ from hanka.options import Options
 from hanka.schema import roles
 from hanka.schema.columns import Column, DateColumn, LeftOut, NumberColumn
 from hanka.schema.target import Target
-from hanka.table.raw import RawTable
+from hanka.table.missing import Spellings, including
+from hanka.table.raw import RawTable, Reading
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,8 @@ class Schema:
     columns: tuple[Column, ...]
     left_out: tuple[LeftOut, ...]
     design: Design
+    missing: Spellings = field(default_factory=dict, hash=False)
+    """What training read as blank, beyond the usual."""
 
     @property
     def names(self) -> list[str]:
@@ -98,14 +101,16 @@ class Schema:
         """The names by which a new table's header is known."""
         return [*self.names, *self.target.names]
 
+    def reading(self, given: Reading) -> Reading:
+        """Complete the options by which a new table is read."""
+        return including(given, self.missing)
+
 
 def _ordered(table: RawTable, name: str) -> NumberColumn | DateColumn:
     found = roles.guess(cells := table.column(name), table)
-    if found.parsed is None:
+    if found.column is None:
         raise ColumnError(
             f"The time column {quote(cells.name)} should hold dates or numbers, but it holds "
             f"values such as {quote(cells[0])}. Write dates as 2020-04-01."
         )
-    if found.role == "date":
-        return DateColumn(cells.name, found.parsed.convention)
-    return NumberColumn(cells.name, found.parsed.convention, found.parsed.unit)
+    return found.column

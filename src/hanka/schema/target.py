@@ -1,7 +1,7 @@
 """The column to predict: which rows have a label, and whether labels are classes or numbers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, TypeAlias
 
@@ -14,7 +14,7 @@ from hanka.messages import Notice, notice
 from hanka.schema import roles
 from hanka.schema.candidates import allowed_classes
 from hanka.schema.columns import NumberColumn
-from hanka.table import levels, limits, numbers
+from hanka.table import levels, limits, numbers, quantities
 from hanka.table.raw import RawTable
 
 LARGEST_TARGET = 1e100  # Squares of errors, and their squares, must stay finite.
@@ -106,7 +106,7 @@ def labelled(table: RawTable, names: Sequence[str], words: bool = False) -> Arra
         elif cells.dtype == pl.String:
             texts = cells.drop_nulls().unique().to_list()
             blanks = [text for text in texts if numbers.is_blank(text)]
-            values = sum(bool(numbers.readings(text)) for text in texts[: numbers.SAMPLE])
+            values = sum(bool(quantities.read(text)) for text in texts[: numbers.SAMPLE])
             if words or values < max(2, min(len(texts) - len(blanks), numbers.SAMPLE) / 2):
                 blanks = [text for text in blanks if not text.strip()]
             present &= ~cells.is_in(blanks).fill_null(True).to_numpy()
@@ -117,9 +117,8 @@ def labelled(table: RawTable, names: Sequence[str], words: bool = False) -> Arra
 
 def infer_numbers(table: RawTable, names: Sequence[str], reason: str) -> NumericTarget:
     """Describe a target of numbers."""
-    found = (roles.guess(table.column(name), table, "number").parsed for name in names)
-    pairs = zip(names, found, strict=True)
-    columns = (NumberColumn(name, p.convention, p.unit) for name, p in pairs if p)
+    found = (roles.guess(table.column(name), table, "number").column for name in names)
+    columns = (replace(c, other_units=()) for c in found if isinstance(c, NumberColumn))
     target = NumericTarget(tuple(columns), reason)
     if not np.ptp(values := target.parse(table), axis=0).any():
         raise ColumnError(

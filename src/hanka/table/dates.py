@@ -1,159 +1,146 @@
-"""Dates and times as people write them, read as seconds since 1970, in UTC if a zone is given."""
+"""A column as dates: seconds since 1970, in UTC if it has a time zone."""
 
-import math
 import re
 from collections import Counter
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterable
+from datetime import date
 
 import numpy as np
 import polars as pl
 
+from hanka.arrays import Array
 from hanka.errors import ColumnError, quote
-from hanka.table.numbers import NO_ROWS, Parsed, is_blank, with_cells
-from hanka.table.raw import RawTable, fold
+from hanka.table import moments, timestamps
+from hanka.table.moments import CENTURY, Moment
+from hanka.table.names import is_named
+from hanka.table.numbers import NO_ROWS, SAMPLE, Parsed, is_blank, parse_numbers, spread
+from hanka.table.raw import RawTable
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
-_ERAS = {"明治": 1867, "大正": 1911, "昭和": 1925, "平成": 1988, "令和": 2018}
-_ERAS |= {"s": _ERAS["昭和"], "h": _ERAS["平成"], "r": _ERAS["令和"]}
-
-_MONTH = (
-    r"(?P<m>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
-)
-_DAY, _YEAR = r"(?P<d>\d\d?)(?:st|nd|rd|th)?", r"(?P<y>\d{4}|\d\d)"
-_SPELLED = [
-    re.compile(pattern, re.ASCII)
-    for pattern in (
-        r"(?P<y>[12]\d{3})(?P<by>[-/.]) ?(?P<m>\d\d?)(?P=by) ?(?P<d>\d\d?)\.?",
-        rf"(?P<era>{'|'.join(_ERAS)})? ?(?P<y>\d{{1,4}}|元) ?年 ?"
-        r"(?P<m>\d\d?) ?月(?: ?(?P<d>\d\d?) ?日)?",
-        r"(?P<era>[shr])(?P<y>\d\d?)[./](?P<m>\d\d?)[./](?P<d>\d\d?)",
-        r"(?P<y>(?:19|20)\d\d)[-/](?P<m>\d\d?)",
-        r"(?P<m>\d\d?)/(?P<y>(?:19|20)\d\d)",
-        rf"{_DAY}\.?[- /]?{_MONTH},?[- /]?{_YEAR}",
-        rf"{_MONTH}[- ]{_DAY},?[- ]{_YEAR}",
-        rf"{_MONTH},?[- ](?P<y>\d{{4}})",
-    )
-]
-_THREE_NUMBERS = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)", re.ASCII)
-_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? | ?\([日月火水木金土]\)")
-_CLOCK = re.compile(
-    r"(?:^|,? |t|(?<=日))(\d\d?)[:時](\d\d?)分?(?::?(\d\d(?:[.,]\d+)?)秒?)? ?([ap]m)?"
-    r" ?(?:z|utc|gmt)?(?:([-+])(\d\d):?(\d\d)?)?$",
-    re.ASCII,
-)
 _ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}  # By length, for Polars to read.
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:.{2,30})?", re.ASCII)
+_LATEST_MIDDLE = 2040  # Years of two digits that would centre later are a century older.
 
 
-def readings(text: str) -> dict[str | None, float]:
-    """Find the moment that `text` names under each order that fits; the key None fits them all.
-
-    >>> readings("1970年1月2日"), readings("02/01/1970"), readings("13/01/1970 0:01")
-    ({None: 86400.0}, {'dmy': 86400.0, 'mdy': 2678400.0}, {'dmy': 1036860.0})
-    """
-    try:
-        if _ISO.fullmatch(text):
-            moment = datetime.fromisoformat(text)
-            return {None: (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH).total_seconds()}
-    except ValueError:
-        pass
-    if len(text) > 60:
-        return {}
-    text, seconds = _WEEKDAY.sub("", fold(text)), 0.0
-    if clock := _CLOCK.search(text):
-        text, seconds = text[: clock.start()], _seconds(clock)
-        if not text:
-            return {None: seconds}
-    days = {order: _midnight(*day) for order, day in _days(text).items()}
-    return {order: day + seconds for order, day in days.items() if day is not None}
-
-
-def _seconds(clock: re.Match[str]) -> float:
-    hour, minute, second, half, sign, zone_hours, zone_minutes = clock.groups()
-    hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
-    zone = timedelta(hours=int(zone_hours or 0), minutes=int(zone_minutes or 0))
-    seconds = float((second or "0").replace(",", "."))
-    local = timedelta(hours=hours, minutes=int(minute), seconds=seconds)
-    return (local + zone if sign == "-" else local - zone).total_seconds()
-
-
-def _days(text: str) -> dict[str | None, tuple[int, int, int]]:
-    """List the (year, month, day) that `text` could mean, by order."""
-    if numbers := _THREE_NUMBERS.fullmatch(text):
-        first, by, second, last = numbers.groups()
-        days: dict[str | None, tuple[int, int, int]] = {
-            "dmy": (_year(last), int(second), int(first))
-        }
-        if by != ".":  # Nobody who writes dates with points puts the month first.
-            days["mdy"] = (_year(last), int(first), int(second))
-        if len(first) == len(second) == len(last) == 2:
-            days["ymd"] = (_year(first), int(second), int(last))
-        return days
-    for pattern in _SPELLED:
-        if match := pattern.fullmatch(text):
-            parts = match.groupdict()
-            year = parts["y"].replace("元", "1")
-            month = int(parts["m"]) if parts["m"].isdigit() else _MONTHS.index(parts["m"][:3]) + 1
-            full_year = _ERAS[parts["era"]] + int(year) if parts.get("era") else _year(year)
-            return {None: (full_year, month, int(parts.get("d") or 1))}
-    return {}
-
-
-def _year(digits: str) -> int:
-    year = int(digits)
-    return year if len(digits) > 2 else year + (2000 if year < 50 else 1900)
-
-
-def _midnight(year: int, month: int, day: int) -> float | None:
-    try:
-        return (datetime(year, month, day, tzinfo=UTC) - _EPOCH).total_seconds()
-    except ValueError:
-        return None
-
-
-def parse_dates(cells: pl.Series, table: RawTable, saved: str | None = None) -> Parsed:
-    """Read cells as moments.
+def parse_dates(
+    cells: pl.Series,
+    table: RawTable,
+    saved: str | None = None,
+    century: int = CENTURY,
+    zone: str = "",
+    offset: float = 0,
+) -> Parsed:
+    """Read cells as moments. Those with no zone of their own are in `zone`, or else at `offset`.
 
     A cell such as `01/02/2020` is settled by the user's option, then by the rest of its column,
     then by the order `saved` in training.
     """
+    order, strays = table.reading.get("dates") or saved, NO_ROWS
+    ahead = np.full(len(cells), 0 if getattr(cells.dtype, "time_zone", None) else np.nan)
     if cells.dtype in (pl.Date, pl.Datetime):
-        per_second = {"ms": 1e3, "us": 1e6, "ns": 1e9}.get(getattr(cells.dtype, "time_unit", ""))
-        ticks = cells.to_physical().to_numpy().astype(np.float64)
-        return Parsed(ticks / per_second if per_second else ticks * 86400, NO_ROWS)
-    cells = cells.cast(pl.String)
+        seconds = _seconds(cells)
+    elif cells.dtype.is_numeric():
+        seconds = timestamps.as_seconds(values := parse_numbers(cells, table).values)
+        strays = np.flatnonzero(np.isnan(seconds) & ~np.isnan(values))
+    elif (quick := _in_usual_form(cells := cells.cast(pl.String))) is not None:
+        seconds = _seconds(quick)
+    else:
+        texts = cells.drop_nulls().unique(maintain_order=True)
+        found = [moments.read(text, century) for text in texts]
+        order = table.reading.get("dates") or _order(texts, found, saved)
+        seconds, ahead, unread = _each_cell(cells, texts, found, order)
+        strays = np.flatnonzero(unread)
+    if zone or offset:
+        ahead = np.where(np.isnan(ahead), _offsets(seconds, zone, offset), ahead)
+    return Parsed(seconds - np.nan_to_num(ahead), strays, order)
+
+
+def find_century(cells: pl.Series) -> int:
+    """Find the first of the hundred years in which a column's years of two digits lie."""
+    if cells.dtype != pl.String:
+        return CENTURY
+    if is_named(cells.name, "origin"):
+        return date.today().year - 99
+    years = set()
+    for text in spread(cells, SAMPLE):
+        found = None if re.search(r"\d{4}", text) else moments.read(text)
+        if found and found != moments.read(text, CENTURY + 100):
+            seconds = next(iter(found.seconds.values()))
+            years.add(int(np.datetime64(int(seconds), "s").astype("M8[Y]").astype(int)) + 1970)
+    ring = np.array([*sorted(years), min(years, default=0) + 100])
+    if len(years) < 2 or (gaps := np.diff(ring))[-1] >= gaps.max() / 2:
+        return CENTURY
+    # The usual window would cut through these years, so it is cut at their widest gap instead.
+    last = int(ring[gaps.argmax()])
+    first = last + int(gaps.max()) - 100
+    start = first - int(gaps.max()) // 2 + 100
+    return start if (first + last) / 2 + 100 <= _LATEST_MIDDLE else start - 100
+
+
+def find_zone(cells: pl.Series) -> tuple[str, float]:
+    """Name a column's time zone if it has a name, and give its commonest offset from UTC."""
+    some, zone = spread(cells, SAMPLE // 5), getattr(cells.dtype, "time_zone", None) or ""
+    offsets: Iterable[float | None] = []
+    if zone:
+        offsets = _seconds(some.dt.replace_time_zone(None)) - _seconds(some)
+    elif cells.dtype == pl.String:
+        offsets = (found.offset for found in map(moments.read, some) if found)
+    counts = Counter(round(offset) for offset in offsets if offset is not None)
+    return zone, float(max(sorted(counts), key=counts.__getitem__, default=0))
+
+
+def _seconds(cells: pl.Series) -> Array:
+    per_second = {"ms": 1e3, "us": 1e6, "ns": 1e9}.get(getattr(cells.dtype, "time_unit", ""))
+    ticks = cells.to_physical().to_numpy().astype(np.float64)
+    return ticks / per_second if per_second else ticks * 86400
+
+
+def _in_usual_form(cells: pl.Series) -> pl.Series | None:
+    """Let Polars read a column that is all `2020-04-01`, or all `2020-04-01 12:00:00`."""
     first = str(cells.drop_nulls().first())
-    if _ISO.fullmatch(first) and (iso := _ISO_FORMATS.get(len(first))):
-        parsed = cells.str.to_datetime(iso.replace(" ", first[10:11]), time_unit="us", strict=False)
-        all_read = parsed.null_count() == cells.null_count()
-        if all_read and (cells.str.len_bytes() == len(first)).all():
-            values = parse_dates(parsed, table).values
-            return Parsed(values, NO_ROWS, table.reading.get("dates") or saved)
-    rows = np.flatnonzero(cells.is_not_null().to_numpy())
-    texts = cells.drop_nulls().to_list()
-    options = {text: readings(text) for text in dict.fromkeys(texts)}
-    order = table.reading.get("dates") or _order(options, saved, cells.name)
-    found = {
-        text: moments.get(None, moments.get(order, math.nan if is_blank(text) else None))
-        for text, moments in options.items()
-    }
-    return with_cells(np.full(len(cells), np.nan), rows, [found[text] for text in texts], order)
+    if not (moments.ISO.fullmatch(first) and (form := _ISO_FORMATS.get(len(first)))):
+        return None
+    parsed = cells.str.to_datetime(form.replace(" ", first[10:11]), time_unit="us", strict=False)
+    all_read = parsed.null_count() == cells.null_count()
+    return parsed if all_read and (cells.str.len_bytes() == len(first)).all() else None
 
 
-def _order(
-    options: dict[str, dict[str | None, float]], saved: str | None, column: str
-) -> str | None:
+def _each_cell(
+    cells: pl.Series, texts: pl.Series, found: list[Moment | None], order: str | None
+) -> tuple[Array, Array, Array]:
+    """Give each cell the seconds and offset of its text, and mark those that have no reading."""
+    table = np.full((len(texts) + 1, 2), np.nan)
+    for row, moment in zip(table, found, strict=False):
+        if moment:
+            row[:] = moment.seconds.get(None, moment.seconds.get(order)), moment.offset
+    counted = texts.cast(pl.Float64, strict=False).to_numpy()
+    if (among := np.isfinite(counted)).any():
+        table[:-1][among, 0] = timestamps.as_seconds(counted[among])
+    unread = np.append(np.isnan(table[:-1, 0]), False)
+    unread[unread] = [not is_blank(text) for text in texts.filter(unread[:-1])]
+    places = cells.replace_strict(texts, range(len(texts)), default=len(texts)).to_numpy()
+    return table[places, 0], table[places, 1], unread[places]
+
+
+def _offsets(seconds: Array, zone: str, usual: float) -> Array:
+    """Find how far a zone's clocks were ahead when they showed these times."""
+    if not zone:
+        return np.full(len(seconds), usual)
+    shown = pl.Series(np.clip(np.nan_to_num(seconds), -1e10, 1e10).astype(np.int64) * 1_000)
+    there = shown.cast(pl.Datetime("ms")).dt.replace_time_zone(
+        zone, ambiguous="earliest", non_existent="null"
+    )
+    return ((shown - there.to_physical()) / 1e3).fill_null(usual).to_numpy()
+
+
+def _order(texts: pl.Series, found: list[Moment | None], saved: str | None) -> str | None:
     """Choose the order that fits the most cells, if only one does."""
-    votes = Counter(order for moments in options.values() for order in moments if order)
+    votes = Counter(order for moment in found if moment for order in moment.seconds if order)
     best = [order for order, n in votes.items() if n == max(votes.values())]
     if saved in best or not best:
         return saved
-    for text, moments in options.items():
-        if len({moments.get(order) for order in best}) > 1:
+    for text, moment in zip(texts, found, strict=True):
+        if moment and len({moment.seconds.get(order) for order in best}) > 1:
             raise ColumnError(
-                f"Column {quote(column)} holds dates such as {quote(text)}, and no row shows "
+                f"Column {quote(texts.name)} holds dates such as {quote(text)}, and no row shows "
                 f"which part is the day. Say so with {' or '.join(f'--dates {o}' for o in best)}."
             )
     return best[0]

@@ -1,80 +1,35 @@
-"""Numbers as people write them: `1,200`, `¥1,200`, `12%`, `１２`, `(5)`, `4,1`, and `n/a`."""
+"""A column as numbers: its decimal mark, its units, and the cells that stand for no value."""
 
 import math
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 import polars as pl
 
 from hanka.arrays import Array, Rows
 from hanka.errors import ColumnError, quote
-from hanka.table.raw import RawTable, fold
+from hanka.table import quantities, units
+from hanka.table.raw import RawTable, fold, tidy
+
+ERRORS = frozenset("#N/A #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL! #ERROR! #NV #WERT!".split())
+"""What a spreadsheet shows for a formula that failed."""
 
 BLANKS = frozenset(
     "? - -- --- . .. ... – — ― ー * ** *** na n/a n.a. <na> nan nat null none nil missing \\n "
-    "#n/a #div/0! #value! #ref! #num! #name? #null! inf +inf -inf infinity -infinity "
-    "不明 欠損".split()
-) | {""}
+    "inf +inf -inf infinity -infinity 不明 欠損".split()
+) | {"", *map(str.casefold, ERRORS)}
 """What a column of numbers or dates holds for "no value". Among words, these are words."""
 
 CODE = r"^(?:0[0-9]+|[0-9]{16,})$"
 """Digits that name something rather than count it: `00123`, or more than a float can hold."""
 
 SAMPLE = 1_000
-
-_CURRENCY = r"(?:(?:us|r|a|c)?\$|[¥\\€£₹₩円元]|usd|eur|jpy|gbp|chf)"
-_WRITTEN = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-+−–▲△])? ?{_CURRENCY}? ?(?P<late_sign>[-−–])?"
-    r"(?P<digits>[0-9][0-9., '’]*?|[.,][0-9]+)(?P<exponent>e[-+]?[0-9]{1,3})?"
-    rf" ?(?:(?P<percent>%)|{_CURRENCY})?(?(open)\)|(?P<last_sign>-)?)"
-)
-_WITH_UNIT = re.compile(r"(.{0,30}?\d)\s?((?:[^\W\d]|[°℃㎡㎏㎝])[^\d\s.,]{0,7})")
-_LAKHS = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # As in India: 58,05,000.
-_DIGITS = {
-    mark: re.compile(
-        rf"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{other} '’][0-9]{{3}})+{more})(?:[{mark}][0-9]*)?"
-    )
-    for mark, other, more in ((".", ",", _LAKHS), (",", ".", ""))
+_GROUPED = {
+    mark: rf"^-?(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other}][0-9]{{3}})+)(?:[{mark}][0-9]+)?$"
+    for mark, other in (".,", ",.")
 }
-
-
-def readings(text: str) -> dict[str, float]:
-    """Find the value of `text` under each decimal mark that fits it. A word has none.
-
-    >>> readings("¥1,200"), readings("4,1"), readings("(12.5%)"), readings("many")
-    ({'.': 1200.0, ',': 1.2}, {',': 4.1}, {'.': -0.125}, {})
-    """
-    return _readings(text) if len(text) <= 60 else {}
-
-
-@lru_cache(2_048)  # The header, the role and the unit are all judged from the same few cells.
-def _readings(text: str) -> dict[str, float]:
-    if not (parts := _WRITTEN.fullmatch(fold(text))):
-        return {}
-    signs = (parts[name] for name in ("open", "sign", "late_sign", "last_sign"))
-    negative = any(sign not in (None, "+") for sign in signs)
-    exponent = int((parts["exponent"] or "e0")[1:]) - (2 if parts["percent"] else 0)
-    values = {}
-    for mark, pattern in _DIGITS.items():
-        if pattern.fullmatch(parts["digits"]):
-            digits = re.sub(f"[^0-9{mark}]", "", parts["digits"]).replace(mark, ".")
-            values[mark] = float(f"{'-' if negative else ''}{digits}e{exponent}")
-    return values
-
-
-def is_blank(text: str) -> bool:
-    """Say whether `text` stands for "no value" among numbers or dates."""
-    return len(text) < 20 and fold(text) in BLANKS
-
-
-def decimal_votes(texts: Iterable[str]) -> Counter[str]:
-    """Count, for each decimal mark, the texts that fit it alone."""
-    fits = (readings(text) for text in texts if "," in text or "." in text)
-    return Counter(next(iter(marks)) for marks in fits if len(marks) == 1)
 
 
 @dataclass(frozen=True)
@@ -87,38 +42,103 @@ class Parsed:
     """The rows that are unreadable."""
     convention: str | None = None
     """The decimal mark or date order that the cells were read by, if they needed one."""
-    unit: str = ""
+    others: tuple[Array, ...] = ()
+    """The values in each further unit, which cannot be converted to the first."""
 
 
 NO_ROWS = np.empty(0, np.intp)
 
 
-def find_unit(texts: Sequence[str]) -> str:
-    """Find the word that follows most of these numbers, if no other word follows any.
+def readings(text: str) -> dict[str, float]:
+    """Find the value of a plain number under each decimal mark that fits it.
 
-    >>> find_unit(["12 kg", "7.5kg", "3"]), find_unit(["12 kg", "500 g"])
-    ('kg', '')
+    >>> readings("¥1,200"), readings("4,1"), readings("100m"), readings("many")
+    ({'.': 1200.0, ',': 1.2}, {',': 4.1}, {}, {})
     """
-    parts = (_WITH_UNIT.fullmatch(text) for text in texts if not readings(text))
-    units = Counter(part[2] for part in parts if part and readings(part[1]))
-    common = len(units) == 1 and units.total() > len(texts) / 2
-    return next(iter(units)) if common and not units.keys() & {"st", "nd", "rd", "th"} else ""
+    return found.values if (found := quantities.read(text)) and found.is_plain else {}
+
+
+def is_blank(text: str) -> bool:
+    """Say whether `text` stands for "no value" among numbers or dates."""
+    return len(text) < 20 and fold(text) in BLANKS
+
+
+def spread(cells: pl.Series, most: int) -> pl.Series:
+    """Take about so many of the cells that are filled, from all along a column."""
+    cells = cells.gather_every(max(1, len(cells) // most)) if not cells.has_nulls() else cells
+    return (present := cells.drop_nulls()).gather_every(max(1, len(present) // most))
+
+
+def could_be_choices(cells: pl.Series) -> bool:
+    """Look for a form's ticked boxes: `3`, `1,6` and `2,3,5`, each in rising order."""
+    texts = [text for text in spread(cells, SAMPLE) if "," in text or not is_blank(text)]
+    lists = [text.split(",") for text in texts if "," in text]
+    if not lists or (len(lists) == len(texts) and max(map(len, lists)) == 2):
+        return False
+    options = {str(option): option for option in range(1, 21)}
+    if not all(part in options for text in texts for part in text.split(",")):
+        return False
+    return all(parts == sorted(set(parts), key=options.__getitem__) for parts in lists)
+
+
+def decimal_mark(frame: pl.DataFrame) -> str | None:
+    """Find the mark that a table's columns of numbers agree on, or `?` if they disagree."""
+    marks = set()
+    for cells in frame.select(pl.col(pl.String)):
+        some = spread(cells, max(20, min(200, 20_000 // frame.width)))
+        if not (votes := _decimal_votes(texts := some.to_list())) or could_be_choices(cells):
+            continue
+        if sum(bool(quantities.read(text) or is_blank(text)) for text in texts) > len(texts) / 2:
+            marks.add(votes.most_common(1)[0][0])
+    return "?" if len(marks) > 1 else next(iter(marks), None)
+
+
+def _decimal_votes(texts: Iterable[str]) -> Counter[str]:
+    """Count, for each decimal mark, the texts that fit it alone."""
+    found = (quantities.read(text) for text in texts if "," in text or "." in text)
+    return Counter(next(iter(one.values)) for one in found if one and len(one.values) == 1)
+
+
+def find_units(cells: pl.Series) -> tuple[str, ...]:
+    """Find the units of a column of text, the commonest first.
+
+    >>> find_units(pl.Series(["12 kg", "500 g", "3kg"])), find_units(pl.Series(["$1", "¥2", "3"]))
+    (('kg',), ('$', '¥'))
+    """
+    some = spread(cells, 10 * SAMPLE)
+    counts, cells_read = Counter[str](), some.cast(pl.Float64, strict=False).count()
+    worded = some.filter(some.cast(pl.Float64, strict=False).is_null())
+    for text, n in Counter(worded).items():
+        if found := quantities.read(text):
+            counts[found.unit], cells_read = counts[found.unit] + n, cells_read + n
+    del counts[""]
+    return units.of_column(counts, cells_read)
 
 
 def parse_numbers(
-    cells: pl.Series, table: RawTable, saved: str | None = None, unit: str = ""
+    cells: pl.Series, table: RawTable, saved: str | None = None, unit: str = "", *others: str
 ) -> Parsed:
-    """Read cells as numbers. Infinities become blanks.
+    """Read cells as numbers of a `unit`, or of `others` that are kept apart. Infinities are blank.
 
     A cell such as `1,234` is settled by the user's option, then by the rest of its column, then
     by the rest of its file, then by the mark `saved` in training.
     """
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
-        return Parsed(_finite(cells), NO_ROWS)
-    cells = cells.cast(pl.String)
-    if unit:
-        bare = cells.str.strip_suffix(unit).str.strip_chars()
-        return replace(parse_numbers(bare, table, saved), unit=unit)
+        found = Parsed(_finite(cells), NO_ROWS)
+    else:
+        found = _parse_texts(cells.cast(pl.String), table, saved, unit)
+    if not others:
+        return found
+    strays, apart = found.strays, []
+    for other in others:
+        apart.append(values := np.full(len(cells), np.nan))
+        texts = cells.gather(strays).cast(pl.String)
+        own = _parse_texts(texts, replace(table, decimal=found.convention), saved, other)
+        values[strays], strays = own.values, strays[own.strays]
+    return replace(found, strays=strays, others=tuple(apart))
+
+
+def _parse_texts(cells: pl.Series, table: RawTable, saved: str | None, unit: str) -> Parsed:
     forced = table.reading.get("decimal")
     mark = forced or table.decimal or saved or "."
     if mark == "?" and saved == ",":
@@ -128,20 +148,28 @@ def parse_numbers(
         return Parsed(_finite(plain), NO_ROWS)
 
     if not forced:
-        marked = cells.filter(cells.str.contains("[.,，．]")).unique(maintain_order=True)
-        if votes := decimal_votes(marked.head(10 * SAMPLE)):
+        marked = cells.filter(cells.str.contains("[.,，．]"))
+        if votes := _decimal_votes(marked.unique(maintain_order=True).head(10 * SAMPLE)):
             mark = votes.most_common(1)[0][0]
     if mark != ".":  # Polars reads points, so it may only see cells that had none.
-        pointless = cells.set(cells.str.contains(".", literal=True).fill_null(False), None)
-        if mark == ",":
-            pointless = pointless.str.replace(",", ".", literal=True)
-        plain = pointless.cast(pl.Float64, strict=False)
+        plain = plain.set(cells.str.contains(".", literal=True).fill_null(False), None)
+    if mark != "?":
+        plain = plain.fill_null(_in_usual_form(cells, mark, unit))
 
     rows = np.flatnonzero((plain.is_null() & cells.is_not_null()).to_numpy())
     texts = cells.gather(rows).to_list()
-    found = {text: _value(text, mark, cells.name) for text in dict.fromkeys(texts)}
+    found = {text: _value(text, mark, unit, cells.name) for text in dict.fromkeys(texts)}
     values = [found[text] for text in texts]
     return with_cells(_finite(plain), rows, values, mark.strip("?") or None)
+
+
+def _in_usual_form(cells: pl.Series, mark: str, unit: str) -> pl.Series:
+    """Let Polars read cells such as `1,200.5`, `$1,200` and `12 kg`."""
+    bare = cells.str.strip_suffix(unit).str.strip_chars()
+    bare = bare.str.strip_prefix(unit) if units.is_currency(unit) else bare
+    digits = bare.str.replace_all("," if mark == "." else ".", "", literal=True)
+    values = digits.str.replace(mark, ".", literal=True).cast(pl.Float64, strict=False)
+    return values.set(~bare.str.contains(_GROUPED[mark]).fill_null(True), None)
 
 
 def with_cells(
@@ -152,21 +180,27 @@ def with_cells(
     return Parsed(values, rows[np.array([v is None for v in found], dtype=bool)], convention)
 
 
-def _value(text: str, mark: str, column: str) -> float | None:
-    values = readings(text)
-    if not values:
+def _value(text: str, mark: str, unit: str, column: str) -> float | None:
+    if not (found := quantities.read(text)):
         return math.nan if is_blank(text) else None
-    if mark not in values and len(set(values.values())) > 1:
+    if not found.unit or (not unit and units.is_currency(found.unit)):
+        size: float | None = 1
+    else:
+        size = units.ratio(found.unit, units.usual(tidy(unit)))
+    if size is None:
+        return None
+    if mark not in (values := found.values) and len(set(values.values())) > 1:
         raise ColumnError(
             f"Column {quote(column)} holds {quote(text)}, which is {values['.']:g} or "
             f"{values[',']:g}. Give the decimal mark with --decimal '.' or --decimal ','."
         )
     value = values.get(mark, next(iter(values.values())))
+    value = value if size == 1 else float(f"{value * size:.12g}")  # 0.3 m is exactly 30 cm.
     return value if math.isfinite(value) else math.nan
 
 
 def _finite(cells: pl.Series) -> Array:
-    if cells.dtype == pl.Boolean or cells.dtype.is_decimal():
+    if cells.dtype in (pl.Boolean, pl.Int128) or cells.dtype.is_decimal():
         cells = cells.cast(pl.Float64)
     values = cells.to_numpy().astype(np.float64)
     values[np.isinf(values)] = np.nan

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self, TypedDict
+from typing import Any, Literal, Self, TypedDict
 
 import numpy as np
 import polars as pl
@@ -27,6 +27,8 @@ class Reading(TypedDict, total=False):
     """The decimal mark, which settles `1,234`."""
     dates: Literal["dmy", "mdy", "ymd"] | None
     """The order of day, month and year, which settles `01/02/2020`."""
+    missing: Any
+    """More spellings of a blank, such as `[-999, "n.d."]`; or such lists by column."""
 
 
 def check_reading(reading: Reading) -> None:
@@ -54,6 +56,8 @@ class RawTable:
     """What was skipped or renamed on the way."""
     untyped: bool = False
     """The source has no types, so the text `1` stands for a number."""
+    categories: frozenset[str] = frozenset()
+    """Columns that the source declares to be categories, whatever their cells look like."""
     decimal: str | None = None
     """The decimal mark that the file as a whole suggests; `?` if it could be either."""
     folder: Path = Path()

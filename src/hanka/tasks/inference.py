@@ -12,6 +12,7 @@ from hanka.messages import Notice
 from hanka.options import Options
 from hanka.schema import roles
 from hanka.schema.target import ClassTarget, Target, infer_classes, infer_numbers
+from hanka.table.names import is_named
 from hanka.table.raw import RawTable
 from hanka.tasks.classification import Classification
 from hanka.tasks.decision_rules import MOST_PROBABLE, Rule
@@ -82,7 +83,7 @@ def infer_target(
 
 
 def _guess_task(cells: pl.Series, table: RawTable) -> tuple[str, str]:
-    found = roles.guess(cells, table)
+    found = roles.guess(cells, table, timestamps_too=False)
     if found.role == "date":
         raise ColumnError(
             f"The target {quote(cells.name)} holds dates. Predict a number of days instead, or "
@@ -96,8 +97,9 @@ def _guess_task(cells: pl.Series, table: RawTable) -> tuple[str, str]:
                 f"{len(cells):,} rows, such as {quote(cells[0])}: too many to be classes, and "
                 "not numbers. Choose another column, or give --task classification."
             )
-        return CLASSIFICATION, "the values are not numbers"
-    values = np.unique(found.parsed.values[~np.isnan(found.parsed.values)])
+        declared = cells.name in table.categories and cells.dtype.is_numeric()
+        return CLASSIFICATION, "it is categorical" if declared else "the values are not numbers"
+    values, counts = np.unique(found.amounts, return_counts=True)
     if len(values) <= 2:
         return CLASSIFICATION, "there are only two values"
     if (values != np.round(values)).any():
@@ -105,5 +107,17 @@ def _guess_task(cells: pl.Series, table: RawTable) -> tuple[str, str]:
     if len(values) <= min(10, len(cells) / 2) and np.ptp(values) <= 2 * len(values):
         few = f"there are only {len(values)} whole numbers"
         return CLASSIFICATION, f"{few}; --task regression overrides"
+    if len(values) <= min(20, len(cells) / 10) and _are_class_codes(cells.name, values, counts):
+        few = f"its {len(values)} whole numbers are codes, and no scale"
+        return CLASSIFICATION, f"{few}; --task regression overrides"
     many = f"there are {len(values):,} different whole numbers"
     return REGRESSION, f"{many}; --task classification overrides"
+
+
+def _are_class_codes(name: str, values: Array, counts: Array) -> bool:
+    """Tell 200, 301 and 404 from steps such as 0, 25 and 100, and from the tail of a count."""
+    if is_named(name, "code", "id"):
+        return True
+    steps = np.diff(values).astype(np.int64)
+    is_scale = np.gcd.reduce(steps) > 1 or (np.median(steps) == 1 and values[0] <= 1)
+    return not (is_scale or is_named(name, "quantity")) and counts.min() >= 3 and values[0] >= 0

@@ -26,8 +26,10 @@ from hanka.model.persistence import TRIAL_ROWS, Saved
 from hanka.options import Options
 from hanka.runner.threads import Runner, running
 from hanka.schema.columns import Column, LeftOut
-from hanka.schema.roles import constant_column, given_roles, infer_columns, may_be_personal
+from hanka.schema.inference import constant_column, infer_columns, may_be_personal
+from hanka.schema.roles import given_roles
 from hanka.selection.trials import Progress
+from hanka.table.missing import Spellings, including, spellings, with_marks_blank
 from hanka.table.raw import RawTable, Reading
 from hanka.theory import bounds
 
@@ -142,6 +144,7 @@ class UnlabelledSchema:
     held_out: int
     columns: tuple[Column, ...]
     left_out: tuple[LeftOut, ...]
+    missing: Spellings = field(default_factory=dict, hash=False)
 
     @cached_property
     def encoder(self) -> TableEncoder:
@@ -175,7 +178,7 @@ class OfTables(Learner):
 
     def _split(self, data: Source, reading: Reading) -> tuple[UnlabelledSchema, RawTable, RawTable]:
         """Hold out some rows, and learn what the columns mean from the others."""
-        table = open_table(data, reading)
+        table = with_marks_blank(open_table(data, reading))
         roles = given_roles(table, self.roles, self.ignore)
         if len(table) < LEAST_ROWS:
             raise HankaError(
@@ -206,13 +209,15 @@ class OfTables(Learner):
         self.layout = UnlabelledSchema(
             origin=table.origin, rows=len(train), held_out=len(test), columns=columns,
             left_out=tuple(c for c in found if isinstance(c, LeftOut)),
+            missing=spellings(table.reading),
         )  # fmt: skip
         return self.layout, table.take(train), table.take(test)
 
     def _read(self, data: Source, reading: Reading) -> tuple[RawTable, Inputs]:
-        columns = self._fitted(self.layout).columns
-        table = open_table(data, reading, [column.name for column in columns])
-        [found] = ValidatingEncoder(columns).read([table])
+        layout = self._fitted(self.layout)
+        names = [column.name for column in layout.columns]
+        table = open_table(data, including(reading, layout.missing), names)
+        [found] = ValidatingEncoder(layout.columns).read([table])
         return found
 
 

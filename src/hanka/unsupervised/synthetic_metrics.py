@@ -15,7 +15,7 @@ from hanka.features.table_encoder import TableEncoder
 from hanka.imports import late
 from hanka.io.source import open_table
 from hanka.model.model import Model
-from hanka.schema.roles import infer_columns
+from hanka.schema.inference import infer_columns
 from hanka.table.raw import distinct_names, fold
 from hanka.tasks.metrics import CLASSIFICATION, METRICS
 from hanka.theory.bounds import clopper_pearson

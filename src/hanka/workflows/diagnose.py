@@ -19,7 +19,7 @@ from hanka.io.source import Source
 from hanka.learners.family import Setting
 from hanka.learners.registry import find_families
 from hanka.options import Options
-from hanka.schema.roles import typed_frame
+from hanka.schema.typed import typed_frame
 from hanka.selection.portfolio import plan_search
 from hanka.selection.search import search
 from hanka.table.raw import Reading
@@ -85,7 +85,7 @@ def diagnose(
     if isinstance(data, Generator):
         return diagnose_generator(data, estimator, setting, rows, options)
 
-    options = resolve(options, target)
+    options = resolve(options)
     resources = Resources.of(options)
     train, _ = split(audit(read_examples(data, target, options, reading), options), options)
     training = encode(train, options)

@@ -10,10 +10,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hanka.arrays import Array
-from hanka.io.frames import to_frame
+from hanka.arrays import Array, unmasked
+from hanka.io.frames import adopt, to_frame
 from hanka.learners.registry import Learners
 from hanka.model.model import Model
+from hanka.table import levels
+from hanka.table.numbers import BLANKS
 from hanka.table.raw import distinct_names
 from hanka.tasks.metrics import CLASSIFICATION, REGRESSION
 from hanka.workflows.fit import fit
@@ -46,7 +48,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             validate_data(self, X, reset=reset, skip_check_array=True)
         else:
             checks = {"ensure_all_finite": "allow-nan", "ensure_min_samples": 3 if reset else 1}
-            X = validate_data(self, X, reset=reset, **checks).astype(np.float64)
+            X = validate_data(self, unmasked(X), reset=reset, **checks).astype(np.float64)
         frame = to_frame(X)
         if reset:
             self._names = frame.columns
@@ -67,12 +69,15 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         options = self.get_params()
         if not hasattr(X, "columns"):
             options["roles"] = dict.fromkeys(frame.columns, "number") | (self.roles or {})
+        elif declared := adopt(X[:0], {}).categories & set(frame.columns):
+            options["roles"] = dict.fromkeys(declared, "category") | (self.roles or {})
         self.model_ = fit(
             frame.hstack(to_frame({names[key]: values for key, values in extra.items()})),
             [names[target] for target in targets],
             task=self._task,
             weight=names.get("weight"),
             group=names.get("group"),
+            missing={names[target]: [] for target in targets},  # Every label is one.
             **options,
         )
         self.bound_ = self.model_.bound
@@ -109,14 +114,19 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         utils.assert_all_finite(y, input_name="y")
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        # Labels that hanka would merge or read as blanks are distinct to scikit-learn.
-        return self._fit(X, codes, sample_weight, groups)
+        # Labels that hanka would merge, or read as blanks, are distinct to scikit-learn.
+        keys = {levels.key(label) for label in self.classes_.tolist()}
+        self._coded = len(keys - BLANKS) < len(self.classes_)
+        return self._fit(X, codes if self._coded else y, sample_weight, groups)
 
     def predict_proba(self, X: Any) -> Array:
         """Give each row's probability of each of `classes_`."""
         model, rows = self._model, self._frame(X, reset=False)
         probabilities = np.zeros((len(rows), len(self.classes_)))
-        probabilities[:, model.classes_] = model.predict_proba(rows)
+        own = range(len(self.classes_)) if self._coded else self.classes_.tolist()
+        places = {levels.key(label): i for i, label in enumerate(own)}
+        known = [places[levels.key(label)] for label in model.classes_.tolist()]
+        probabilities[:, known] = model.predict_proba(rows)
         return probabilities
 
     def predict(self, X: Any) -> Array:
@@ -155,4 +165,4 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 def _given(y: Any) -> Any:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    return y
+    return unmasked(y)

@@ -32,7 +32,7 @@ REPORTED_COLUMNS = 200  # Past this many, importance takes too long to come unas
 
 def fit(
     data: Source,
-    target: str | Sequence[str] | None = None,
+    target: Any = None,
     *,
     task: str | None = None,
     group: str | None = None,
@@ -69,11 +69,11 @@ def fit(
     Parameters
     ----------
     data : path or table
-        A CSV, xlsx, Parquet or JSON Lines file, a folder of Parquet files or of class folders of
-        photos, or a pandas, Polars or Arrow table.
-    target : str or list of str
-        The column to predict, or several columns of numbers. A blank marks an unlabelled row. A
-        folder of photos needs none.
+        A file such as CSV, xlsx, Parquet or JSON, a folder of parts or of class folders of photos,
+        a pandas, Polars or Arrow table, or a 2-D array.
+    target : str, list of str, or array
+        The column to predict, or several columns of numbers, or the labels themselves. A blank
+        marks an unlabelled row. A folder of photos needs none.
     task : str, optional
         `classification` or `regression`. Guessed from the target if not given.
     group : str, optional
@@ -140,6 +140,7 @@ def fit(
         Called with the share of the search that is done.
     **reading
         `encoding`, `sheet`, `header_row`, `decimal` and `dates`, where a file leaves them open.
+        `missing` lists more spellings of a blank, such as `[-999, "n.d."]`, which the model keeps.
 
     Examples
     --------
@@ -148,7 +149,7 @@ def fit(
     >>> model.predict({"size": [2, 9]}).tolist(), model.bound.kind
     (['s', 'L'], 'approximate')
     """
-    options = resolve(Options.among(locals()), target)
+    options = resolve(Options.among(locals()))
     if finite_class(options):  # Its bound needs no sealed rows.
         options = replace(options, seal=False)
     resources = Resources.of(options)

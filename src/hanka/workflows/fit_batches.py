@@ -33,6 +33,7 @@ from hanka.schema.target import labelled
 from hanka.selection.blend import Blend
 from hanka.selection.blend_weights import fit_temperature
 from hanka.selection.search import Selection
+from hanka.table.missing import with_marks_blank
 from hanka.table.raw import Reading
 from hanka.tasks.inference import task_of
 from hanka.tasks.metrics import CLASSIFICATION, REGRESSION
@@ -79,7 +80,10 @@ def fit_batches(
     stream, seen, blanks, notices = None, 0, 0, dict[Notice, None]()
     design = Design(vouched=independent)
     for batch in batches:
-        table = open_table(batch, reading, [target])
+        if stream is None:
+            table = with_marks_blank(open_table(batch, reading, [target]), [target])
+        else:
+            table = open_table(batch, stream.schema.reading(reading), stream.schema.expected)
         words = stream is not None and stream.schema.target.has_words
         rows = np.flatnonzero(labelled(table, [target], words))
         blanks += len(table) - len(rows)

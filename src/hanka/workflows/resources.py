@@ -8,12 +8,11 @@ from functools import partial
 from typing import Any, Self, TypeAlias
 
 from hanka.deadline import NEVER, Deadline
-from hanka.errors import as_names
 from hanka.files import FilePath
 from hanka.imports import late, require
 from hanka.learners.registry import find_families
 from hanka.model.persistence import Saved, load
-from hanka.options import WITHOUT_PYTORCH, Names, Options
+from hanka.options import WITHOUT_PYTORCH, Options
 from hanka.runner.threads import Runner, running
 from hanka.tasks.inference import stated_task
 
@@ -49,9 +48,9 @@ class Resources:
         return self.runner(self.deadline.for_search(options.effort == "best"), interruptible=True)
 
 
-def resolve(options: Options, target: Names) -> Options:
+def resolve(options: Options) -> Options:
     """Look up what the options name, so that a mistake is found before any work is done."""
-    stated_task(options, len(as_names(target)))
+    stated_task(options)
     if not find_families(options.learners) and options.effort == "best":
         require("neural", "Unless --learners names others, the best effort needs PyTorch,")
     for method in options.methods or ():

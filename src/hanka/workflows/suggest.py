@@ -66,7 +66,7 @@ def suggest(
     check_count("seed", seed, 2**32 - 1, least=0)
     if not (isinstance(random, Real) and 0 <= random <= 1):
         raise OptionError(f"The random share should be from 0 to 1, not {quote(random)}.")
-    table = open_table(data, reading, model.schema.expected)
+    table = open_table(data, model.schema.reading(reading), model.schema.expected)
     targets = list(model.schema.target.names)
     if suspect:
         table.require(targets)

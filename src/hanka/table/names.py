@@ -1,0 +1,41 @@
+"""What a column's name suggests, for when its cells could mean two things."""
+
+import re
+
+from hanka.table.raw import fold
+
+_ENTITY = "customer|client|patient|user|subject|person|member|account|participant|household"
+_PATTERNS = {
+    "id": r"(?:^|[^a-z])(?:id|uuid)$|番号$",
+    "entity": rf"\b(?:{_ENTITY})$|顧客|患者|会員|利用者",
+    # Any of these is an id if its values never repeat.
+    "key": r"\b(?:no|nr|num|number|index|idx|key|row|rownames|level 0|obs|record|case|serial"
+    r"|seq|ref|ticket|invoice|order|code)$|nummer$|コード$|^#$",
+    "index": r"^(?:unnamed.*|column 1)$",
+    "code": r"\b(?:code|status|class|type|label|category|version|icd\d*|diag\w*|section)\b"
+    r"|コード|区分|種別",
+    "date": r"date\b|datum|日付|日時|年月|日$",
+    "time": r"time|\b(?:ts|dt|at|epoch|created|updated|start|end|day|month|period)\b|時刻",
+    # Such a date gives an age, and not when the row was made.
+    "origin": r"birth|\b(?:born|dob|built|founded)\b|geburt|生年月日|誕生|築|設立",
+    "quantity": r"\b(?:year|yr|quarter|month|week|day|hour|minute|second|time|period|age|area|size"
+    r"|price|cost|amount|income|salary|sales|revenue|value|count|population|pop|weight|height"
+    r"|length|width|depth|distance|mileage|speed|volume|dose|temp|temperature|pressure|score|rank"
+    r"|sqft|km|kg|cm|mm|mg)s?\b|年|面積|価格|金額|温度|気温|距離|量|数$",
+}
+_KINDS = {kind: re.compile(pattern) for kind, pattern in _PATTERNS.items()}
+
+
+def words_of(name: str) -> str:
+    """Write a column's name as plain words.
+
+    >>> words_of("patientID"), words_of("Order_No.")
+    ('patient id', 'order no')
+    """
+    return fold(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.-]", " ", name))
+
+
+def is_named(name: str, *kinds: str) -> bool:
+    """Say whether a name suggests any of these kinds of column."""
+    words = words_of(name)
+    return any(_KINDS[kind].search(words) for kind in kinds)
