@@ -40,13 +40,11 @@ def numeric_id(name: str, values: Array) -> str | None:
     return "row number" if from_the_top or unlike_draws else None
 
 
-def are_long(cells: pl.Series) -> bool:
-    """Say whether a column of integers has more digits than a float holds."""
-    return cells.dtype.is_integer() and bool((cells.cast(pl.Float64).abs() >= _LONGEST).any())
-
-
 def are_codes(cells: pl.Series, table: RawTable) -> bool:
-    """Say whether text that reads as numbers would lose something by it."""
+    """Say whether cells that read as numbers would lose something by it."""
+    if cells.dtype != pl.String:
+        ends = (cells.min(), cells.max()) if cells.dtype.is_integer() else ()
+        return any(isinstance(end, int) and abs(end) >= _LONGEST for end in ends)
     has = cells.str.contains
     if not has(r"[0-9][.,][0-9]").any():
         return bool(has(numbers.CODE).any())
@@ -57,12 +55,12 @@ def are_decimal_codes(cells: pl.Series) -> bool:
     """Look for codes such as `008.45`, or for `345.1` beside `345.10`."""
     if cells.dtype != pl.String:
         return False
-    if cells.str.contains(r"^0[0-9]+\.[0-9]+$").any():
+    if cells.str.contains(r"^0[0-9]+\.[0-9]+$").sum() > len(cells) / 200:  # Fewer are slips.
         return cells.str.extract(r"\.([0-9]+)$").str.len_bytes().n_unique() > 1  # Or it is padding.
     if not cells.str.contains(r"^[0-9]+\.[0-9]+0$").any():
         return False
     named = is_named(cells.name, "code", "id")
-    if not named and cells.head(5_000).n_unique() > 100:
+    if not named and cells.head(5_000).n_unique() > numbers.MOST_CODES:
         return False
     counts = cells.filter(cells.str.contains(r"^[0-9]+\.[0-9]+$")).alias("text").value_counts()
     usual = counts.filter(pl.col("count") >= (1 if named else 3))["text"]

@@ -58,7 +58,8 @@ def guess(
         return Guess.read("date", cells, table)
 
     if cells.dtype.is_numeric():
-        return _as_numbers(cells, table, timestamps_too) or Guess("category")
+        role = role_of_numbers(cells, table, timestamps_too)
+        return Guess(role) if role == "category" else Guess.read(role, cells, table)
 
     cells = cells.cast(pl.String)
     sample = [text for text in numbers.spread(cells, 100) if not numbers.is_blank(text)]
@@ -74,6 +75,16 @@ def guess(
     if sample and all(text.lower().endswith(photos.SUFFIXES) for text in sample):
         return Guess("photo")
     return Guess("text" if _is_prose(sample, cells.drop_nulls()) else "category")
+
+
+def role_of_numbers(cells: pl.Series, table: RawTable, timestamps_too: bool = True) -> str:
+    """Say whether numbers are amounts, the codes of a category, or dates."""
+    if cells.name in table.categories:
+        return "category"
+    some = numbers.spread(cells, numbers.SAMPLE).cast(pl.Float64, strict=False).to_numpy()
+    if timestamps_too and timestamps.are_dates(cells.name, some):
+        return "date"
+    return "category" if identifiers.are_codes(cells, table) else "number"
 
 
 def numbers_in(cells: pl.Series, table: RawTable) -> np.ndarray | None:
@@ -93,25 +104,15 @@ def _checked(found: Guess, cells: pl.Series, table: RawTable) -> Guess:
 
 
 def _as_numbers(cells: pl.Series, table: RawTable, timestamps_too: bool) -> Guess | None:
-    """Read cells as numbers, unless they are codes, or dates that are written as numbers."""
-    if cells.name in table.categories:
-        return None
-    if timestamps_too and timestamps.are_dates(cells.name, _plain_numbers(cells)):
-        return Guess.read("date", cells, table)
-    if cells.dtype != pl.String:
-        return None if identifiers.are_long(cells) else Guess.read("number", cells, table)
-    if identifiers.are_codes(cells, table):
-        return None
+    """Read text as numbers, unless it is codes, or dates that are written as numbers."""
+    if (role := role_of_numbers(cells, table, timestamps_too)) != "number":
+        return Guess.read(role, cells, table) if role == "date" else None
     found = Guess.read("number", cells, table)
     if len(distinct := cells.drop_nulls().head(20_000).unique()) < _A_SCALE:
         limits = (amount and amount.is_limit for amount in map(quantities.read, distinct))
         if any(limits) or (found.parsed and found.parsed.others):
             return None  # Levels such as `5+`, or `$10` and `€10`.
     return found if _few_strays(found, cells) else None
-
-
-def _plain_numbers(cells: pl.Series) -> np.ndarray:
-    return numbers.spread(cells, numbers.SAMPLE).cast(pl.Float64, strict=False).to_numpy()
 
 
 def _few_strays(found: Guess, cells: pl.Series) -> bool:

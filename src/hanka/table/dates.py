@@ -50,7 +50,7 @@ def parse_dates(
         strays = np.flatnonzero(unread)
     if zone or offset:
         ahead = np.where(np.isnan(ahead), _offsets(seconds, zone, offset), ahead)
-    return Parsed(seconds - np.nan_to_num(ahead), strays, order)
+    return Parsed(np.subtract(seconds, ahead, out=seconds, where=~np.isnan(ahead)), strays, order)
 
 
 def find_century(cells: pl.Series) -> int:

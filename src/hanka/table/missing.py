@@ -10,8 +10,8 @@ import polars as pl
 
 from hanka.errors import quote, some
 from hanka.messages import message
-from hanka.table.numbers import ERRORS
-from hanka.table.raw import RawTable, Reading, as_typed
+from hanka.table.numbers import ERRORS, spread
+from hanka.table.raw import RawTable, Reading, as_typed, by_column
 
 Spellings: TypeAlias = dict[str, tuple[str, ...]]
 """By column. Those under the empty name hold for all."""
@@ -52,14 +52,16 @@ def with_marks_blank(
 ) -> RawTable:
     """Find what programs and people put in place of a value. `missing=[]` says that nothing is."""
     given, found, notes = spellings(table.reading), {}, []
-    for cells in table.frame:
+
+    def look(cells: pl.Series) -> tuple[list[str], list[str]]:
         if cells.name in apart or () in (given.get(""), given.get(cells.name)):
-            continue
-        is_target = cells.name in targets
-        words, sentinels = _words(cells, is_target), _sentinels(cells, is_target)
+            return [], []
+        return _words(cells, cells.name in targets), _sentinels(cells, cells.name in targets)
+
+    for cells, (words, sentinels) in zip(table.frame, by_column(look, table.frame), strict=True):
         if marks := (*words, *sentinels):
             found[cells.name] = marks
-        if sentinels or (words and is_target and _numbers(cells).count() == 0):
+        if sentinels or (words and cells.name in targets and _numbers(cells).count() == 0):
             n = _without(cells, marks).null_count() - cells.null_count()
             notes.append(message("reading.marks", column=quote(cells.name), n=n, marks=some(marks)))
     reading = including(table.reading, found)
@@ -107,20 +109,24 @@ def _words(cells: pl.Series, is_target: bool) -> list[str]:
 
 def _sentinels(cells: pl.Series, is_target: bool) -> list[str]:
     """Find a row of nines at either end of the range, and far from every other value."""
-    if cells.dtype == pl.String and not cells.str.contains(r"^-99|^999").any():
+    if _numbers(sample := spread(cells, 100)).count() < len(sample) / 2:
+        return []
+    starts = cells.str.starts_with if cells.dtype == pl.String else None
+    if starts and not (starts("-99").any() or starts("999").any()):
         return []
     numbers, found = _numbers(cells), []
     for end in (numbers.min(), numbers.max()):
         if not (isinstance(end, float) and _SENTINEL.fullmatch(spelled := as_typed(end))):
             continue
-        values = numbers.drop_nulls().to_numpy()
-        others = values[(values != end) & np.isfinite(values)]
-        if len(np.unique(others[:10_000])) < 5 or numbers.count() < cells.count() / 2:
-            continue
-        is_far = abs(others - end).min() > _FAR * np.ptp(others)
-        if end < 0:
-            is_sentinel = is_far or others.min() >= 0
-        else:  # It might be a price, unless it recurs.
-            is_sentinel = is_far and (values == end).sum() >= 3 and not (is_target and end == 999)
-        found += [spelled] * bool(is_sentinel)
+        if end > 0 and ((numbers == end).sum() < 3 or (is_target and end == 999)):
+            continue  # It might be a price.
+        if _stands_apart(end, spread(numbers, 10_000)) and _stands_apart(end, numbers):
+            found.append(spelled)
     return found
+
+
+def _stands_apart(end: float, numbers: pl.Series) -> bool:
+    others = (values := numbers.to_numpy())[(values != end) & np.isfinite(values)]
+    if len(np.unique(others[:10_000])) < 5:
+        return False
+    return bool(end < 0 <= others.min() or abs(others - end).min() > _FAR * np.ptp(others))

@@ -9,8 +9,8 @@ _PATTERNS = {
     "id": r"(?:^|[^a-z])(?:id|uuid)$|番号$",
     "entity": rf"\b(?:{_ENTITY})$|顧客|患者|会員|利用者",
     # Any of these is an id if its values never repeat.
-    "key": r"\b(?:no|nr|num|number|index|idx|key|row|rownames|level 0|obs|record|case|serial"
-    r"|seq|ref|ticket|invoice|order|code)$|nummer$|コード$|^#$",
+    "key": r"\b(?:no|nr|index|idx|key|row|rownames|level 0|obs|record|case|serial|seq|ref|ticket"
+    r"|invoice|order|code)$| num(?:ber)?$|(?:er|se|[hnst]|\bp)id$|nummer$|コード$|^#$",
     "index": r"^(?:unnamed.*|column 1)$",
     "code": r"\b(?:code|status|class|type|label|category|version|icd\d*|diag\w*|section)\b"
     r"|コード|区分|種別",

@@ -25,6 +25,9 @@ BLANKS = frozenset(
 CODE = r"^(?:0[0-9]+|[0-9]{16,})$"
 """Digits that name something rather than count it: `00123`, or more than a float can hold."""
 
+MOST_CODES = 100
+"""With more distinct values, `345.1` and `345.10` are one number, unless their name says not."""
+
 SAMPLE = 1_000
 _GROUPED = {
     mark: rf"^-?(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other}][0-9]{{3}})+)(?:[{mark}][0-9]+)?$"
@@ -65,15 +68,18 @@ def is_blank(text: str) -> bool:
 
 def spread(cells: pl.Series, most: int) -> pl.Series:
     """Take about so many of the cells that are filled, from all along a column."""
-    cells = cells.gather_every(max(1, len(cells) // most)) if not cells.has_nulls() else cells
-    return (present := cells.drop_nulls()).gather_every(max(1, len(present) // most))
+    present = cells.drop_nulls() if cells.has_nulls() else cells
+    step = len(present) // most
+    return present.gather(np.arange(0, len(present), step)) if step > 1 else present
 
 
 def could_be_choices(cells: pl.Series) -> bool:
     """Look for a form's ticked boxes: `3`, `1,6` and `2,3,5`, each in rising order."""
-    texts = [text for text in spread(cells, SAMPLE) if "," in text or not is_blank(text)]
-    lists = [text.split(",") for text in texts if "," in text]
-    if not lists or (len(lists) == len(texts) and max(map(len, lists)) == 2):
+    texts = spread(cells, SAMPLE).to_list()
+    if not (lists := [text.split(",") for text in texts if "," in text]):
+        return False
+    texts = [text for text in texts if not is_blank(text)]
+    if len(lists) == len(texts) and max(map(len, lists)) == 2:
         return False
     options = {str(option): option for option in range(1, 21)}
     if not all(part in options for text in texts for part in text.split(",")):
@@ -85,9 +91,11 @@ def decimal_mark(frame: pl.DataFrame) -> str | None:
     """Find the mark that a table's columns of numbers agree on, or `?` if they disagree."""
     marks = set()
     for cells in frame.select(pl.col(pl.String)):
-        some = spread(cells, max(20, min(200, 20_000 // frame.width)))
-        if not (votes := _decimal_votes(texts := some.to_list())) or could_be_choices(cells):
+        some = spread(cells, SAMPLE)
+        marked = some.filter(some.str.contains("[.,]"))
+        if not (votes := _decimal_votes(spread(marked, 30))) or could_be_choices(some):
             continue
+        texts = spread(some, 30).to_list()
         if sum(bool(quantities.read(text) or is_blank(text)) for text in texts) > len(texts) / 2:
             marks.add(votes.most_common(1)[0][0])
     return "?" if len(marks) > 1 else next(iter(marks), None)
@@ -202,6 +210,6 @@ def _value(text: str, mark: str, unit: str, column: str) -> float | None:
 def _finite(cells: pl.Series) -> Array:
     if cells.dtype in (pl.Boolean, pl.Int128) or cells.dtype.is_decimal():
         cells = cells.cast(pl.Float64)
-    values = cells.to_numpy().astype(np.float64)
+    values = cells.to_numpy(writable=True).astype(np.float64, copy=False)
     values[np.isinf(values)] = np.nan
     return values

@@ -41,6 +41,7 @@ _WRITTEN = re.compile(
     rf" ?(?P<last_limit>{_any_of(_LIMITS)})?(?:(?P<close>\))|(?P<last_sign>-))?",
     re.IGNORECASE,
 )
+_BARE = re.compile(r"-?[0-9]{1,20}(\.(?:[0-9]{1,2}|[0-9]{4,20}))?")  # Most cells, at little cost.
 _POWER = re.compile(rf"({_any_of(units.POWERS)})\.?(?![a-z/]) ?", re.IGNORECASE)
 _LAKHS = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # As in India: 58,05,000.
 _DIGITS = {
@@ -79,6 +80,8 @@ def read(text: str) -> Quantity | None:
     >>> read("¥1,200")[:2], read("(12.5%)")[:2], read("1,2 Mio. €")[:2], read("2h 15m").unit
     (({'.': 1200.0, ',': 1.2}, '¥'), ({'.': -0.125}, ''), ({',': 1200000.0}, '€'), 's')
     """
+    if bare := _BARE.fullmatch(text):
+        return Quantity(dict.fromkeys("." if bare[1] else ".,", float(text)), is_plain=True)
     return _read(text) if len(text) <= 60 else None
 
 

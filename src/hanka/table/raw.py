@@ -1,17 +1,22 @@
 """A table as it was found: named columns whose cells have not been given a meaning yet."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self, TypedDict
+from typing import Any, Literal, Self, TypedDict, TypeVar
 
 import numpy as np
 import polars as pl
 
 from hanka.arrays import Array, Rows
 from hanka.errors import ColumnError, OptionError, as_names, check_choice, quote, some, suggestion
+
+T = TypeVar("T")
+
+_WORTH_THREADS = 100_000  # Rows.
 
 
 class Reading(TypedDict, total=False):
@@ -137,6 +142,14 @@ class RawTable:
         for name in self.frame.columns:
             names.setdefault(fold(name), []).append(name)
         return names
+
+
+def by_column(work: Callable[[pl.Series], T], frame: pl.DataFrame) -> list[T]:
+    """Do the same work on each column, side by side if they are long."""
+    if len(frame) < _WORTH_THREADS:
+        return list(map(work, frame))
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return list(pool.map(work, frame))
 
 
 def tidy(text: str) -> str:
