@@ -72,7 +72,7 @@ def test_blank_infinite_and_huge_values_give_finite_predictions(regressor):
             "joined": None,
         }
     )
-    with pytest.warns(hanka.HankaWarning, match="far outside the range"):
+    with pytest.warns(hanka.HankaWarning, match="far outside the range|Training had none"):
         assert np.isfinite(regressor.predict(rows)).all()
 
 

@@ -27,17 +27,6 @@ CLEAN = pl.DataFrame(
 CSV = CLEAN.write_csv()
 
 
-@pytest.fixture
-def read(tmp_path):
-    def saved(content, name="table.csv", **options):
-        path = tmp_path / "解析 結果" / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return hanka.read(path, **options)
-
-    return saved
-
-
 SPELLINGS = {
     "plain": CSV,
     "tabs": CLEAN.write_csv(separator="\t"),

@@ -154,3 +154,8 @@ def test_evaluate_leaves_out_groups_that_trained():
     assert model.evaluate(rows).bound.n == rows.filter(pl.col("age") >= 60)["age"].n_unique()
     with pytest.raises(hanka.HankaError, match="Every group"):
         model.evaluate(rows.filter(pl.col("age") < 60))
+
+
+def test_rows_whose_one_input_is_their_label_are_not_copies():
+    x = np.random.default_rng(0).normal(size=40)
+    assert hanka.fit({"x": x, "y": x}, "y", learners=["ridge"]).bound.n == 40

@@ -26,8 +26,10 @@ class Duplicates:
     @classmethod
     def find(cls, values: Array, truth: Array, natural: bool | None = None) -> Self:
         """Hash rows, and judge whether their repeats are `natural` unless that is known."""
-        inputs = hash_rows(values)
-        rows = mix(inputs ^ hash_rows(truth.reshape(len(truth), -1).astype(float)))
+        inputs, truth = hash_rows(values), truth.reshape(len(truth), -1).astype(float)
+        # With as many inputs as labels, the rows (1, 2) and (2, 1) would have one hash.
+        labels = mix(hash_rows(truth)) if truth.shape == values.shape else hash_rows(truth)
+        rows = mix(inputs ^ labels)
         natural = _are_natural(values, inputs, rows) if natural is None else natural
         return cls(inputs, rows, np.zeros(len(rows), bool), natural)
 

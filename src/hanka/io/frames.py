@@ -121,6 +121,8 @@ def _index(data: Any) -> Iterator[tuple[object, Any]]:
 
 
 def _is_categorical(cells: Any) -> bool:
+    if hasattr(getattr(cells, "type", None), "index_type"):  # Arrow's dictionary.
+        return True
     dtype = getattr(cells, "dtype", None)
     return isinstance(dtype, pl.Categorical | pl.Enum) or getattr(dtype, "name", "") == "category"
 
@@ -136,7 +138,7 @@ def _columns(data: Any) -> Iterable[tuple[object, Any]]:
     if isinstance(data, pl.DataFrame):
         return ((cells.name, cells) for cells in data)
     if hasattr(data, "column_names") and hasattr(data, "columns"):  # Arrow allows repeated names.
-        return zip(data.column_names, map(pl.Series, data.columns), strict=True)
+        return zip(data.column_names, data.columns, strict=True)
     if hasattr(data, "__arrow_c_stream__"):
         return _columns(pl.DataFrame(data))
     if isinstance(data, Mapping):
@@ -183,6 +185,8 @@ def to_series(name: str, cells: Any) -> pl.Series:
     """Give a column one of a few plain types. Records and vectors are left for `nested`."""
     if hasattr(cells, "iloc"):
         cells = _from_pandas(cells)
+    elif hasattr(cells, "__arrow_c_stream__") and not isinstance(cells, pl.Series):
+        cells = pl.Series(cells)
     if isinstance(cells, np.ma.MaskedArray):
         return _from_objects(name, cells.tolist())
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "mM":

@@ -66,13 +66,13 @@ def find_tables(
         if not before:
             header, start = _header(grid, used, reading.get("header_row"), expected, origin)
             top = used[start - 1] if start else used[0]
-            skipped["reading.skipped_above"] = start - (header is not None)
+            skipped["reading.skipped_above"] = int(top)
 
         body, bottom = used[start:], whole.height
         if following is None:
             body = body[: _find_end(grid, body, filled)]
             bottom = body[-1] + 1 if len(body) else used.max(initial=-1) + 1
-        skipped["reading.skipped_below"] += len(used) - start - len(body)
+            skipped["reading.skipped_below"] = int(used.max(initial=-1) + 1 - bottom)
         if grid.width == 1 and not _is_double_spaced(used):  # An empty line is then a blank cell.
             written = np.flatnonzero(_columns_at(unstripped, seen).to_series() == "")
             body = np.arange(top + bool(start), max(bottom, written.max(initial=-1) + 1))

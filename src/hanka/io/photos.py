@@ -3,10 +3,14 @@
 import hashlib
 import os
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import polars as pl
 
+from hanka.arrays import Array
 from hanka.errors import FileError
+from hanka.files import FilePath
 from hanka.messages import message
 from hanka.table.raw import RawTable, Reading
 
@@ -58,3 +62,29 @@ def digest(path: str) -> str:
             return hashlib.file_digest(stream, "sha256").hexdigest()
     except OSError as error:
         raise FileError(f"Cannot read the photo {path}: {error.strerror}.") from None
+
+
+def opened(path: FilePath) -> Any:
+    """Decode a photo: upright, in RGB, and white where it is transparent."""
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(path) as photo:
+            photo.draft("RGB", (448, 448))  # A large JPEG is decoded at a fraction of its size.
+            upright = ImageOps.exif_transpose(photo)
+            if upright.mode[0] in "IF":
+                upright = Image.fromarray(_eight_bits(np.asarray(upright, float)))
+            white = Image.new("RGBA", upright.size, "white")
+            return Image.alpha_composite(white, upright.convert("RGBA")).convert("RGB")
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise FileError(
+            f"Cannot read the photo {path} ({type(error).__name__}). Replace or remove it."
+        ) from None
+
+
+def _eight_bits(grey: Array) -> Array:
+    """Scale by the narrowest usual range that holds the values. Pillow would clip them to 255."""
+    grey = np.nan_to_num(grey, posinf=0, neginf=0)
+    grey = grey - min(grey.min(), 0)
+    tops = (top for top in (1, 2**8 - 1, 2**10 - 1, 2**12 - 1, 2**16 - 1) if top >= grey.max())
+    return np.asarray(np.round(grey * 255 / next(tops, grey.max())), np.uint8)

@@ -12,10 +12,10 @@ import numpy as np
 import torch
 import transformers
 from huggingface_hub import hf_hub_download
-from PIL import Image, ImageOps
+from PIL import Image
 
-from hanka.arrays import Array
-from hanka.errors import FileError, HankaError, quote
+from hanka.errors import HankaError, quote
+from hanka.io import photos
 from hanka.neural.networks import to_array
 from hanka.neural.training_loop import device
 
@@ -34,7 +34,7 @@ def describe(role: str, model: str) -> tuple[str, int]:
 def encode(role: str, model: str, revision: str, cells: Sequence[str]) -> np.ndarray:
     """Embed texts, or the photos at some paths."""
     batches = (cells[i : i + _BATCH[role]] for i in range(0, len(cells), _BATCH[role]))
-    opened = (batch if role == "text" else list(map(_open, batch)) for batch in batches)
+    opened = (batch if role == "text" else list(map(photos.opened, batch)) for batch in batches)
     _check_unchanged(role, model, revision)
     return np.concatenate([pool(role, *_load(role, model, revision), batch) for batch in opened])
 
@@ -105,29 +105,6 @@ def pretrained(role: str, model: str, revision: str, kind: str = "AutoModel") ->
 
 
 _load = lru_cache(maxsize=2)(pretrained)
-
-
-def _open(path: str) -> Any:
-    try:
-        with Image.open(path) as photo:
-            photo.draft("RGB", (448, 448))  # A large JPEG is decoded at a fraction of its size.
-            upright = ImageOps.exif_transpose(photo)
-            if upright.mode[0] in "IF":
-                upright = Image.fromarray(_eight_bits(np.asarray(upright, float)))
-            white = Image.new("RGBA", upright.size, "white")
-            return Image.alpha_composite(white, upright.convert("RGBA")).convert("RGB")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise FileError(
-            f"Cannot read the photo {path} ({type(error).__name__}). Replace or remove it."
-        ) from None
-
-
-def _eight_bits(grey: Array) -> Array:
-    """Scale by the narrowest usual range that holds the values. Pillow would clip them to 255."""
-    grey = np.nan_to_num(grey, posinf=0, neginf=0)
-    grey = grey - min(grey.min(), 0)
-    tops = (top for top in (1, 2**8 - 1, 2**10 - 1, 2**12 - 1, 2**16 - 1) if top >= grey.max())
-    return np.asarray(np.round(grey * 255 / next(tops, grey.max())), np.uint8)
 
 
 @contextmanager

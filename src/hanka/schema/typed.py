@@ -27,9 +27,9 @@ def typed(cells: pl.Series, table: RawTable, role: str | None) -> pl.Series:
     values = pl.Series(cells.name, found.parsed.values, nan_to_null=True)
     if found.role == "number":
         return _plain(values)
-    if ((days := values / 86_400) == days.floor()).all():
-        return days.cast(pl.Int32, strict=False).cast(pl.Date)
-    return (values * 1e6).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+    moments = (values * 1e6).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+    at_midnight = (moments.to_physical() % 86_400_000_000 == 0).all()
+    return moments.cast(pl.Date) if at_midnight else moments
 
 
 def _plain(cells: pl.Series) -> pl.Series:

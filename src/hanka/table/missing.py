@@ -52,6 +52,7 @@ def with_marks_blank(
 ) -> RawTable:
     """Find what programs and people put in place of a value. `missing=[]` says that nothing is."""
     given, found, notes = spellings(table.reading), {}, []
+    table.named([name for name in given if name])
 
     def look(cells: pl.Series) -> tuple[list[str], list[str]]:
         if cells.name in apart or () in (given.get(""), given.get(cells.name)):

@@ -161,7 +161,7 @@ def _parse_texts(cells: pl.Series, table: RawTable, saved: str | None, unit: str
             mark = votes.most_common(1)[0][0]
     if mark != ".":  # Polars reads points, so it may only see cells that had none.
         plain = plain.set(cells.str.contains(".", literal=True).fill_null(False), None)
-    if mark != "?":
+    if mark != "?" and unit != units.SHARE:
         plain = plain.fill_null(_in_usual_form(cells, mark, unit))
 
     rows = np.flatnonzero((plain.is_null() & cells.is_not_null()).to_numpy())
@@ -191,7 +191,7 @@ def with_cells(
 def _value(text: str, mark: str, unit: str, column: str) -> float | None:
     if not (found := quantities.read(text)):
         return math.nan if is_blank(text) else None
-    if not found.unit or (not unit and units.is_currency(found.unit)):
+    if not found.unit or (not unit and units.is_plain(found.unit)):
         size: float | None = 1
     else:
         size = units.ratio(found.unit, units.usual(tidy(unit)))

@@ -78,7 +78,7 @@ def read(text: str) -> Quantity | None:
     """Read a cell. A word is none.
 
     >>> read("¥1,200")[:2], read("(12.5%)")[:2], read("1,2 Mio. €")[:2], read("2h 15m").unit
-    (({'.': 1200.0, ',': 1.2}, '¥'), ({'.': -0.125}, ''), ({',': 1200000.0}, '€'), 's')
+    (({'.': 1200.0, ',': 1.2}, '¥'), ({'.': -0.125}, '%'), ({',': 1200000.0}, '€'), 's')
     """
     if bare := _BARE.fullmatch(text):
         return Quantity(dict.fromkeys("." if bare[1] else ".,", float(text)), is_plain=True)
@@ -102,8 +102,10 @@ def _read(text: str) -> Quantity | None:
             digits = re.sub(f"[^0-9{mark}]", "", parts["digits"]).replace(mark, ".")
             value = float(f"{sign}{digits}e{exponent}")
             values[mark] = value + side * _JUST * (abs(value) or 1) if side else value
+    if not values:
+        return _sum_of_parts(text.casefold())
     is_plain = power <= 0 and not limit and (not unit or units.is_currency(unit))
-    return Quantity(values, unit, is_plain, bool(side)) if values else None
+    return Quantity(values, unit or units.SHARE * (power < 0), is_plain, bool(side))
 
 
 def _power_and_unit(words: str, currency: str | None) -> tuple[int, str]:

@@ -26,6 +26,9 @@ POWERS = _by_spelling({
 })  # fmt: skip
 """Of ten. Case counts in a single letter, since `m` is a metre."""
 
+SHARE = "%"
+"""It is a unit only beside others, as among discounts of `$5` and `10%`."""
+
 _MEASURES = [
     {
         "ms": 1e-3, "s sec second 秒": 1, "m min minute 分": 60, "h hr hour std 時間": 3_600,
@@ -74,6 +77,11 @@ def is_currency(unit: str) -> bool:
     return unit.casefold() in CURRENCIES
 
 
+def is_plain(unit: str) -> bool:
+    """Say whether a unit may stand among bare numbers."""
+    return unit == SHARE or is_currency(unit)
+
+
 def ratio(unit: str, to: str) -> float | None:
     """Count how many of the second unit make the first, if they measure the same thing.
 
@@ -90,14 +98,14 @@ def of_column(counts: Counter[str], cells: int) -> tuple[str, ...]:
     Among bare numbers, a word is a slip and no unit. Nor are the letters of `3A` and `3C` units.
     """
     if counts.total() <= cells / 2:
-        counts = Counter({unit: n for unit, n in counts.items() if is_currency(unit)})
+        counts = Counter({unit: n for unit, n in counts.items() if is_plain(unit)})
     kinds = list[str]()
     for unit, _ in counts.most_common(100):
         if not any(ratio(unit, kind) for kind in kinds):
             kinds.append(unit)
     others = [unit for unit in kinds if not is_currency(unit)]
     lettered = len(kinds) > 1 and any(unit.isupper() and unit.isascii() for unit in others)
-    if lettered or len(others) > _MOST_OTHERS or _ORDINALS & set(kinds):
+    if kinds == [SHARE] or lettered or len(others) > _MOST_OTHERS or _ORDINALS & set(kinds):
         return ()
     return tuple(kinds[:_MOST_CURRENCIES])
 
