@@ -8,6 +8,7 @@ a crash, more than 10 seconds, or more than 2 GB. File number i is the same in e
 """
 
 import argparse
+import gzip
 import io
 import json
 import random
@@ -22,6 +23,7 @@ import zipfile
 from functools import cache
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
@@ -31,10 +33,12 @@ import safetensors.numpy
 import hanka
 from hanka.io import decoding, source
 from hanka.report import terminal, unsupervised_text
+from hanka.workflows.read import preview
 
 TESTS = Path(__file__).resolve().parent.parent / "tests"
 sys.path.insert(0, str(TESTS))
 import kinds  # noqa: E402
+import saved_files  # noqa: E402
 from tables import shop  # noqa: E402
 
 SECONDS, BYTES = 10, 2e9
@@ -42,6 +46,12 @@ TOKENS = [
     *'",;\t|\n\r\0{}[]<>=-%* \ufeff\u202e', "1e999", "nan", "null", "99:99", "0000-00-00", "9" * 40,
     "令和元年", "sep=;\n", "Total", "Note: x", "\\ud800", "2020-01-01T00:00+99:99", "^a.*$",
 ]  # fmt: skip
+ARFF = b"@relation t\n@attribute x real\n@attribute spend {a,b}\n@data\n1.5,a\n?,b\n2,a\n"
+WORDED = """size,price,took,week,at,day,spend
+45.2m2,Rs. 9500,2h 15m,2021-W02,Fri Apr 12 01:00:00 +0000 2024,20230114,-999
+1 ha,2.8万円,1:23.4,2021Q1,2024/04/12 1:00 AM GMT+9,20230115,<5
+80 m²,$1.2M,PT1H,Jan-21,05/16/48,20230220,12%
+""".encode()
 NUMBERS = [0, 1, -1, 2, 255, 2**16, 2**31 - 1, 2**31, 10**9, 2**63, 10**30]
 VALUES = [*NUMBERS, 0.5, 1e308, None, True, "", "x", [], {}, {"float": "nan"}, {"items": {}}]
 
@@ -90,11 +100,26 @@ def table_seeds():
         rows.write_parquet(packed := io.BytesIO(), compression=compression)
         seeds.append((".parquet", packed.getvalue()))
     rows.write_excel(packed := io.BytesIO())
-    return [*seeds, *[(".xlsx", packed.getvalue())] * 2]
+    seeds += [(".xlsx", packed.getvalue())] * 2
+    rows.write_ipc(packed := io.BytesIO())
+    seeds += [(".feather", packed.getvalue()), (".gz", gzip.compress(lines.encode(), mtime=0))]
+    nested = rows.select(pl.struct("age", "city"), pl.concat_list("age", "spend").alias("pair"))
+    return [*seeds, (".jsonl", nested.write_ndjson().encode())]
+
+
+@cache
+def saved_seeds():
+    seeds = [(".arff", ARFF), *[(".csv", WORDED)] * 10]
+    with TemporaryDirectory() as folder:
+        for name, (write, _) in saved_files.FILES.items():
+            write(path := Path(folder, name))
+            if path.is_file() and path.suffix != ".xlsx":
+                seeds.append((path.suffix, path.read_bytes()))
+    return seeds
 
 
 def damaged_table(rng):
-    suffix, data = rng.choice(table_seeds())
+    suffix, data = rng.choice(rng.choice([table_seeds(), saved_seeds()]))
     if suffix != ".xlsx" or rng.random() < 0.2:
         return suffix, scrambled(data, rng)
     parts = ["worksheets/sheet1"] * 3 + ["sharedStrings", "workbook", "styles"]
@@ -105,6 +130,7 @@ def read_table(path, rng):
     decoding.BLOCK = rng.choice([300, 4_000_000])
     list(source.open_batches(path, {}, ["spend"]))
     hanka.read(path)
+    preview(path)
 
 
 def edited_manifest(data, rng):
