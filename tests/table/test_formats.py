@@ -135,6 +135,13 @@ def test_a_sheet_is_read_as_it_is_shown(tmp_path):
     ]
 
 
+def test_text_in_a_sheet_may_have_points_for_thousands(tmp_path):
+    workbook(path := tmp_path / "t.xlsx", [["a", "b"], ["2.655", "x"], [576, "y"]])
+    with pytest.raises(hanka.HankaError, match=r"'2\.655'.*--decimal"):
+        hanka.read(path)
+    assert hanka.read(path, decimal=",")["a"].to_list() == [2655, 576]
+
+
 def test_a_formula_with_no_saved_value_is_named(tmp_path):
     workbook(path := tmp_path / "t.xlsx", [["a", "b"], [1, "=A2*2"], [2, "=A3*2"]])
     with pytest.raises(hanka.HankaError, match=r"Cell B2 .* formula with no saved value"):

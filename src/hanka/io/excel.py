@@ -18,7 +18,7 @@ from hanka.io.header import header_score
 from hanka.table import limits
 from hanka.table.raw import RawTable, Reading, fold
 
-_DECIMAL_COMMA = re.compile(r"\d,\d\d?(?!\d)")
+_MAY_HAVE_COMMAS = re.compile(r"\d,\d\d?(?!\d)|^[1-9]\d{0,2}\.\d{3}$")
 _DAMAGE = (
     CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError, KeyError,
     ParseError,
@@ -35,8 +35,10 @@ def read_workbook(path: Path, reading: Reading, expected: Collection[str]) -> Ra
             f"{path} is not a workbook that hanka can open ({error}). Save it again as xlsx or "
             "CSV, without a password."
         ) from None
-    grid = layout.from_rows(_as_texts(rows, reading))
-    return next(layout.find_tables([grid], origin, reading, expected, "."))
+    typed = (cell for row in rows[:1_000] for cell in row if isinstance(cell, str))
+    has_commas = reading.get("decimal") == "," or any(map(_MAY_HAVE_COMMAS.search, typed))
+    grid = layout.from_rows(_as_texts(rows, has_commas))
+    return next(layout.find_tables([grid], origin, reading, expected, "?" if has_commas else "."))
 
 
 def _read_sheet(
@@ -79,7 +81,7 @@ def _candidates(book: CalamineWorkbook, wanted: str | None) -> list[str]:
 
 def _choose(sheets: list[CalamineSheet], expected: Collection[str]) -> CalamineSheet:
     """Take the first sheet that is a match for the largest: a cover or a legend is much smaller."""
-    heads = (_as_texts(sheet.to_python(nrows=30), {}) for sheet in sheets)
+    heads = (_as_texts(sheet.to_python(nrows=30)) for sheet in sheets)
     named = [max(header_score(head, expected)) for head in heads]
     sheets = [sheet for sheet, n in zip(sheets, named, strict=True) if n == max(named)]
     largest = max(sheet.height * sheet.width for sheet in sheets)
@@ -94,14 +96,12 @@ def _padded(cell: object, form: str) -> object:
     return form.replace("0", "{}").format(*digits) if len(digits) == form.count("0") else digits
 
 
-def _as_texts(rows: list[list[Any]], reading: Reading) -> list[list[str]]:
+def _as_texts(rows: list[list[Any]], has_commas: bool = False) -> list[list[str]]:
     """Among decimal commas, the number 1.125 is written `1.1250`, or it would be a thousand."""
-    typed = (cell for row in rows[:1_000] for cell in row if isinstance(cell, str))
-    has_commas = reading.get("decimal") == "," or any(map(_DECIMAL_COMMA.search, typed))
     return [[_text(cell, has_commas) for cell in row] for row in rows]
 
 
-def _text(cell: object, has_commas: bool = False) -> str:
+def _text(cell: object, has_commas: bool) -> str:
     if isinstance(cell, timedelta):
         cell = cell.total_seconds()
     if not isinstance(cell, float):
