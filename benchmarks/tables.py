@@ -22,12 +22,16 @@ import pandas as pd
 HERE = Path(__file__).resolve().parent
 
 
-def write_split(file, folder):
+def permuted(file):
     frame = pd.read_parquet(file) if file.suffix == ".parquet" else pd.read_csv(file)
     frame = frame.iloc[np.random.default_rng(0).permutation(len(frame))].reset_index(drop=True)
     cut = int(0.7 * len(frame))
-    frame[:cut].to_parquet(folder / "train.parquet")
-    frame[cut:].to_parquet(folder / "test.parquet")
+    return frame[:cut], frame[cut:]
+
+
+def write_split(file, folder):
+    for rows, name in zip(permuted(file), ("train", "test"), strict=True):
+        rows.to_parquet(folder / f"{name}.parquet")
 
 
 def run(python, contestant, table, data, options):

@@ -40,6 +40,7 @@ SPELLINGS = {
     "title": "Sales, by region\n\n" + CSV,
     "footnotes": CSV + "\nSource: our own books\n* provisional\n",
     "units": CSV.replace("\n", "\n(円),-,,,\n", 1),
+    "no units": CSV.replace("\n", "\n-,-,,,\n", 1),
     "empty rows": CSV.replace("\n", "\n,,,,\n"),
     "trailing separators": CSV.replace("\n", ",,\n"),
     "excel's hint": "sep=;\n" + CLEAN.write_csv(separator=";"),

@@ -101,11 +101,12 @@ def index(keys: Array, table: Array) -> None:
 
 @numba.njit(cache=True, nogil=True)
 def weigh(
-    points: Array, starts: Array, kinds: Array, table: Array, rarities: Array
+    points: Array, starts: Array, kinds: Array, table: Array, rarities: Array, unknown: float
 ) -> tuple[Array, Array, Array]:
     """Weigh known n-grams by (1 + ln count) times rarity, as the three arrays of a CSR matrix.
 
-    A row's words have length 1 / sqrt(2), as do its runs of characters.
+    A row's words have length 1 / sqrt(2), as do its runs of characters. Each other n-gram takes up
+    a length of `unknown` before that scaling.
     """
     longest = np.diff(starts).max()
     keys, spans = np.empty(6 * longest, np.uint64), np.empty((longest, 2), np.int64)
@@ -124,6 +125,8 @@ def weigh(
                     columns[end] = column
                     end += counts[column] == 0
                     counts[column] += 1
+                else:
+                    total += unknown**2
             for at in range(begin, end):
                 known = np.uint32(columns[at])
                 count, counts[known] = np.uint32(counts[known]), 0

@@ -36,6 +36,9 @@ class Vocabulary:
     keys: Array
     rarities: Array
     words: tuple[str, ...]
+    unknown: float = 0
+    """The rarity of any other n-gram. New texts have more of those than the texts that were
+    counted. If they took no part of a text's length, its others would weigh more than in a fold."""
 
     @classmethod
     def fit(cls, column: int, texts: pl.Series, most: int, counted: Rows | None = None) -> Self:
@@ -55,17 +58,20 @@ class Vocabulary:
         slots = np.flatnonzero(table[:, 1] > many)
         slots = slots[np.lexsort((table[slots, 0], -table[slots, 1].astype(np.int64)))[:most]]
         rarities = 1 + np.log((1 + len(texts)) / (1 + table[slots, 1]))
+        unknown = float(1 + np.log((1 + len(texts)) / 2))
         common = table[slots, 1] >= least_to_name(len(texts))
         named = spans[slots[common & (spans[slots, 1] > 0)][:_NAMED]]
         words = tuple(points[start:end].tobytes().decode("utf-32-le") for start, end in named)
-        return cls(column, table[slots, 0], rarities.astype(np.float32), words)
+        return cls(column, table[slots, 0], rarities.astype(np.float32), words, unknown)
 
     def __call__(self, texts: pl.Series) -> Any:
         """Weigh each text, as a row of a sparse matrix."""
         weigh, width = late("hanka.features.ngrams").weigh, len(self.keys)
         parts = [scipy.sparse.csr_array((0, width), dtype=np.float32)]
         for chunk in _chunks(_tidy(texts)):
-            found = weigh(*_points(chunk), _kinds(), self._index, self.rarities)
+            found = weigh(
+                *_points(chunk), _kinds(), self._index, self.rarities, float(self.unknown)
+            )
             parts.append(scipy.sparse.csr_array(found, (len(chunk), width)))
         return parts[1] if len(parts) == 2 else scipy.sparse.vstack(parts, "csr")
 

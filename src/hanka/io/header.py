@@ -57,6 +57,8 @@ def find_header(
     def goes_on(i: int) -> bool:
         if i >= min(len(rows) - 1, top + _MOST_ROWS) or any(is_value(rows[i][j]) for j in typed):
             return False
+        if i == top + 1 and set(rows[i]) == {"-", None}:  # Units, of numbers that have none.
+            return True
         if not words(i):  # pandas names its index in a line below several rows of names.
             return i > top + 1 and filled[i] == 1 and not any(row[0] for row in rows[top:i])
         indented = not rows[i][0] and all(row[0] for row in lower) and len(words(i)) > 1

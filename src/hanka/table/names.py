@@ -14,7 +14,7 @@ _PATTERNS = {
     "index": r"^(?:unnamed.*|column 1)$",
     "code": r"\b(?:code|status|class|type|label|category|version|icd\d*|diag\w*|section)\b"
     r"|コード|区分|種別",
-    "date": r"date\b|datum|日付|日時|年月|日$",
+    "date": r"date\b|\b(?:joined|hired|opened|created|updated|dob|on)$|datum|日付|日時|年月|日$",
     "time": r"time|\b(?:ts|dt|at|epoch|created|updated|start|end|day|month|period)\b|時刻",
     # Such a date gives an age, and not when the row was made.
     "origin": r"birth|\b(?:born|dob|built|founded)\b|geburt|生年月日|誕生|築|設立",
