@@ -1,6 +1,7 @@
 """Rows that are one thing seen again: by distance, by shared values, or by shared words."""
 
 import math
+from collections.abc import Iterator
 from itertools import cycle
 
 import numpy as np
@@ -14,6 +15,7 @@ NO_LINKS = np.zeros((2, 0), np.intp)
 _NEIGHBOURS = 64
 _QUERIES = 300  # Rows of a leaf from which a distance is learned and judged.
 _LEAST_SHARE = 0.04  # Of rows that must be linked before the whole table is searched.
+_STRAYS = 0.15  # Of rows. If fewer are left unlinked, they are taken for copies that were missed.
 _SURPRISE = 8.0  # A gap is one that chance gives with probability exp(-this).
 _MARGIN = 2.5  # Nats by which copies are more alike than other rows could be.
 _CHAINED, _BOX = 1_500, 5_000
@@ -73,9 +75,27 @@ def by_distance(columns: list[Column], rows: Rows) -> Array:
 
 
 def _search(X: Array) -> Array:
+    """Link near rows. A cluster that stayed in pieces would test a model on rows that it knows."""
+    links = np.hstack([leaf[_near_links(X[leaf])] for leaf in _leaves(X)])
+    if not links.size:
+        return links
+    squares = np.square(X[links[0, :20_000]] - X[links[1, :20_000]]).sum(axis=1)
+    first, cluster, sizes = np.unique(components(len(X), links), False, True, True)
+    closest, least = np.arange(len(first)), np.full(len(first), np.quantile(squares, 0.8))
+    if (sizes == 1).sum() < _STRAYS * len(X):  # Nearly every row has a copy, so these have too.
+        least[sizes == 1] = np.inf
+    centres = np.column_stack([np.bincount(cluster, x) / sizes for x in X.T]).astype(X.dtype)
+    for leaf in _leaves(centres) if len(first) > 1 else ():
+        neighbour, square = (part[:, 0] for part in nearest(centres[leaf], np.arange(len(leaf)), 1))
+        nearer = square < least[leaf]
+        closest[leaf[nearer]], least[leaf[nearer]] = leaf[neighbour[nearer]], square[nearer]
+    joined = np.flatnonzero(closest != np.arange(len(first)))
+    return np.hstack([links, first[np.array([joined, closest[joined]])]])
+
+
+def _leaves(X: Array) -> Iterator[Rows]:
     size, trees = (LEAF, 4 if len(X) > LEAF else 1) if len(X) < 20_000 else (LEAF // 4, 3)
-    parts = (leaf for seed in range(trees) for leaf in leaves(X, seed, size=size))
-    return np.hstack([leaf[_near_links(X[leaf])] for leaf in parts])
+    return (leaf for seed in range(trees) for leaf in leaves(X, seed, size=size))
 
 
 def _queries(X: Array) -> Rows:

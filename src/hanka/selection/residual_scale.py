@@ -48,8 +48,11 @@ def fit_residual_scale(
     most = np.clip(_MOST_CELLS // (inputs.values.shape[1] + 1), 1_000, _MOST_ROWS)
     rows = np.random.default_rng(0).permutation(len(truth))[:most]
     errors, predicted = abs(truth - predicted)[rows], predicted[rows]
-    structure = Structure(groups=validation.rows.structure.take(rows).groups)
-    folds = splitter_for(len(rows), structure).folds(2, seed=0)
+    structure = validation.rows.structure.take(rows)
+    groups, times = structure.groups, structure.times
+    if groups is None and times is not None:  # Neighbours in time would give away a row's error.
+        groups = times > np.median(times)
+    folds = splitter_for(len(rows), Structure(groups=groups)).folds(2, seed=0)
     if len(rows) < _LEAST_ROWS or len(folds) < 2 or not errors.any(axis=0).all():
         return even
 
