@@ -91,6 +91,10 @@ def test_a_key_that_is_half_of_a_character_is_refused(tmp_path):
         hanka.read(path)
 
 
+def test_an_empty_string_is_blank():
+    assert hanka.read([{"a": ""}, {"a": "x"}])["a"].to_list() == [None, "x"]
+
+
 def test_digits_grouped_in_lakhs_are_a_number():
     assert hanka.read({"a": ["58,05,000", "₹1,23,456.5"]})["a"].to_list() == [5_805_000, 123_456.5]
 

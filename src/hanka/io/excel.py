@@ -20,8 +20,8 @@ from hanka.table.raw import RawTable, Reading, fold
 
 _MAY_HAVE_COMMAS = re.compile(r"\d,\d\d?(?!\d)|^[1-9]\d{0,2}\.\d{3}$")
 _DAMAGE = (
-    CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError, KeyError,
-    ParseError,
+    CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError,
+    LookupError, ParseError,
 )  # fmt: skip
 
 

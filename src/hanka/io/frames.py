@@ -307,7 +307,7 @@ def _vectors(name: str, values: list[Any]) -> pl.Series | None:
 
 def _texts(name: str, values: list[str | None]) -> pl.Series:
     try:
-        return pl.Series(name, [value and (value.strip() or None) for value in values], pl.String)
+        return pl.Series(name, [(value and value.strip()) or None for value in values], pl.String)
     except (UnicodeError, TypeError):
         raise ColumnError(f"Column {quote(name)} holds text that is not valid Unicode.") from None
 

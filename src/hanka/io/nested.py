@@ -48,7 +48,7 @@ def _parts(cells: pl.Series) -> Mapping[Any, Any] | None:
         return _vector(cells.cast(pl.List(cells.dtype.inner)))  # type: ignore[attr-defined]
     if cells.dtype.is_nested() or cells.dtype == pl.Object:
         return _records(cells.to_list())
-    if cells.dtype != pl.String or str(cells.first(ignore_nulls=True))[0] not in "[{":
+    if cells.dtype != pl.String or not str(cells.first(ignore_nulls=True)).startswith(("[", "{")):
         return None
     if cells.str.contains(_VECTOR).all():
         texts = cells.str.extract_all(r"[-+0-9.eE]+")

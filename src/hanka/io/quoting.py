@@ -9,6 +9,7 @@ from hanka.errors import FileError
 _NEVER_QUOTED = "\t|"  # Most programs that write these leave a quote in a cell as it is.
 _LEAST_SWALLOWED = 3
 _DEFUSED = r"^'('*[\s\x00-\x1f]*[-+=@＝＋－＠])"
+_TEXT = pl.col(pl.String).str
 _AS_TEXT = r'^="([^"]*)"$'
 
 
@@ -34,13 +35,12 @@ def as_in_csv(text: str, separator: str, single: bool = False) -> str:
 
 def swallowed(frame: pl.DataFrame, separator: str) -> tuple[int, int] | None:
     """Find a cell that has run on over whole rows: its own row, and how many more it holds."""
-    for cells in frame.select(pl.col(pl.String)):
-        if frame.width > 1 and cells.str.contains("\n", literal=True).any():
-            breaks, cuts = (cells.str.count_matches(s, literal=True) for s in ("\n", separator))
-            like_rows = (cuts >= breaks * (frame.width - 1)) & (breaks >= _LEAST_SWALLOWED)
-            like_rows &= cuts < (breaks + 1) * (frame.width - 1)
-            if like_rows.sum() > (breaks > 0).sum() / 2:  # A column of long texts has others.
-                return (row := like_rows.arg_true()[0]), breaks[row]
+    for cells in _having(frame, _TEXT.contains("\n", literal=True)) if frame.width > 1 else ():
+        breaks, cuts = (cells.str.count_matches(s, literal=True) for s in ("\n", separator))
+        like_rows = (cuts >= breaks * (frame.width - 1)) & (breaks >= _LEAST_SWALLOWED)
+        like_rows &= cuts < (breaks + 1) * (frame.width - 1)
+        if like_rows.sum() > (breaks > 0).sum() / 2:  # A column of long texts has others.
+            return (row := like_rows.arg_true()[0]), breaks[row]
     return None
 
 
@@ -55,12 +55,14 @@ def refuse_swallowed(grid: pl.DataFrame, separator: str, origin: str, before: in
 
 def unwrapped(frame: pl.DataFrame) -> pl.DataFrame:
     """Take off what keeps a spreadsheet from running or rounding a cell: `'+ve`, `="007"`."""
-    wrapped = [
-        cells.str.replace(_DEFUSED, "$1").str.replace(_AS_TEXT, "$1")
-        for cells in frame.select(pl.col(pl.String))
-        if cells.str.starts_with("'").any() or cells.str.starts_with('="').any()
-    ]
-    return frame.with_columns(wrapped)
+    wrapped = _having(frame, _TEXT.starts_with("'") | _TEXT.starts_with('="'))
+    return frame.with_columns(
+        c.str.replace(_DEFUSED, "$1").str.replace(_AS_TEXT, "$1") for c in wrapped
+    )
+
+
+def _having(frame: pl.DataFrame, sign: pl.Expr) -> list[pl.Series]:
+    return [frame[found.name] for found in frame.select(sign.any()) if found.item()]
 
 
 def _is_regular(text: str, by: str, inside: str) -> bool:
