@@ -145,6 +145,13 @@ def test_entities_that_follow_one_another_are_found_without_their_id():
     assert len(np.unique(audited(table).structure.groups)) == pytest.approx(150, rel=0.2)
 
 
+def test_the_rows_of_a_patient_with_no_id_are_seldom_in_two_clusters():
+    table, _ = make("panel with its id", 3_000)
+    found = audit(read_examples(table.drop("patient"), "y", Options(), {}), Options())
+    clusters = table.with_columns(cluster=found.structure.groups).group_by("patient")
+    assert (clusters.agg(pl.col("cluster").n_unique())["cluster"] > 1).mean() < 0.03
+
+
 def test_a_file_sorted_by_its_target_has_no_runs():
     table = tables.rows(2_000, np.random.default_rng(0), numbers=True)
     assert (
