@@ -10,6 +10,7 @@ import numpy as np
 from hanka.arrays import Array, Rows, Splits, distinct
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import AsGiven, Encoding, Scaled, Splines, WithSparse
+from hanka.features.target_encoding import PARTS, Parts
 from hanka.losses import Loss
 
 LARGE = 50_000
@@ -50,6 +51,8 @@ class Dataset:
     table_rows: int | None = None
     """If these are many tables end to end, the rows of one."""
     unlabelled: Unlabelled | None = None
+    tied_parts: Parts | None = None
+    """If rows are tied, parts that keep to those ties."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -97,7 +100,17 @@ class Dataset:
     def take(self, rows: Rows) -> "Dataset":
         """Select rows."""
         inputs = self.inputs.take(rows)
-        return replace(self, inputs=inputs, y=self.y[rows], weights=self.weights[rows])
+        y, weights, tied_parts = (
+            self.y[rows],
+            self.weights[rows],
+            self.tied_parts and self.tied_parts.take(rows),
+        )
+        return replace(self, inputs=inputs, y=y, weights=weights, tied_parts=tied_parts)
+
+    @property
+    def parts(self) -> Parts:
+        """The parts between which targets are encoded."""
+        return self.tied_parts or Parts(np.arange(len(self)) % PARTS)
 
     def thinned(self, splits: Splits, most: float) -> tuple["Dataset", Splits]:
         """Keep the test rows, and the `most` of each split's others that draw the lowest lots."""

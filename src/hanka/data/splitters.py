@@ -11,11 +11,13 @@ import numpy as np
 from hanka.arrays import Array, Rows, Split
 from hanka.data.dataset import LARGE
 from hanka.data.structure import Structure
+from hanka.features.target_encoding import PARTS, Parts
 from hanka.hashing import mix
 
 SEAL_FROM = 2_000
 SEAL_SHARE = 0.15
 SEAL_MOST = 10_000
+_THRIFTY_FROM = 6_000
 _TESTED = 20_000  # Rows that are ample for choosing settings and weights.
 _GROUPS = 500  # And groups,
 _MINORITY = 500  # and rows that are not of the commonest class.
@@ -45,12 +47,20 @@ class Splitter(ABC):
         """Make up to `k` folds, or only the `last` so many of them."""
         return self._with_familiar(self._folds(k, seed, strata, last), k, seed)
 
-    def affordable_folds(self, k: int, seed: int, strata: Array) -> list[Split]:
-        """Make k folds. A large table needs fewer, which each hold less of it out."""
-        if (n := self.n) < LARGE:
+    def affordable_folds(
+        self, k: int, seed: int, strata: Array, thrifty: bool = False
+    ) -> list[Split]:
+        """Make k folds. A large table needs fewer, which each hold less of it out.
+
+        So does a middling one, if it is `thrifty` since the folds have only to weigh a blend.
+        """
+        if (n := self.n) < (_THRIFTY_FROM if thrifty else LARGE):
             return self.folds(k, seed, strata)
         groups = n if self.structure.groups is None else self._units.max() + 1
         minority = n - np.bincount(strata.astype(np.intp)).max() or n
+        tenths = math.ceil(6 * max(_GROUPS / groups, _MINORITY / minority))
+        if thrifty and n < 5 * _TESTED and tenths < k:
+            return self.folds(10, seed, strata, max(tenths, 2))
         tested = max(_TESTED / n, _GROUPS / groups, _MINORITY / minority)
         parts = int(np.clip(1 / tested, k, 50))
         last = min(max(_TRAINED // n, math.ceil(tested * parts)), k)
@@ -59,6 +69,10 @@ class Splitter(ABC):
     def holdout_among(self, allowed: Array, planned: Split) -> Split:
         """Seal only `allowed` rows. The rest of a sealed group or stretch may not train either."""
         return planned[0], planned[1][allowed[planned[1]]]
+
+    def parts(self) -> Parts | None:
+        """Divide tied rows, so that target encoding tells each what a new row would know."""
+        return None
 
     @property
     def _can_spare(self) -> bool:
@@ -120,6 +134,13 @@ class GroupSplitter(Splitter):
         of_group = np.random.default_rng(seed).permutation(self._units.max() + 1) % k
         return _each_left_out(of_group[self._units], last)
 
+    def parts(self) -> Parts:
+        parts = self._units % PARTS
+        if self.structure.familiar is not None:  # Half of the groups stand for known ones.
+            known = self._units // PARTS % 2 == 0
+            parts[known] = lots_of(np.flatnonzero(known)) % PARTS
+        return Parts(parts)
+
     @property
     def _can_spare(self) -> bool:
         return bool(self._units.max() + 1 >= 20)
@@ -131,7 +152,9 @@ class GroupSplitter(Splitter):
 class ForwardSplitter(Splitter):
     """Each fold tests one stretch of the later rows, and trains on all that came before."""
 
-    def affordable_folds(self, k: int, seed: int, strata: Array) -> list[Split]:
+    def affordable_folds(
+        self, k: int, seed: int, strata: Array, thrifty: bool = False
+    ) -> list[Split]:
         """Give a large table fewer folds. They still reach far ahead, but test only a sample."""
         if (count := max(_TRAINED // self.n, 1)) >= k:
             return self.folds(k, seed)
@@ -142,6 +165,10 @@ class ForwardSplitter(Splitter):
 
     def _folds(self, k: int, seed: int, strata: Array | None, last: int) -> list[Split]:
         return self._stretches(k, 0.4)[-last:]
+
+    def parts(self) -> Parts:
+        cuts = np.quantile(self._units, np.arange(1, 3 * PARTS) / (3 * PARTS))
+        return Parts(cuts.searchsorted(self._units), in_order=True)
 
     def _stretches(self, k: int, first: float) -> list[Split]:
         units = self._units

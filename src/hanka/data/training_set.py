@@ -115,7 +115,9 @@ def encode_by(
     truth, weights = rows.truth[kept], np.bincount(merged_into, structure.weights).astype(float)
     splitter = splitter_for(len(kept), structure.take(kept))
     k = 3 if options.effort == "fast" else 5
-    folds, y = splitter.affordable_folds(k, options.seed, task.strata(truth)), task.encode(truth)
+    thrifty = options.seal is not False and options.effort != "best" and not options.learners
+    folds = splitter.affordable_folds(k, options.seed, task.strata(truth), thrifty)
+    y = task.encode(truth)
 
     tables = open_unlabelled(train, schema, options.unlabelled)
     unlabelled, pool, hashes = sum(map(len, tables)), None, np.zeros(0, np.uint64)
@@ -140,7 +142,7 @@ def encode_by(
         inputs = blocks(inputs)
     dataset = Dataset(
         inputs.take(slice(len(kept))) if pool else inputs, y, weights / weights.mean(), task.loss,
-        options.seed, names=tuple(encoder.names.names),
+        options.seed, names=tuple(encoder.names.names), tied_parts=splitter.parts(),
         unlabelled=Unlabelled(inputs.take(slice(len(kept), None)), pool.allowed) if pool else None,
     )  # fmt: skip
 

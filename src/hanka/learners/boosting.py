@@ -51,6 +51,8 @@ class Boosting(Family):
     """Multiplies the learning rate."""
     changes: Mapping[str, Any] = field(default_factory=dict)
     """LightGBM's parameters, where they are to differ from the usual."""
+    refit: bool = False
+    """End with one model of all the rows. It is as good as the folds' mean, and quicker to use."""
 
     def takes_every_core(self, data: Dataset) -> bool:
         return data.size >= LARGE
@@ -60,11 +62,7 @@ class Boosting(Family):
 
     def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         budget.check()
-        # OpenMP crawls if several threads have each led a team, so a lone split stays on this one.
-        lone = len(splits) == 1 and self.takes_every_core(data)
-        each, cores = (Budget().map, budget.workers) if lone else (budget.map, 1)
-        bins = self._bin(data, cores)
-        runs = each(lambda split: _Run(bins, data, *split), splits)
+        runs, each = self.start(data, splits, budget), self._pool(data, splits, budget).map
         rounds: list[int] = []
         risks: list[float] = []
         for goal in sorted({int(s) for s in settings}) or self.checkpoints(data):
@@ -78,10 +76,22 @@ class Boosting(Family):
         kept = [rounds.index(int(s)) for s in settings if int(s) in rounds] or range(len(rounds))
         history = [np.array([run.history[i] for i in kept]) for run in runs]
         found = tuple(rounds[i] for i in kept)
+        if self.refit:
+            return Path(found, history, stand_in=lambda setting: runs[-1].predictor(int(setting)))
         return Path(found, history, lambda setting: [run.predictor(int(setting)) for run in runs])
 
+    def start(self, data: Dataset, splits: Splits, budget: Budget) -> list["Run"]:
+        """Bin the rows, and give each split a booster with no trees yet."""
+        pool, values = self._pool(data, splits, budget), data.inputs.values
+        bins = self.bin(data, 1 if pool is budget else budget.workers)
+        return pool.map(lambda split: Run(bins, data, split[0], values[split[1]]), splits)
+
+    def _pool(self, data: Dataset, splits: Splits, budget: Budget) -> Budget:
+        """OpenMP crawls if several threads have each led a team, so a lone split stays on this."""
+        return Budget() if len(splits) == 1 and self.takes_every_core(data) else budget
+
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
-        run = _Run(self._bin(data, budget.workers), data, rows, rows[:0])
+        run = Run(self.bin(data, budget.workers), data, rows, data.inputs.values[:0])
         run.grow(int(setting), Budget())
         return run.predictor(int(setting))
 
@@ -94,7 +104,8 @@ class Boosting(Family):
         most = max(most / max(data.y.shape[1] / _FEW_OUTPUTS, 1), 30)
         return takewhile(lambda rounds: rounds < most, (round(4 * 1.3**i) for i in range(99)))
 
-    def _bin(self, data: Dataset, cores: int) -> Any:
+    def bin(self, data: Dataset, cores: int) -> Any:
+        """Make LightGBM's form of the rows."""
         threads = {"num_threads": cores if self.takes_every_core(data) else 1}
         categories = np.flatnonzero(data.inputs.levels).tolist()
         values, params = data.inputs.values, self.parameters(data) | threads
@@ -128,17 +139,17 @@ class Boosting(Family):
         }
 
 
-class _Run:
+class Run:
     """The trees of one split, and its test scores at each checkpoint."""
 
-    def __init__(self, bins: Any, data: Dataset, train: Rows, test: Rows) -> None:
+    def __init__(self, bins: Any, data: Dataset, train: Rows, test: Array) -> None:
         train = np.sort(train)
         self.boosters = []
         for column in labels_of(data)[train].T:  # Several targets get a booster each.
             rows = bins.subset(train).construct().set_label(column).set_weight(data.weights[train])
             seed = (data.seed * 7919 + int(train.sum())) % 2**31
             self.boosters.append(late("lightgbm").Booster(bins.params | {"seed": seed}, rows))
-        self.test, self.threads = data.inputs.values[test], bins.params["num_threads"]
+        self.test, self.threads = test, bins.params["num_threads"]
         self.scores = np.zeros((len(test), data.y.shape[1]))
         self.history: list[Array] = []
         self.rounds = 0

@@ -104,11 +104,7 @@ class MultilayerPerceptron(Family):
         return fitted(setting)[0]
 
     def _job(self, data: Dataset, splits: Splits) -> tuple[Encoding, TrainingJob]:
-        n, numbers = data.size, max(int((data.inputs.levels == 0).sum()), 1)
-        encoding, X = data.scaled
-        if (pieces := min(_PIECES, _WIDEST // numbers, n // 50)) > 3:
-            encoding = Joined((encoding, Splines.fit(data.inputs, pieces, 0).ramps_only()))
-            X = encoding(data.inputs)
+        n, (encoding, X) = data.size, with_ramps(data, _PIECES)
         batch = int(np.clip(n // 16, 32, 256))
         most = np.clip(50 * n / batch, 800, 30_000)
         stops = ever_longer(most)
@@ -123,6 +119,15 @@ class MultilayerPerceptron(Family):
         self, job: TrainingJob, data: Dataset, encoding: Encoding, budget: Budget
     ) -> list[Checkpoint]:
         return list(budget.in_worker("hanka.neural.supervised:learn", job))
+
+
+def with_ramps(data: Dataset, most: int) -> tuple[Encoding, Array]:
+    """Scale the columns, and add up to so many ramps for each number."""
+    numbers = max(int((data.inputs.levels == 0).sum()), 1)
+    if (pieces := min(most, _WIDEST // numbers, data.size // 50)) <= 3:
+        return data.scaled
+    ramps = Splines.fit(data.inputs, pieces, 0).ramps_only()
+    return Joined((data.scaled[0], ramps)), np.hstack([data.scaled[1], ramps(data.inputs)])
 
 
 def ever_longer(most: float) -> list[int]:

@@ -6,6 +6,7 @@ from typing import TypeAlias
 from hanka.errors import check_choice
 from hanka.learners.bayesian import Bayesian
 from hanka.learners.boosting import Boosting
+from hanka.learners.engineered_boosting import EngineeredBoosting
 from hanka.learners.family import Family
 from hanka.learners.forest import Forest
 from hanka.learners.id3 import ID3
@@ -14,6 +15,7 @@ from hanka.learners.knn import Neighbours
 from hanka.learners.linear import Additive, LogisticRegression, Ridge
 from hanka.learners.mlp import MultilayerPerceptron
 from hanka.learners.naive_bayes import NaiveBayes
+from hanka.learners.network import QuickNetwork
 from hanka.learners.perceptron import Perceptron
 from hanka.learners.polynomial import Polynomial
 from hanka.learners.rbf_kernel import KernelRidge, KernelSupportVectors
@@ -27,7 +29,8 @@ FAMILIES: dict[str, Family] = {
     for family in (
         Ridge(), Bayesian(), Polynomial(), LogisticRegression(), Perceptron(), SupportVectors(),
         KernelSupportVectors(), KernelRidge(), NaiveBayes(), Neighbours(), ID3(), Rules(),
-        Additive(), Kernel(), Forest(), Boosting(), MultilayerPerceptron(),
+        Additive(), Kernel(), Forest(), Boosting(), EngineeredBoosting(), QuickNetwork(),
+        MultilayerPerceptron(),
     )
 }  # fmt: skip
 FAMILIES |= {"averaged_perceptron": Perceptron(averaged=True), "counts_bayes": NaiveBayes("counts")}

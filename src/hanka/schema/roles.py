@@ -16,7 +16,8 @@ from hanka.table.numbers import Parsed
 from hanka.table.raw import RawTable
 
 ROLES = ("number", "date", "category", "text", "photo", "ignore")
-MOST_LEVELS = 1_000  # Rarer levels share one code.
+MOST_LEVELS = 20_000  # Rarer levels share one code.
+_MOST_PHRASES = 1_000  # With more, cells of a few words are texts, however often they repeat.
 _A_SCALE = 12  # Distinct values. With fewer, a category loses nothing.
 
 # Japanese has about two characters a word. Letters among digits, as in a hash, are no word.
@@ -136,7 +137,7 @@ def _is_prose(sample: list[str], cells: pl.Series) -> bool:
         return False
     cells = cells.gather_every(len(cells) // 20_000 + 1)
     distinct = cells.str.replace_all(r"\d+", "0").n_unique()
-    return distinct > min(max((0.5 if np.mean(words) >= 3 else 0.8) * len(cells), 4), MOST_LEVELS)
+    return distinct > min(max((0.5 if np.mean(words) >= 3 else 0.8) * len(cells), 4), _MOST_PHRASES)
 
 
 def given_roles(

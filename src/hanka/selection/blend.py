@@ -13,6 +13,7 @@ from hanka.features.text_and_photos import Blocks
 from hanka.learners.family import Predictor
 from hanka.losses import Loss
 from hanka.runner.threads import running
+from hanka.selection.repeats import Repeats
 
 _AT_ONCE = 5_000
 
@@ -60,6 +61,7 @@ class Blend:
     members: tuple[Member, ...]
     blocks: Blocks = field(default_factory=Blocks)
     correction: Correction | None = None
+    repeats: Repeats | None = None
 
     @classmethod
     def of_one(
@@ -89,13 +91,14 @@ class Blend:
     def _predict(self, inputs: Inputs) -> Array:
         z = np.tile(self.offset, (len(inputs), 1))
         if len(inputs):
-            inputs = self.contrasts(self.blocks(inputs))
-            scores = [mean_scores(member.predictors, inputs) for member in self.members]
+            whole = self.contrasts(self.blocks(inputs))
+            scores = [mean_scores(member.predictors, whole) for member in self.members]
             for member, own in zip(self.members, scores, strict=True):
                 z += member.weight * own
             if self.correction:
-                z += self.correction(inputs, z, scores)
-        return self.loss.predict(z)
+                z += self.correction(whole, z, scores)
+        predicted = self.loss.predict(z)
+        return self.repeats(inputs, predicted) if self.repeats else predicted
 
 
 def mean_scores(predictors: Sequence[Predictor], inputs: Inputs) -> Array:

@@ -8,8 +8,10 @@ from hanka.data.dataset import Dataset
 from hanka.data.training_set import TrainingSet
 from hanka.features.projections import WIDE, share_a_unit
 from hanka.learners.boosting import VAST, Boosting
+from hanka.learners.engineered_boosting import EngineeredBoosting
 from hanka.learners.family import Family
 from hanka.learners.kernel import Kernel
+from hanka.learners.network import QuickNetwork
 from hanka.learners.registry import FAMILIES, Learners, find_families
 from hanka.learners.rules import Rules
 from hanka.options import WITHOUT_PYTORCH, Options
@@ -17,7 +19,8 @@ from hanka.selection.stacking import Entry, SingleLearner, Stack
 from hanka.tasks.metrics import find_metric
 
 _SECONDS = {"fast": 3, "standard": 8, "best": 30, "named": 120}
-SMALL = 5_000  # Rows below which a second, smoother kind of boosting earns its time.
+SMALL = 5_000  # Rows below which a large network does not earn its time.
+_FEW_OUTPUTS = 8  # Boosting needs trees for each, so with more it is not run twice.
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Plan:
     """Whether the best of those is used whatever the evidence."""
     refit: bool = False
     """Whether no model of one fold may stand in for one of all the rows."""
+    remembers: bool = False
+    """Whether a row that training has may be answered by its labels there."""
 
     def stack(self, data: Dataset, folds: Splits, entries: list[Entry]) -> Stack:
         """Put together the families that ran."""
@@ -54,7 +59,7 @@ def plan_search(training: TrainingSet, options: Options) -> Plan:
     plan = portfolio(data, options.learners, options.effort, training.is_tabular)
     plan = replace(plan, refit=training.examples.structure.times is not None)
     if options.effort == "best" and not plan.textbook:
-        varied = {name: f for name, f in plan.families.items() if name != "smooth boosting"}
+        varied = dict(plan.families)
         if plan.contrasts and not options.learners:
             varied["mlp"] = FAMILIES["mlp"]
         plan = replace(plan, rounds=40 if timed else 3, varied=varied)
@@ -89,17 +94,24 @@ def portfolio(data: Dataset, learners: Learners, effort: str, tabular: bool = Tr
         families |= _for_words(data)
     if data.inputs.embedded is not None:
         families["embedding kernel"] = Kernel(view="embedded")
-    return Plan(families, contrasts=tabular, seconds=_SECONDS[effort])
+    return Plan(families, contrasts=tabular, seconds=_SECONDS[effort], remembers=True)
 
 
 def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
+    few_outputs = data.y.shape[1] <= _FEW_OUTPUTS
+    if effort == "fast" and few_outputs:
+        return {"splines": FAMILIES["splines"], "engineered_boosting": EngineeredBoosting(pace=2)}
     if effort == "fast":
         return {"splines": FAMILIES["splines"], "boosting": Boosting(pace=2)}
-    families = {name: FAMILIES[name] for name in ("kernel", "splines", "boosting", "forest")}
+    families = {name: FAMILIES[name] for name in ("kernel", "splines", "network", "forest")}
     if data.size >= SMALL:
         families["boosting"] = Boosting(pace=1 if data.size >= VAST else 0.7)
-    elif data.y.shape[1] <= 6:
-        families["smooth boosting"] = Boosting(random_cuts=True, pace=1.5)
+    else:
+        families["boosting"] = Boosting(refit=True)
+        families["network"] = QuickNetwork(depth=2, decay=2, dropout=0.2, epochs=15, pieces=6)
+    if few_outputs:  # Each fold's model would lack whole groups, and their targets' means.
+        refit = data.tied_parts is not None
+        families["engineered_boosting"] = EngineeredBoosting(random_cuts=True, refit=refit)
     if share_a_unit(data.inputs):
         families["components kernel"] = Kernel(view="components")
     if (data.inputs.levels == 0).sum() >= 6 * WIDE:  # A sample cannot settle a distance in so many.

@@ -19,6 +19,7 @@ from hanka.selection.blend import Blend, Member
 from hanka.selection.portfolio import Plan, plan_search
 from hanka.selection.preprocessor import Preprocessor
 from hanka.selection.random_search import explore
+from hanka.selection.repeats import Repeats
 from hanka.selection.second_layer import fit_correction
 from hanka.selection.semi_supervised import Attempt, challenge, challengers
 from hanka.selection.stacking import Stack
@@ -96,10 +97,13 @@ def run_plan(
     training = replace(training, examples=noted)
     if not any(attempt.method in kept for attempt in attempts):
         training = replace(training, unlabelled_hashes=training.unlabelled_hashes[:0])
+    validation = training.validation(stack.rows, preprocessor.predict(scores))
+    repeats = Repeats.fit(training.examples, validation, training.task) if plan.remembers else None
+    blend = blend_of([entry.predictors for entry in stack.entries])
     return Selection(
         training=training,
-        blend=replace(blend_of([e.predictors for e in stack.entries]), correction=correction),
-        validation=training.validation(stack.rows, preprocessor.predict(scores)),
+        blend=replace(blend, correction=correction, repeats=repeats),
+        validation=validation,
         constant=training.dataset.constant,
         tested=stack.rows,
         families=kept,

@@ -1,0 +1,69 @@
+"""How much of some residuals each of many candidate columns would explain.
+
+With residuals of variance 1, a gain is about a chi-squared statistic. The loops are apart because
+importing Numba takes a while.
+"""
+
+import numba
+import numpy as np
+
+from hanka.arrays import Array
+
+_BINS, _FOR_CUTS = 16, 96
+
+
+@numba.njit(cache=True, nogil=True)
+def cross_gains(cells: Array, crosses: Array, r: Array, half: Array, smoothing: float) -> Array:
+    """Predict each half of the rows by the other half's mean residual for the same combination.
+
+    Shapes: cells (d, n) of hashes, crosses (m, d), r (n, k), half (n,) of 0 and 1 -> (m,).
+    """
+    n, k = r.shape
+    mask = (4 << int(np.log2(n))) - 1
+    sums, gains = np.zeros((2 * mask + 2, k + 1), np.float32), np.zeros(len(crosses))
+    at = np.empty(n, np.uint32)
+    for c in range(len(crosses)):
+        at[:] = 0
+        for j in np.flatnonzero(crosses[c]):
+            for i in range(n):
+                at[i] += cells[j, i]
+        for i in range(n):
+            at[i] = 2 * (at[i] & mask) + half[i]
+            sums[at[i], k] += 1
+            for o in range(k):
+                sums[at[i], o] += r[i, o]
+        agreement, size = 0.0, 1e-9
+        for i in range(n):
+            for o in range(k):
+                guess = sums[at[i] ^ 1, o] / (sums[at[i] ^ 1, k] + smoothing)
+                agreement, size = agreement + guess * r[i, o], size + guess * guess
+        for i in range(n):
+            for o in range(k + 1):
+                sums[at[i], o] = 0
+        gains[c] = max(agreement, 0.0) ** 2 / size
+    return gains
+
+
+@numba.njit(cache=True, nogil=True)
+def binned_gains(columns: Array, r: Array) -> Array:
+    """Predict the residuals by their mean in each of a column's quantile bins.
+
+    Shapes: columns (m, n), r (n, k) -> (m,). The rows should be in random order.
+    """
+    n, k = r.shape
+    gains, bins = np.zeros(len(columns)), np.empty(n, np.uint32)
+    step = _FOR_CUTS // _BINS
+    for c in range(len(columns)):
+        x, bins[:] = columns[c], 0
+        for cut in np.sort(x[:_FOR_CUTS])[step // 2 :: step]:
+            for i in range(n):
+                bins[i] += x[i] > cut
+        sums = np.zeros((_BINS + 1, k + 1))
+        for i in range(n):
+            sums[bins[i], k] += 1
+            for o in range(k):
+                sums[bins[i], o] += r[i, o]
+        for b in range(_BINS + 1):
+            for o in range(k):
+                gains[c] += sums[b, o] ** 2 / (sums[b, k] + 5)
+    return gains
