@@ -7,7 +7,7 @@ from hanka.messages import Notice
 from hanka.options import Options
 from hanka.schema import candidates
 from hanka.schema.columns import CategoryColumn, LeftOut, NumberColumn, PhotoColumn
-from hanka.schema.inference import infer_columns, may_be_personal
+from hanka.schema.inference import infer_columns, may_be_personal, with_words
 from hanka.schema.roles import given_roles
 from hanka.schema.schema import Schema
 from hanka.table.missing import spellings
@@ -16,11 +16,12 @@ from hanka.tasks.inference import infer_target, stated_task
 
 
 def infer_schema(
-    examples: Examples, options: Options, labels: RawTable | None = None
+    examples: Examples, options: Options, labels: RawTable | None = None, words: bool = True
 ) -> tuple[Schema, list[Notice]]:
     """Describe the target and the columns, with notices of what was odd in them.
 
-    If the examples are a sample, `labels` has the targets of all the training rows.
+    If the examples are a sample, `labels` has the targets of all the training rows. Without
+    `words`, no category is also read as text.
     """
     table, targets, design, embed = examples.table, examples.targets, examples.design, options.embed
     roles = given_roles(table, options.roles, options.ignore)
@@ -50,9 +51,10 @@ def infer_schema(
     if not embed or isinstance(embed, Embedding):
         why = "photos need --embed"
         found = [LeftOut(c.name, why) if isinstance(c, PhotoColumn) else c for c in found]
-    if not (
-        options.learners or isinstance(embed, Embedding)
-    ):  # Those who name one may want to read it.
+    is_default = not options.learners  # Those who name one may want to read it.
+    if words and is_default and not embed:
+        found = [c if c.name in roles else with_words(c, table) for c in found]
+    if is_default and not isinstance(embed, Embedding):
         found = [
             c.hidden() if isinstance(c, CategoryColumn) and may_be_personal(c, len(table)) else c
             for c in found

@@ -22,6 +22,7 @@ from hanka.features.table_encoder import TableEncoder
 from hanka.features.text_and_photos import Blocks, fit_blocks
 from hanka.messages import Notice, notice
 from hanka.options import Options
+from hanka.schema.columns import CellColumn
 from hanka.schema.roles import guess
 from hanka.schema.schema import Schema
 from hanka.tasks.decision_options import decision_rule
@@ -59,7 +60,7 @@ class TrainingSet:
     @property
     def is_tabular(self) -> bool:
         """Whether there is any column but texts and photos."""
-        return len(self.examples.inputs.cells) < len(self.schema.columns)
+        return not all(isinstance(column, CellColumn) for column in self.schema.columns)
 
     @property
     def seen(self) -> Array:

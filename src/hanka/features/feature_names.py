@@ -18,6 +18,8 @@ def parts_of(column: Column) -> tuple[str, ...]:
         return (*DATE_PARTS, f"days after {column.since}") if column.since else DATE_PARTS
     if isinstance(column, NumberColumn) and column.other_units:
         return (column.unit, *column.other_units)
+    if isinstance(column, CategoryColumn) and column.worded:
+        return ("", *TEXT_PARTS)
     return {"text": TEXT_PARTS, "photo": ()}.get(column.role, ("",))
 
 

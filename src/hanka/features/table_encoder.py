@@ -13,7 +13,14 @@ from hanka.features.feature_names import FeatureNames, parts_of
 from hanka.features.inputs import LARGEST, Inputs
 from hanka.hashing import hash_rows, hash_texts
 from hanka.io.photos import digest
-from hanka.schema.columns import CategoryColumn, CellColumn, Column, DateColumn, ValueColumn
+from hanka.schema.columns import (
+    CategoryColumn,
+    CellColumn,
+    Column,
+    DateColumn,
+    TextColumn,
+    ValueColumn,
+)
 from hanka.table.numbers import Parsed
 from hanka.table.raw import RawTable
 
@@ -42,7 +49,7 @@ class TableEncoder:
 
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns = list(columns)
-        self.cell_columns = [c for c in columns if isinstance(c, CellColumn)]
+        self.cell_columns = list(filter(None, map(_as_cells, columns)))
 
     @cached_property
     def names(self) -> FeatureNames:
@@ -55,7 +62,7 @@ class TableEncoder:
         found, start, cells = [], 0, count()
         for column in self.columns:
             end = start + len(parts_of(column))
-            cell = next(cells) if isinstance(column, CellColumn) else None
+            cell = next(cells) if _as_cells(column) else None
             found.append(ColumnSlot(column, slice(start, end), cell))
             start = end
         return found
@@ -68,10 +75,8 @@ class TableEncoder:
         cells: list[pl.Series] = []
         moments: dict[str | None, Array] = {}
         for i, column in enumerate(self.columns):
-            if isinstance(column, CellColumn):
-                cells.append(column.read(table.column(column.name), table))
-                parts = text_parts(cells[-1]) if column.role == "text" else []
-            else:
+            parts = []
+            if not isinstance(column, CellColumn):
                 parsed = self._parse(i, column, table)
                 parts = [parsed.values, *parsed.others]
                 if (median := getattr(column, "median", None)) is not None:
@@ -81,8 +86,12 @@ class TableEncoder:
                 parts = date_parts(seconds + column.offset)
                 if column.since:
                     parts.append((seconds - moments[column.since]) / 86400)
-            features += parts
             levels += [column.size if isinstance(column, CategoryColumn) else 0] * len(parts)
+            if reader := _as_cells(column):
+                cells.append(reader.read(table.column(column.name), table))
+                parts += text_parts(cells[-1]) if reader.role == "text" else []
+            features += parts
+            levels += [0] * (len(features) - len(levels))
         values = np.empty((len(table), len(features)))
         for start in range(0, len(table) * bool(features), _AT_ONCE):
             block = np.array([column[start : start + _AT_ONCE] for column in features], np.float64)
@@ -113,6 +122,12 @@ class TableEncoder:
 
     def _parse(self, i: int, column: ValueColumn, table: RawTable) -> Parsed:
         return column.parse(table.column(column.name), table)
+
+
+def _as_cells(column: Column) -> CellColumn | None:
+    if isinstance(column, CategoryColumn):
+        return TextColumn(column.name) if column.worded else None
+    return column if isinstance(column, CellColumn) else None
 
 
 def text_parts(texts: pl.Series) -> list[Array]:

@@ -57,10 +57,14 @@ def fit_blocks(
     A model that `embed` names is for the photos if there are any, and else for the text. Unless
     the embeddings are to be `whole` among the columns, only their leading components join those.
     """
-    roles = [column.role for column in TableEncoder(columns).cell_columns]
+    encoder = TableEncoder(columns)
+    roles = [column.role for column in encoder.cell_columns]
     texts = [i for i, role in enumerate(roles) if role == "text"]
     most = min(_MOST_GRAMS, _MOST_WEIGHTS // outputs) // max(len(texts), 1)
-    vocabularies = tuple(Vocabulary.fit(i, inputs.cells[i], most, counted) for i in texts)
+    free = {slot.cell for slot in encoder.slots if slot.column.role == "text"}
+    learned = (Vocabulary.fit(i, inputs.cells[i], most, counted) for i in texts)
+    # The words of a category's levels may be names, however often they occur.
+    vocabularies = tuple(v if v.column in free else replace(v, words=()) for v in learned)
     if not embed:
         return (blocks := Blocks(vocabularies)), blocks(inputs)
     if isinstance(embed, Embedding):

@@ -56,7 +56,9 @@ class Residuals:
             late("hanka.learners.screening_loops").cross_gains,
         )
         chosen = list(singles[levels[columns] > _MANY_LEVELS])
-        found, beam = list[tuple[float, Array]](), singles
+        whole = np.ones((1, len(columns)), bool)
+        found = [(gains_of(cells, whole, self.r, half, SMOOTHING)[0], whole[0])]
+        beam = singles
         for size in range(2, _DEPTH + 1):
             grown = np.unique((beam[:, None] | singles).reshape(-1, len(columns)), axis=0)
             grown = grown[grown.sum(axis=1) == size]
@@ -66,7 +68,7 @@ class Residuals:
             if not len(beam := grown[best[:_BEAM]]):
                 break
         by_size, seen = Counter[int](), set[int]()
-        least = _SHARE_OF_BEST * max((gain for gain, _ in found), default=0)
+        least = max(_SHARE_OF_BEST * max(gain for gain, _ in found), _LEAST_GAIN)
         for gain, cross in sorted(found, key=lambda pair: -pair[0]):
             if gain > least and by_size.total() < most and by_size[cross.sum()] < most / 3:
                 # A column that follows from the others makes no new combinations.

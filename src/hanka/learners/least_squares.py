@@ -1,6 +1,7 @@
 """Ridge regression for every penalty and every split, from one pass over the rows."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from hanka.learners.family import Budget
 from hanka.learners.multishift_cg import solve_shifted
 
 _CHUNK = 512  # Rows gathered at a time, so that the copy stays in the cache.
+_STEPS_FOR_WORDS = 200  # To stop early shrinks the weights much as a small penalty does.
 _WIDEST = 4_000  # Columns past which their Gram matrices are too large to keep for every fold.
 
 
@@ -23,8 +25,9 @@ def ridge(
     """
     p, y, n = X.shape[1], data.y, max(map(len, trains))
     if not isinstance(X, np.ndarray) or min(p, n) > _WIDEST:
-        by_set = data.weights_in(trains)
-        return np.array(budget.map(lambda w: _iterative(X, y, w, penalties, budget), by_set)), None
+        steps = None if data.inputs.sparse is None or data.as_given else _STEPS_FOR_WORDS
+        solve = partial(_iterative, X, y, penalties=penalties, budget=budget, steps=steps)
+        return np.array(budget.map(solve, data.weights_in(trains))), None
     if p > n:
         solved = budget.map(lambda at: _wide(X[at], y[at], data.weights[at], penalties), trains)
         return np.array(solved), None
@@ -140,7 +143,9 @@ def _wide(X: Array, y: Array, weights: Array, penalties: Array) -> Array:
     return with_intercept(A.T @ _solve(A @ A.T, (y - y_mean) * roots, penalties), x_mean, y_mean)
 
 
-def _iterative(X: Array, y: Array, weights: Array, penalties: Array, budget: Budget) -> Array:
+def _iterative(
+    X: Array, y: Array, weights: Array, penalties: Array, budget: Budget, steps: int | None
+) -> Array:
     """Solve through the rows' inner products without forming them, for one set's `weights`."""
     x_mean, y_mean = weights @ X / weights.sum(), weights @ y / weights.sum()
     roots = np.sqrt(weights)
@@ -153,7 +158,7 @@ def _iterative(X: Array, y: Array, weights: Array, penalties: Array, budget: Bud
         return np.asarray((X @ W - x_mean @ W).T * roots)
 
     shifts = np.maximum(penalties, 1e-10)
-    duals = solve_shifted(product, (y - y_mean).T * roots, shifts, 1e-6, budget)
+    duals = solve_shifted(product, (y - y_mean).T * roots, shifts, 1e-6, budget, steps)
     return with_intercept(np.array([to_weights(V) for V in duals]), x_mean, y_mean)
 
 

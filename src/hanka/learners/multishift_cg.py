@@ -14,7 +14,12 @@ from hanka.learners.family import Budget
 
 
 def solve_shifted(
-    product: Callable[[Array], Array], B: Array, shifts: Array, tolerance: float, budget: Budget
+    product: Callable[[Array], Array],
+    B: Array,
+    shifts: Array,
+    tolerance: float,
+    budget: Budget,
+    most_steps: int | None = None,
 ) -> Array:
     """Solve (A + shift) x = b for each shift and each row b of B. `product` applies A to rows.
 
@@ -28,7 +33,7 @@ def solve_shifted(
     # Each shift's residual is `scale` times that of the least; `ratio` is its latest change.
     scale, ratio = np.ones((2, len(shifts), len(B), 1))
     step, momentum = np.ones_like(size), np.zeros_like(size)
-    for _ in range(10 * B.shape[1] + 50):
+    for _ in range(most_steps or 10 * B.shape[1] + 50):
         # Larger shifts converge first, and then drop out.
         if not (live := int((scale**2 * size > goal).any(axis=(1, 2)).sum())):
             break

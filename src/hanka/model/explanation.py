@@ -65,7 +65,7 @@ def explain(blend: Blend, features: FeatureNames, task: Task) -> Explanation | N
 def explain_words(blend: Blend, encoder: TableEncoder, task: Task) -> Explanation | None:
     """Score each common word alone, by the members that read n-grams."""
     members = tuple(member for member in blend.members if member.reads_words)
-    if not members or not blend.blocks.vocabularies:
+    if not members or not any(vocabulary.words for vocabulary in blend.blocks.vocabularies):
         return None
     names, outputs = [column.name for column in encoder.cell_columns], task.outputs
     found: list[tuple[str, str, str, float]] = []

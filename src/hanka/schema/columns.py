@@ -85,6 +85,8 @@ class CategoryColumn:
     """The levels are codes whose zeros after a point count."""
     misspelt: bool = False
     """Training was full of slips, so an unknown value takes the level that is one slip away."""
+    worded: bool = False
+    """The levels are many, and made of words, so each cell is also read as a text."""
 
     def hidden(self) -> Self:
         """Keep only hashes of the levels, and call each by its rank."""

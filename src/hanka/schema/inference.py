@@ -23,6 +23,8 @@ from hanka.table import levels, misspellings
 from hanka.table.names import is_named
 from hanka.table.raw import RawTable
 
+_FEW_LEVELS, _REPEATING = 100, 0.3
+_WORDS = re.compile(r"[^\W\d_]{4}|[\u3040-\u9fff]{2}")
 _EMAIL = re.compile(r"\w@\w+\.\w")
 
 
@@ -108,6 +110,19 @@ def _category(cells: pl.Series, forced: bool, notices: list[Notice]) -> Category
         notices.append(notice("reading.misspelt", column=quote(cells.name), n=len(slips)))
     kept = tuple(level for level in counts if level not in slips)[:MOST_LEVELS]
     return CategoryColumn(cells.name, kept, tally.keep_case, exact=exact, misspelt=bool(slips))
+
+
+def with_words(column: Column | LeftOut, table: RawTable) -> Column | LeftOut:
+    """Read as both levels and texts a category of many phrases, or texts that mostly repeat."""
+    cells = table.column(column.name)
+    if isinstance(column, TextColumn) and cells.n_unique() < _REPEATING * cells.count():
+        column = _category(cells, True, [])
+    elif (
+        not (isinstance(column, CategoryColumn) and len(column.levels) > _FEW_LEVELS)
+        or sum(bool(_WORDS.search(level)) for level in column.levels) < len(column.levels) / 2
+    ):
+        return column
+    return replace(column, worded=True) if isinstance(column, CategoryColumn) else column
 
 
 def may_be_personal(column: Column | LeftOut, rows: int, most: int = 50) -> bool:

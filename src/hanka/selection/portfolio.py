@@ -111,7 +111,9 @@ def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
         families["network"] = QuickNetwork(depth=2, decay=2, dropout=0.2, epochs=15, pieces=6)
     if few_outputs:  # Each fold's model would lack whole groups, and their targets' means.
         refit = data.tied_parts is not None
-        families["engineered_boosting"] = EngineeredBoosting(random_cuts=True, refit=refit)
+        families["engineered_boosting"] = EngineeredBoosting(
+            random_cuts=True, pace=1.3, refit=refit
+        )
     if share_a_unit(data.inputs):
         families["components kernel"] = Kernel(view="components")
     if (data.inputs.levels == 0).sum() >= 6 * WIDE:  # A sample cannot settle a distance in so many.

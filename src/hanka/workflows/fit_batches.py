@@ -114,7 +114,7 @@ class _Stream:
     """The solver, the sealed rows, a sample of the others, and the latest ones' first scores."""
 
     def __init__(self, first: Examples, learner: str, penalty: float, options: Options) -> None:
-        self.schema, self.notices = infer_schema(first, options)
+        self.schema, self.notices = infer_schema(first, options, words=False)
         if texts := (encoder := TableEncoder(self.schema.columns)).cell_columns:
             raise ColumnError(
                 "Batches cannot hold text or photos. "
