@@ -59,8 +59,8 @@ class Splitter(ABC):
         groups = n if self.structure.groups is None else self._units.max() + 1
         minority = n - np.bincount(strata.astype(np.intp)).max() or n
         tenths = math.ceil(6 * max(_GROUPS / groups, _MINORITY / minority))
-        if thrifty and n < 5 * _TESTED and tenths < k:
-            return self.folds(10, seed, strata, max(tenths, 2))
+        if thrifty and n < 5 * _TESTED and tenths < 5:
+            return self.folds(10, seed, strata, max(tenths, 2) * k // 5)
         tested = max(_TESTED / n, _GROUPS / groups, _MINORITY / minority)
         parts = int(np.clip(1 / tested, k, 50))
         last = min(max(_TRAINED // n, math.ceil(tested * parts)), k)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -22,13 +22,14 @@ from hanka.features.table_encoder import TableEncoder
 from hanka.features.text_and_photos import Blocks, fit_blocks
 from hanka.messages import Notice, notice
 from hanka.options import Options
-from hanka.schema.columns import CellColumn
+from hanka.schema.columns import CellColumn, TextColumn
 from hanka.schema.roles import guess
 from hanka.schema.schema import Schema
 from hanka.tasks.decision_options import decision_rule
 from hanka.tasks.inference import task_of
 from hanka.tasks.task import Task
 
+_CHARACTERS_A_SECOND, _LEAST_LENGTH = 1_500_000, 1_000
 _CELLS_A_SECOND = 400_000  # Of a time limit. Preparing these takes about a tenth of it.
 
 
@@ -95,6 +96,12 @@ def encode(train: Examples, options: Options, deadline: Deadline = NEVER) -> Tra
         said = notice("time.sampled", n=len(sample), total=len(train))
         labels, train = train.table, train.take(sample).noting(said)
     schema, notices = infer_schema(train, options, labels)
+    if longest := _affordable_length(schema, train, deadline.seconds * _CHARACTERS_A_SECOND):
+        cut = (
+            replace(c, longest=longest) if isinstance(c, TextColumn) else c for c in schema.columns
+        )
+        schema = replace(schema, columns=tuple(cut))
+        notices.append(notice("time.shortened", n=longest))
     return encode_by(schema, train.noting(*notices), options, deadline)
 
 
@@ -163,6 +170,18 @@ def sample_of(n: int, most: float) -> Rows:
     if n <= most:
         return np.arange(n)
     return np.sort(np.random.default_rng(0).choice(n, int(most), replace=False))
+
+
+def _affordable_length(schema: Schema, train: Examples, most: float) -> int | None:
+    """Find where to cut texts, if they have over `most` characters in all."""
+    texts = [train.table.column(c.name) for c in schema.columns if c.role == "text"]
+    if not texts or most == math.inf:
+        return None
+    lengths = np.concatenate([t.cast(str).str.len_chars().fill_null(0) for t in texts]).astype(int)
+    longest = _LEAST_LENGTH
+    while longest < lengths.max() and np.minimum(lengths, 2 * longest).sum() <= most:
+        longest *= 2
+    return longest if longest < lengths.max() else None
 
 
 def _without_near_copies(rows: Encoded, n: int) -> Rows | None:

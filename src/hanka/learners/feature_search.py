@@ -16,10 +16,10 @@ from hanka.imports import late
 
 _CROSSED, _PAIRED = 30, 40  # Columns, the most useful first.
 _BEAM, _DEPTH = 6, 6
-_LEAST_GAIN = 8.0
+_LEAST_GAIN = 4.0  # Chance often passes it, but a stricter test costs the blend more than it saves.
 _SHARE_OF_BEST = 0.15
 _MANY_LEVELS = 8
-_PAIR_ROWS = 6_000
+_PAIR_ROWS, _BINS = 6_000, 16
 _ALIKE = 0.7  # The correlation from which an n-gram only repeats another.
 
 
@@ -87,7 +87,7 @@ class Residuals:
         gains_of = late("hanka.learners.screening_loops").binned_gains
         with np.errstate(all="ignore"):
             gains = np.vstack([np.zeros((0, len(OPERATIONS)))] + [
-                np.transpose([gains_of(f(x, X[i + 1 :]), self.r[:_PAIR_ROWS]) for f in OPERATIONS])
+                np.transpose([gains_of(f(x, X[i + 1 :]), self.r[:_PAIR_ROWS], _BINS) for f in OPERATIONS])
                 for i, x in enumerate(X[:-1])
             ])  # fmt: skip
         chosen, uses = list[list[int]](), np.zeros(len(columns), int)

@@ -9,7 +9,7 @@ import numpy as np
 
 from hanka.arrays import Array
 
-_BINS, _FOR_CUTS = 16, 96
+_PER_BIN = 6  # Rows from which the cuts are placed.
 
 
 @numba.njit(cache=True, nogil=True)
@@ -32,38 +32,38 @@ def cross_gains(cells: Array, crosses: Array, r: Array, half: Array, smoothing: 
             sums[at[i], k] += 1
             for o in range(k):
                 sums[at[i], o] += r[i, o]
-        agreement, size = 0.0, 1e-9
+        total, squares = 0.0, 1e-9
         for i in range(n):
+            agreement = 0.0
             for o in range(k):
-                guess = sums[at[i] ^ 1, o] / (sums[at[i] ^ 1, k] + smoothing)
-                agreement, size = agreement + guess * r[i, o], size + guess * guess
+                agreement += r[i, o] * sums[at[i] ^ 1, o] / (sums[at[i] ^ 1, k] + smoothing)
+            total, squares = total + agreement, squares + agreement**2
         for i in range(n):
             for o in range(k + 1):
                 sums[at[i], o] = 0
-        gains[c] = max(agreement, 0.0) ** 2 / size
+        gains[c] = max(total, 0.0) ** 2 / squares / 2  # Each pair of rows was counted twice.
     return gains
 
 
 @numba.njit(cache=True, nogil=True)
-def binned_gains(columns: Array, r: Array) -> Array:
-    """Predict the residuals by their mean in each of a column's quantile bins.
+def binned_gains(columns: Array, r: Array, count: int) -> Array:
+    """Predict the residuals by their mean in each of `count` quantile bins of a column.
 
     Shapes: columns (m, n), r (n, k) -> (m,). The rows should be in random order.
     """
     n, k = r.shape
     gains, bins = np.zeros(len(columns)), np.empty(n, np.uint32)
-    step = _FOR_CUTS // _BINS
     for c in range(len(columns)):
         x, bins[:] = columns[c], 0
-        for cut in np.sort(x[:_FOR_CUTS])[step // 2 :: step]:
+        for cut in np.sort(x[: count * _PER_BIN])[_PER_BIN // 2 :: _PER_BIN]:
             for i in range(n):
                 bins[i] += x[i] > cut
-        sums = np.zeros((_BINS + 1, k + 1))
+        sums = np.zeros((count + 1, k + 1))
         for i in range(n):
             sums[bins[i], k] += 1
             for o in range(k):
                 sums[bins[i], o] += r[i, o]
-        for b in range(_BINS + 1):
+        for b in range(count + 1):
             for o in range(k):
                 gains[c] += sums[b, o] ** 2 / (sums[b, k] + 5)
     return gains

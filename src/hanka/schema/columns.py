@@ -134,10 +134,14 @@ class TextColumn:
 
     role: ClassVar[str] = "text"
     name: str
+    longest: int | None = None
+    """If a time limit could not afford them whole, the characters of each that are read."""
 
     def read(self, cells: pl.Series, table: RawTable) -> pl.Series:
         """Remove differences of character width. A blank is empty."""
-        return cells.cast(pl.String).fill_null("").str.normalize("NFKC").str.strip_chars()
+        texts = cells.cast(pl.String).fill_null("")
+        texts = texts.str.slice(0, self.longest) if self.longest else texts
+        return texts.str.normalize("NFKC").str.strip_chars()
 
 
 @dataclass(frozen=True)

@@ -132,11 +132,11 @@ def _few_strays(found: Guess, cells: pl.Series) -> bool:
 
 def _is_prose(sample: list[str], cells: pl.Series) -> bool:
     """Look for many different cells of a few words. `Order no 123` differs only as an id does."""
-    words = [len(_WORD.findall(text)) for text in sample]
+    words = [len(_WORD.findall(text[:1_000])) for text in sample]
     if not words or np.mean(words) < 1.8:
         return False
     cells = cells.gather_every(len(cells) // 20_000 + 1)
-    distinct = cells.str.replace_all(r"\d+", "0").n_unique()
+    distinct = cells.str.slice(0, 1_000).str.replace_all(r"\d+", "0").n_unique()
     return distinct > min(max((0.5 if np.mean(words) >= 3 else 0.8) * len(cells), 4), _MOST_PHRASES)
 
 

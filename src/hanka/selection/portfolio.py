@@ -10,6 +10,7 @@ from hanka.features.projections import WIDE, share_a_unit
 from hanka.learners.boosting import VAST, Boosting
 from hanka.learners.engineered_boosting import EngineeredBoosting
 from hanka.learners.family import Family
+from hanka.learners.forest import Forest
 from hanka.learners.kernel import Kernel
 from hanka.learners.network import QuickNetwork
 from hanka.learners.registry import FAMILIES, Learners, find_families
@@ -20,6 +21,8 @@ from hanka.tasks.metrics import find_metric
 
 _SECONDS = {"fast": 3, "standard": 8, "best": 30, "named": 120}
 SMALL = 5_000  # Rows below which a large network does not earn its time.
+_TINY = 2_000  # Rows below which engineered columns help only beside the plain ones.
+_MANY_OUTPUTS = 100
 _FEW_OUTPUTS = 8  # Boosting needs trees for each, so with more it is not run twice.
 
 
@@ -59,10 +62,7 @@ def plan_search(training: TrainingSet, options: Options) -> Plan:
     plan = portfolio(data, options.learners, options.effort, training.is_tabular)
     plan = replace(plan, refit=training.examples.structure.times is not None)
     if options.effort == "best" and not plan.textbook:
-        varied = dict(plan.families)
-        if plan.contrasts and not options.learners:
-            varied["mlp"] = FAMILIES["mlp"]
-        plan = replace(plan, rounds=40 if timed else 3, varied=varied)
+        plan = replace(plan, rounds=40 if timed else 3, varied=plan.families)
         if sum(len(test) for _, test in training.folds) == len(data):
             k = 10 if len(data) < 10_000 else 6  # More, so that each model learns from more rows.
             plan = replace(plan, deal=lambda turn: training.folds_of(k, options.seed + 1 + turn))
@@ -98,11 +98,17 @@ def portfolio(data: Dataset, learners: Learners, effort: str, tabular: bool = Tr
 
 
 def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
+    if data.y.shape[1] > _MANY_OUTPUTS:  # The others' time and memory grow with each class.
+        names = ["network"] if effort == "fast" else ["kernel", "network", "forest"]
+        return {name: FAMILIES[name] for name in names}
     few_outputs = data.y.shape[1] <= _FEW_OUTPUTS
-    if effort == "fast" and few_outputs:
-        return {"splines": FAMILIES["splines"], "engineered_boosting": EngineeredBoosting(pace=2)}
+    if effort == "fast" and few_outputs and data.size >= _TINY:
+        trees = EngineeredBoosting(pace=2.5, crosses=24, formulas=12)
+        return {"splines": FAMILIES["splines"], "engineered_boosting": trees}
     if effort == "fast":
-        return {"splines": FAMILIES["splines"], "boosting": Boosting(pace=2)}
+        cheap = {"kernel": Kernel(rounds=2), "forest": Forest(trees=10)}
+        families = {"splines": FAMILIES["splines"], "boosting": Boosting(pace=2)}
+        return families | cheap if data.size < _TINY / 2 else families
     families = {name: FAMILIES[name] for name in ("kernel", "splines", "network", "forest")}
     if data.size >= SMALL:
         families["boosting"] = Boosting(pace=1 if data.size >= VAST else 0.7)

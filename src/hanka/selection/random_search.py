@@ -61,7 +61,7 @@ def _waves(
     named = [
         (f"{name} #{turn + 2}{'abc'[i] if i else ''}", (name, variation))
         for name, family in families.items()
-        if shares[name] >= _RELIED_ON or name == "boosting" or (name == "mlp" and not turn)
+        if shares[name] >= _RELIED_ON or name == "boosting" or (name == "network" and not turn)
         for i, variation in enumerate(variations(family, stack.data, turn))
     ]
     size = max(trials.runner.lanes // 4, 1)

@@ -6,10 +6,12 @@ import numpy as np
 
 from hanka.data.dataset import Dataset
 from hanka.learners.boosting import Boosting
+from hanka.learners.engineered_boosting import EngineeredBoosting
 from hanka.learners.family import Family
 from hanka.learners.forest import Forest
 from hanka.learners.kernel import Kernel
 from hanka.learners.mlp import MultilayerPerceptron
+from hanka.learners.network import QuickNetwork
 
 _KERNELS = [(3.0, 3), (1.5, 2), (6.0, 5), (3.0, 0), (0.8, 3), (2.0, 7), (6.0, 1), (1.0, 1)]
 """Widths, and rounds of learning the distance."""
@@ -21,8 +23,14 @@ _FORESTS = [0.5, 2.0]
 
 def variations(family: Family, data: Dataset, turn: int) -> list[Family]:
     """Vary a family, for the round that is number `turn` from 0."""
+    if isinstance(family, EngineeredBoosting):
+        varied, rng = _boosting(data, turn + 1), np.random.default_rng([data.seed, turn])
+        crosses, formulas = (int(rng.choice(counts)) for counts in ([24, 60, 120], [8, 20, 50]))
+        return [replace(family, **vars(varied), crosses=crosses, formulas=formulas)]
     if isinstance(family, Boosting):
         return [_boosting(data, 2 * turn + i) for i in range(2)]
+    if isinstance(family, QuickNetwork):
+        return [_network(family, np.random.default_rng([data.seed, turn]))]
     if isinstance(family, Kernel) and family.view == "columns":
         pairs = _KERNELS[turn : turn + 1]
         return [replace(family, span=span, rounds=r, thorough=True) for span, r in pairs]
@@ -34,6 +42,19 @@ def variations(family: Family, data: Dataset, turn: int) -> list[Family]:
         breadth, dropout = _NETWORKS[turn % len(_NETWORKS)]
         return [replace(family, breadth=breadth, dropout=dropout)]
     return [] if turn else [family]  # On folds that train on as many rows as its rivals' do.
+
+
+def _network(usual: QuickNetwork, rng: np.random.Generator) -> QuickNetwork:
+    return replace(
+        usual,
+        width=int(rng.choice([96, 128, 192])),
+        depth=int(rng.choice([2, 3])),
+        rate=usual.rate * 2 ** rng.uniform(-1, 1),
+        decay=usual.decay * 2 ** rng.uniform(-1.5, 1),
+        dropout=float(rng.choice([0, 0.05, 0.2])),
+        epochs=round(usual.epochs * 2 ** rng.uniform(-1, 1.5)),
+        pieces=int(rng.choice([0, 8, 16, 32])),
+    )
 
 
 def _boosting(data: Dataset, number: int) -> Boosting:
