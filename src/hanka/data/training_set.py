@@ -29,7 +29,7 @@ from hanka.tasks.decision_options import decision_rule
 from hanka.tasks.inference import task_of
 from hanka.tasks.task import Task
 
-_CHARACTERS_A_SECOND, _LEAST_LENGTH = 1_500_000, 1_000
+_CHARACTERS_A_SECOND, _LEAST_LENGTH = 4_000_000, 1_000
 _CELLS_A_SECOND = 400_000  # Of a time limit. Preparing these takes about a tenth of it.
 
 
@@ -179,8 +179,8 @@ def _affordable_length(schema: Schema, train: Examples, most: float) -> int | No
         return None
     lengths = np.concatenate([t.cast(str).str.len_chars().fill_null(0) for t in texts]).astype(int)
     longest = _LEAST_LENGTH
-    while longest < lengths.max() and np.minimum(lengths, 2 * longest).sum() <= most:
-        longest *= 2
+    while longest < lengths.max() and np.minimum(lengths, 1.5 * longest).sum() <= most:
+        longest += longest // 2
     return longest if longest < lengths.max() else None
 
 

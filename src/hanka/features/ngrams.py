@@ -21,11 +21,11 @@ def _extend(key: np.uint64, more: np.uint64) -> np.uint64:
 
 
 @numba.njit(cache=True, nogil=True)
-def _keys(text: Array, kinds: Array, out: Array, spans: Array) -> tuple[int, int]:
+def _keys(text: Array, kinds: Array, runs: bool, out: Array, spans: Array) -> tuple[int, int]:
     """Hash a text that starts and ends with a space. Returns the counts of words and of all keys.
 
     First come its words, with their `spans`; then pairs of words; then runs of 2 to 5 characters
-    that cross no space, or of 1 to 3 in a script without spaces.
+    that cross no space, or of 1 to 3 in a script without spaces. Without `runs`, only the latter.
     """
     n, start, key = 0, 0, _PRIME
     for i in range(1, len(text)):
@@ -43,7 +43,7 @@ def _keys(text: Array, kinds: Array, out: Array, spans: Array) -> tuple[int, int
     for i in range(len(text) - 1):
         unspaced = text[i] < 0x10000 and kinds[text[i] & 0xFFFF] > LETTER
         key = _PRIME
-        for j in range(i, min(i + (3 if unspaced else 5), len(text))):
+        for j in range(i, min(i + (3 if unspaced else 5 * runs), len(text))):
             key = _extend(key, text[j])
             if j > i or unspaced:
                 out[n] = (key & ~_OF_WORDS) | np.uint64(2)  # Never 0, which marks an empty slot.
@@ -64,7 +64,7 @@ def _slot(table: Array, key: np.uint64) -> np.uint64:
 
 
 @numba.njit(cache=True, nogil=True)
-def discover(points: Array, starts: Array, kinds: Array, table: Array) -> Array:
+def discover(points: Array, starts: Array, kinds: Array, runs: bool, table: Array) -> Array:
     """Fill `table`, of shape (slots, 2), with keys and the number of texts that have each.
 
     Returns each slot's first span in `points`, if it holds a word. New keys are passed over once
@@ -74,7 +74,7 @@ def discover(points: Array, starts: Array, kinds: Array, table: Array) -> Array:
     keys, spans = np.empty(6 * longest, np.uint64), np.empty((longest, 2), np.int64)
     first, room = np.zeros((len(table), 2), np.int32), 3 * len(table) // 4
     for row in range(len(starts) - 1):
-        words, n = _keys(points[starts[row] : starts[row + 1]], kinds, keys, spans)
+        words, n = _keys(points[starts[row] : starts[row + 1]], kinds, runs, keys, spans)
         stamp = np.uint64(row + 1) << np.uint64(32)  # The high half says which text counted last.
         for i in range(n):
             slot = _slot(table, keys[i])
@@ -101,7 +101,13 @@ def index(keys: Array, table: Array) -> None:
 
 @numba.njit(cache=True, nogil=True)
 def weigh(
-    points: Array, starts: Array, kinds: Array, table: Array, rarities: Array, unknown: float
+    points: Array,
+    starts: Array,
+    kinds: Array,
+    runs: bool,
+    table: Array,
+    rarities: Array,
+    unknown: float,
 ) -> tuple[Array, Array, Array]:
     """Weigh known n-grams by (1 + ln count) times rarity, as the three arrays of a CSR matrix.
 
@@ -114,7 +120,7 @@ def weigh(
     damped = 1 + np.log(np.maximum(np.arange(64), 1))
     ends, counts, end = np.zeros(len(starts), np.int32), np.zeros(len(rarities), np.int32), 0
     for row in range(len(starts) - 1):
-        words, n = _keys(points[starts[row] : starts[row + 1]], kinds, keys, spans)
+        words, n = _keys(points[starts[row] : starts[row + 1]], kinds, runs, keys, spans)
         middle = max(2 * words - 1, 0)
         for low, high in ((0, middle), (middle, n)):
             begin, total = end, 0.0

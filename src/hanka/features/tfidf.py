@@ -16,6 +16,7 @@ from hanka.arrays import Array, Rows
 from hanka.imports import late
 
 _SAMPLE = 20_000_000  # Characters from which a vocabulary is learned.
+_LONG = 4_000  # Characters of a text, on average.
 _CHUNK = 1_000_000
 _NAMED = 2_000  # Of the commonest words, which are kept as text so that they can be shown.
 _UNSPACED = [
@@ -39,6 +40,8 @@ class Vocabulary:
     unknown: float = 0
     """The rarity of any other n-gram. New texts have more of those than the texts that were
     counted. If they took no part of a text's length, its others would weigh more than in a fold."""
+    runs: bool = True
+    """Whether runs of characters within words count. Long texts have words enough."""
 
     @classmethod
     def fit(cls, column: int, texts: pl.Series, most: int, counted: Rows | None = None) -> Self:
@@ -54,7 +57,8 @@ class Vocabulary:
         ideographs = (points[:10_000] > 0x2FFF).mean() > 0.02
         expected = len(points) if ideographs else 12 * len(points) ** 0.72
         table = _table(int(min(expected + 5_000, 4_000_000)))
-        spans = late("hanka.features.ngrams").discover(points, starts, _kinds(), table)
+        runs = len(points) < _LONG * len(texts)
+        spans = late("hanka.features.ngrams").discover(points, starts, _kinds(), runs, table)
         slots = np.flatnonzero(table[:, 1] > many)
         slots = slots[np.lexsort((table[slots, 0], -table[slots, 1].astype(np.int64)))[:most]]
         rarities = 1 + np.log((1 + len(texts)) / (1 + table[slots, 1]))
@@ -62,7 +66,7 @@ class Vocabulary:
         common = table[slots, 1] >= least_to_name(len(texts))
         named = spans[slots[common & (spans[slots, 1] > 0)][:_NAMED]]
         words = tuple(points[start:end].tobytes().decode("utf-32-le") for start, end in named)
-        return cls(column, table[slots, 0], rarities.astype(np.float32), words, unknown)
+        return cls(column, table[slots, 0], rarities.astype(np.float32), words, unknown, runs)
 
     def __call__(self, texts: pl.Series) -> Any:
         """Weigh each text, as a row of a sparse matrix."""

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -84,12 +84,11 @@ class Residuals:
         columns = self.ranking[((inputs.levels == 0) & (self._counts > 6))[self.ranking]][:_PAIRED]
         X = np.ascontiguousarray(inputs.values[:_PAIR_ROWS, columns].T, np.float32)
         pairs = np.array(list(combinations(range(len(columns)), 2)), np.intp).reshape(-1, 2)
-        gains_of = late("hanka.learners.screening_loops").binned_gains
+        gains_of, r = late("hanka.learners.screening_loops").binned_gains, self.r[:_PAIR_ROWS]
+        gains = np.empty((len(pairs), len(OPERATIONS)))
         with np.errstate(all="ignore"):
-            gains = np.vstack([np.zeros((0, len(OPERATIONS)))] + [
-                np.transpose([gains_of(f(x, X[i + 1 :]), self.r[:_PAIR_ROWS], _BINS) for f in OPERATIONS])
-                for i, x in enumerate(X[:-1])
-            ])  # fmt: skip
+            for (i, x), (j, operation) in product(enumerate(X[:-1]), enumerate(OPERATIONS)):
+                gains[pairs[:, 0] == i, j] = gains_of(operation(x, X[i + 1 :]), r, _BINS)
         chosen, uses = list[list[int]](), np.zeros(len(columns), int)
         for i in np.argsort(-gains.max(axis=1), kind="stable"):
             if len(chosen) < most and uses[pairs[i]].max() < most / 4:
