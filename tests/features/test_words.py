@@ -50,3 +50,16 @@ def test_chunks_and_a_full_vocabulary_change_nothing_that_they_keep(monkeypatch)
     assert (vocabulary(texts) != whole).nnz == 0
     counts = Counter(word for text in texts for word in set(text.split()))
     assert list(vocabulary.words[:3]) == [word for word, _ in counts.most_common(3)]
+
+
+def test_long_texts_are_read_by_their_words_alone():
+    texts = pl.Series(["one two " * 600, "two three " * 600])
+    assert len(Vocabulary.fit(0, texts, 100).keys) == len(
+        {*word_grams(texts[0]), *word_grams(texts[1])}
+    )
+
+
+def test_a_word_that_is_not_known_takes_its_share_of_a_text():
+    vocabulary = Vocabulary.fit(0, pl.Series(["good film", "bad film"]), 100)
+    alone, among = vocabulary(pl.Series(["good", "good xyzzy"])).sum(axis=1)
+    assert among < 0.8 * alone

@@ -25,7 +25,10 @@ def friedman(n, seed, noise):
 def test_it_is_nearer_the_truth_than_the_standard_search_and_survives_a_file(tmp_path):
     rows, new = friedman(300, 0, noise=1), friedman(5_000, 1, noise=0)
     model, standard = hanka.fit(rows, "y", effort="best"), hanka.fit(rows, "y")
-    assert "mlp #2" in [*model.training.unused, *(member.name for member in model.blend.members)]
+    assert "network #2" in [
+        *model.training.unused,
+        *(member.name for member in model.blend.members),
+    ]
     distance = model.evaluate(new).bound.estimate
     assert distance < standard.evaluate(new).bound.estimate
     assert np.hypot(distance, 1) < model.bound.upper

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -25,6 +26,7 @@ from hanka.learners.family import OutOfTimeError
 from hanka.learners.kernel import Kernel
 from hanka.learners.registry import FAMILIES
 from hanka.runner import threads
+from hanka.selection.portfolio import portfolio
 
 
 @pytest.mark.parametrize("n", [50_000, 100_000, 300_000, 3_000_000])
@@ -33,6 +35,17 @@ def test_the_rows_that_folds_train_on_grow_no_faster_than_the_table(n):
     assert sum(len(train) for train, _ in folds) <= max(n, 250_000)
     assert sum(len(test) for _, test in folds) >= 20_000
     assert all(len(train) + len(test) == n for train, test in folds)
+
+
+def test_folds_that_only_weigh_a_blend_are_few_unless_a_class_is_rare():
+    splitter, rare = splitter_for(20_000, Structure()), np.arange(20_000) % 100 == 0
+    assert [len(test) for _, test in splitter.affordable_folds(5, 0, 0 * rare, True)] == [2_000] * 2
+    assert [len(test) for _, test in splitter.affordable_folds(5, 0, rare, True)] == [4_000] * 5
+
+
+def test_hundreds_of_classes_get_no_family_that_grows_with_each():
+    data = replace(dataset("classes", 300), y=np.eye(150)[np.arange(300) % 150])
+    assert set(portfolio(data, None, "standard").families) == {"kernel", "network", "forest"}
 
 
 def test_a_large_table_of_few_groups_keeps_every_fold():

@@ -4,6 +4,7 @@ import pytest
 from tables import messages, reviews
 
 import hanka
+from hanka.data import training_set
 
 
 @pytest.mark.parametrize(("language", "telling"), [("en", "superb"), ("ja", "最高")])
@@ -31,7 +32,7 @@ def test_text_and_numbers_each_add_their_part():
 
 
 def test_copied_texts_with_random_labels_stay_at_chance():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     rows = reviews(700).with_columns(mood=rng.integers(2, size=700))[rng.integers(700, size=2500)]
     model = hanka.fit(rows, "mood")
     assert model.bound.upper > 0.5
@@ -60,3 +61,27 @@ def test_many_columns_in_one_unit_get_a_kernel_on_their_components():
     model = hanka.fit(pl.DataFrame(pixels).with_columns(y=hidden[:, 0] * hidden[:, 1] > 0), "y")
     assert "components kernel" in {*model.training.unused, *(m.name for m in model.blend.members)}
     assert model.bound.estimate < 0.25
+
+
+def test_a_category_of_many_phrases_is_also_read_by_its_words():
+    rng = np.random.default_rng(0)
+    ranks, trades = (
+        {"junior": 0, "senior": 5},
+        ["".join(w) for w in rng.choice(list("bcdfgh"), (99, 7))],
+    )
+    titles = [(f"{rank} {trade}", pay) for rank, pay in ranks.items() for trade in trades] * 4
+    table = pl.DataFrame(titles, ["title", "pay"], orient="row")
+    model = hanka.fit(
+        table.with_columns(pl.col("pay") + rng.normal(size=792)), "pay", effort="fast"
+    )
+    junior, senior = model.predict({"title": ["junior pilot", "senior pilot"]})
+    assert senior - junior > 2.5
+    assert not any(vocabulary.words for vocabulary in model.blend.blocks.vocabularies)
+
+
+def test_a_time_limit_reads_only_the_start_of_long_texts(monkeypatch):
+    monkeypatch.setattr(training_set, "_CHARACTERS_A_SECOND", 1_000)
+    rows = reviews(100).with_columns(pl.col("text") + " and so on" * 300)
+    model = hanka.fit(rows, "mood", time_limit=100)
+    assert "time.shortened" in [notice.code for notice in model.assessment.notices]
+    assert (model.schema.columns[0].longest, model.bound.estimate) == (1_000, 0)

@@ -71,11 +71,10 @@ class Vocabulary:
     def __call__(self, texts: pl.Series) -> Any:
         """Weigh each text, as a row of a sparse matrix."""
         weigh, width = late("hanka.features.ngrams").weigh, len(self.keys)
+        settings = _kinds(), bool(self.runs), self._index, self.rarities, float(self.unknown)
         parts = [scipy.sparse.csr_array((0, width), dtype=np.float32)]
         for chunk in _chunks(_tidy(texts)):
-            found = weigh(
-                *_points(chunk), _kinds(), self._index, self.rarities, float(self.unknown)
-            )
+            found = weigh(*_points(chunk), *settings)
             parts.append(scipy.sparse.csr_array(found, (len(chunk), width)))
         return parts[1] if len(parts) == 2 else scipy.sparse.vstack(parts, "csr")
 

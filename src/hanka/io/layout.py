@@ -140,7 +140,7 @@ def _header(
 
 
 def _notes(skipped: Counter[str], header: Row | None) -> tuple[str, ...]:
-    notes = [message(code, n=n) for code, n in skipped.items() if n]
+    notes = [message(code, n=n) for code, n in sorted(skipped.items()) if n]
     return (*notes, message("reading.no_header")) if header is None else tuple(notes)
 
 
