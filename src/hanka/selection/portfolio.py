@@ -21,7 +21,7 @@ from hanka.tasks.metrics import find_metric
 
 _SECONDS = {"fast": 3, "standard": 8, "best": 30, "named": 120}
 SMALL = 5_000  # Rows below which a large network does not earn its time.
-_TINY = 2_000  # Rows below which engineered columns help only beside the plain ones.
+_TINY = 400  # Rows below which neither a network nor engineered columns do.
 _MANY_OUTPUTS = 100
 _FEW_OUTPUTS = 8  # Boosting needs trees for each, so with more it is not run twice.
 
@@ -98,28 +98,24 @@ def portfolio(data: Dataset, learners: Learners, effort: str, tabular: bool = Tr
 
 
 def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
-    if data.y.shape[1] > _MANY_OUTPUTS:  # The others' time and memory grow with each class.
-        names = ["network"] if effort == "fast" else ["kernel", "network", "forest"]
-        return {name: FAMILIES[name] for name in names}
-    few_outputs = data.y.shape[1] <= _FEW_OUTPUTS
-    if effort == "fast" and few_outputs and data.size >= _TINY:
-        trees = EngineeredBoosting(pace=2.5, crosses=24, formulas=12)
-        return {"splines": FAMILIES["splines"], "engineered_boosting": trees}
+    if (outputs := data.y.shape[1]) > _MANY_OUTPUTS:  # The others' cost grows with each class.
+        return _named("network") if effort == "fast" else _named("kernel", "network", "forest")
     if effort == "fast":
-        cheap = {"kernel": Kernel(rounds=2), "forest": Forest(trees=10)}
-        families = {"splines": FAMILIES["splines"], "boosting": Boosting(pace=2)}
-        return families | cheap if data.size < _TINY / 2 else families
-    families = {name: FAMILIES[name] for name in ("kernel", "splines", "network", "forest")}
+        return _named("splines") | _quick(data)
+    families = _named("kernel", "splines", "boosting", "forest", "network")
     if data.size >= SMALL:
         families["boosting"] = Boosting(pace=1 if data.size >= VAST else 0.7)
     else:
         families["boosting"] = Boosting(refit=True)
         families["network"] = QuickNetwork(depth=2, decay=2, dropout=0.2, epochs=15, pieces=6)
-    if few_outputs:  # Each fold's model would lack whole groups, and their targets' means.
-        refit = data.tied_parts is not None
-        families["engineered_boosting"] = EngineeredBoosting(
-            random_cuts=True, pace=1.3, refit=refit
-        )
+    if is_tiny := data.size < _TINY and effort != "best" and data.inputs.sparse is None:
+        del families["network"]
+    if outputs <= _FEW_OUTPUTS and is_tiny:
+        families["smooth boosting"] = Boosting(random_cuts=True, pace=1.5)
+    elif outputs <= _FEW_OUTPUTS:
+        refit = data.tied_parts is not None  # Each fold's model would lack some groups' means.
+        engineered = EngineeredBoosting(random_cuts=True, pace=1.3, refit=refit)
+        families[engineered.name] = engineered
     if share_a_unit(data.inputs):
         families["components kernel"] = Kernel(view="components")
     if (data.inputs.levels == 0).sum() >= 6 * WIDE:  # A sample cannot settle a distance in so many.
@@ -127,6 +123,22 @@ def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
     return families
 
 
-def _for_words(data: Dataset) -> dict[str, Family]:
-    names = ["svm", "counts_bayes"] if data.loss.for_classes else ["ridge"]
+def _quick(data: Dataset) -> dict[str, Family]:
+    """Choose what joins the splines in a fast search. Alone, engineered columns need many rows."""
+    if data.size >= 2_000 and data.y.shape[1] <= _FEW_OUTPUTS:
+        return {"engineered_boosting": EngineeredBoosting(pace=2.5, crosses=24, formulas=12)}
+    if _TINY <= data.size < 1_000:
+        return {
+            "boosting": Boosting(pace=2),
+            "kernel": Kernel(rounds=2),
+            "forest": Forest(trees=10),
+        }
+    return {"boosting": Boosting(pace=2)}
+
+
+def _named(*names: str) -> dict[str, Family]:
     return {name: FAMILIES[name] for name in names}
+
+
+def _for_words(data: Dataset) -> dict[str, Family]:
+    return _named("svm", "counts_bayes") if data.loss.for_classes else _named("ridge")
