@@ -17,7 +17,7 @@ from hanka.hashing import mix
 SEAL_FROM = 2_000
 SEAL_SHARE = 0.15
 SEAL_MOST = 10_000
-_THRIFTY_FROM = 6_000
+THRIFTY_FROM = 6_000
 _TESTED = 20_000  # Rows that are ample for choosing settings and weights.
 _GROUPS = 500  # And groups,
 _MINORITY = 500  # and rows that are not of the commonest class.
@@ -54,7 +54,7 @@ class Splitter(ABC):
 
         So does a middling one, if it is `thrifty` since the folds have only to weigh a blend.
         """
-        if (n := self.n) < (_THRIFTY_FROM if thrifty else LARGE):
+        if (n := self.n) < (THRIFTY_FROM if thrifty else LARGE):
             return self.folds(k, seed, strata)
         groups = n if self.structure.groups is None else self._units.max() + 1
         minority = n - np.bincount(strata.astype(np.intp)).max() or n

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from hanka.arrays import Split, Splits
 from hanka.data.dataset import Dataset
+from hanka.data.splitters import THRIFTY_FROM
 from hanka.data.training_set import TrainingSet
 from hanka.features.projections import WIDE, share_a_unit
 from hanka.learners.boosting import VAST, Boosting
@@ -113,7 +114,8 @@ def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
     if outputs <= _FEW_OUTPUTS and is_tiny:
         families["smooth boosting"] = Boosting(random_cuts=True, pace=1.5)
     elif outputs <= _FEW_OUTPUTS:
-        refit = data.tied_parts is not None  # Each fold's model would lack some groups' means.
+        # Five folds' models are slow to use, and each would lack some groups' means.
+        refit = 1_200 <= data.size < THRIFTY_FROM or data.tied_parts is not None
         engineered = EngineeredBoosting(random_cuts=True, pace=1.3, refit=refit)
         families[engineered.name] = engineered
     if share_a_unit(data.inputs):
