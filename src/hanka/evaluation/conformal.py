@@ -104,8 +104,7 @@ class Conformal:
         if self.windows:
             seen = np.array([scores[int(share * len(scores))] for scores in self.windows])
             seen = np.minimum(seen, np.max([s[np.isfinite(s)].max() for s in self.scores]))
-            delta = (1 - confidence) / 2  # The next window may differ, and so may its own rows.
-            found.append([next_window(of_target, delta) for of_target in seen.T])
+            found.append([next_window(of_target, 1 - confidence) for of_target in seen.T])
         return np.asarray(np.max(found, axis=0) * SLACK)
 
 

@@ -121,11 +121,12 @@ def next_window(means: Array, delta: float) -> float:
 
     On a log scale they may scatter about one level, or wander with a trend, so it is the larger
     of the prediction limits for those two. Rows that err alike within a window widen both.
+    Under a random walk the means are skewed even so, for which half of `delta` is set aside.
     """
     if (floor := 0.05 * means.mean()) <= 0:
         return 0
     logs, k = np.log(np.maximum(means, 0) + floor), len(means)
-    quantile, steps = scipy.special.stdtrit(k - 1, 1 - delta), np.diff(logs)
+    quantile, steps = scipy.special.stdtrit(k - 1, 1 - delta / 2), np.diff(logs)
     level = logs.mean() + quantile * logs.std(ddof=1) * math.sqrt(1 + 1 / k)
     wander = logs[-1] + max(steps.mean(), 0) + quantile * math.sqrt(np.square(steps).mean() / 2)
     return float(np.exp(min(max(level, wander), 600)) - floor)
