@@ -30,3 +30,13 @@ def test_nothing_is_kept_where_copies_do_not_agree_or_a_group_is_given():
     assert hanka.fit(noise, "y", effort="fast").blend.repeats is None
     grouped = forms(900, 1).with_columns(who=pl.col("column_0").rank("dense"))
     assert hanka.fit(grouped, "y", group="who", effort="fast").blend.repeats is None
+
+
+def test_remembered_rows_do_not_make_the_others_look_like_a_long_tail():
+    rng = np.random.default_rng(0)
+    rows = pl.DataFrame(rng.normal(size=(660, 4)), ["a", "b", "c", "y"])[
+        rng.integers(660, size=2_000)
+    ]
+    model = hanka.fit(rows, "y", effort="fast")
+    assert model.blend.repeats
+    assert 0.95 < model.bound.upper < 1.3

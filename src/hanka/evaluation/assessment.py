@@ -137,6 +137,7 @@ def assess(
             rival, basis = _worst(map(measure, fallback.subsets)), message("rows.fallback")
         else:
             rival, basis = _restated(fallback, confidence), message("rows.fallback")
+        every = replace(every, has_seen=bool(rows.duplicates.seen.any()))
         found = _worst([with_copies := measure(every), rival])
         code = "repeats.covered" if found.bound is with_copies.bound else "repeats.larger"
         notices.append(notice(code, seen=_repeats(predictions), basis=basis))

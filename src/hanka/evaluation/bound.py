@@ -142,6 +142,8 @@ def _tail(metric: Metric, held_out: HeldOut, losses: Array) -> float:
     """Allow for errors larger than any seen. It is infinite if nothing can be said of those."""
     if not metric.power or len(losses) < _LEAST_FOR_TAIL:
         return 0
+    if held_out.has_seen:  # Beside the copies' small errors, any others would look like a tail.
+        return 0
     truth, k = held_out.truth, int(min(2 * len(losses) ** 0.5, len(losses) / 4))
     spread = (abs(truth - truth.mean(axis=0)) ** metric.power).sum(axis=1).mean()
     if losses.max() < 1e-3 * spread:

@@ -42,6 +42,8 @@ class HeldOut:
     """The rows are tied to training rows, and stand for more of what was seen."""
     is_resampled: bool = False
     """Some may have been made from training rows."""
+    has_seen: bool = False
+    """Some are copies of training rows, and others are judged apart from those."""
     overlap: float = 1
     """How many neighbours in time count as one row, since they err alike."""
 
