@@ -35,7 +35,7 @@ class Residuals:
 
     @cached_property
     def _counts(self) -> Array:
-        """Each column's share of distinct values in a sample, and their number."""
+        """Each column's number of distinct values, in a sample."""
         values = np.sort(self.data.inputs.values[:4_000], axis=0)
         blank = np.isnan(values).any(axis=0)
         return np.asarray(1 + (np.diff(values, axis=0) > 0).sum(axis=0) + blank)
