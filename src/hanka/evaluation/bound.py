@@ -166,5 +166,5 @@ def beats(metric: Metric, model: HeldOut, rival: HeldOut, confidence: float) -> 
     if bounds.student(ours - theirs, weights, 1 - confidence, model.inflation) < 0:
         return True
     # A few huge gains blind the t-test, but not the count of the rows that are won.
-    is_ahead = ours @ weights < 0.75 * theirs @ weights
-    return bool(is_ahead) and bounds.is_positive(np.sign(theirs - ours), weights, 1 - confidence)
+    halved = ours @ weights < theirs @ weights / 2
+    return bool(halved) and bounds.is_positive(np.sign(theirs - ours), weights, 1 - confidence)
