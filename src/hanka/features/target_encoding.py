@@ -14,7 +14,7 @@ from hanka.features.preprocessing import Encoding
 from hanka.hashing import mix
 
 PARTS = 6
-SMOOTHING = 10.0  # Rows of the overall mean that are added to each combination's own.
+SMOOTHING = 10.0  # Rows of the overall mean that are added, where that is not estimated.
 _SPARSE = 50  # With fewer rows than this to a combination, how many it has tells something too.
 
 
@@ -63,10 +63,8 @@ class TargetEncoding(Encoding):
         cls, inputs: Inputs, y: Array, weights: Array, parts: Parts, columns: Rows, crosses: Array
     ) -> tuple[Self, Array]:
         """Learn the means. Also encode these rows, each without its own part's targets."""
-        cells, squares = (
-            hash_cells(inputs.values, columns),
-            float(weights @ np.square(y).sum(axis=1)),
-        )
+        cells = hash_cells(inputs.values, columns)
+        squares = float(weights @ np.square(y).sum(axis=1))
         terms = np.column_stack([y, np.ones(len(y))]) * weights[:, None]
         keys, tables, encoded = list[Array](), list[Array](), [np.zeros((len(y), 0))]
         for cross in crosses:

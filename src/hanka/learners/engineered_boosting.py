@@ -81,7 +81,7 @@ class EngineeredBoosting(Boosting):
     def engineer(self, data: Dataset, rows: Rows) -> tuple[Engineering, Dataset]:
         """Choose and learn columns from these rows alone, and give the rows with them."""
         data = data.take(np.random.default_rng([data.seed, int(rows.sum())]).permutation(rows))
-        data, y = replace(data, tied_parts=data.parts, unlabelled=None), _principal(data.y)
+        data, y = replace(data, unlabelled=None), _principal(data.y)
         inputs, kept = data.inputs, np.flatnonzero(data.inputs.levels <= _NATIVE_LEVELS)
         left = _residuals(data.take(np.arange(len(data))[:_SEARCHED]), kept)
         arithmetic = Arithmetic(left.formulas(self.formulas))

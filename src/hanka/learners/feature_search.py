@@ -47,14 +47,9 @@ class Residuals:
         columns = self.ranking[repeating | (levels[self.ranking] > 0)][:_CROSSED]
         if not len(columns):
             return columns, np.zeros((0, 0), bool)
-        cells, singles = (
-            hash_cells(self.data.inputs.values, columns),
-            np.eye(len(columns), dtype=bool),
-        )
-        half, gains_of = (
-            self.data.parts.of_rows % 2,
-            late("hanka.learners.screening_loops").cross_gains,
-        )
+        cells, half = hash_cells(self.data.inputs.values, columns), self.data.parts.of_rows % 2
+        singles = np.eye(len(columns), dtype=bool)
+        gains_of = late("hanka.learners.screening_loops").cross_gains
         chosen = list(singles[levels[columns] > _MANY_LEVELS])
         whole = np.ones((1, len(columns)), bool)
         found = [(gains_of(cells, whole, self.r, half, SMOOTHING)[0], whole[0])]

@@ -1,7 +1,7 @@
 """Which families a search tries. The plan depends on the table's shape, never on the clock."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from hanka.arrays import Split, Splits
 from hanka.data.dataset import Dataset
@@ -14,7 +14,7 @@ from hanka.learners.family import Family
 from hanka.learners.forest import Forest
 from hanka.learners.kernel import Kernel
 from hanka.learners.network import QuickNetwork
-from hanka.learners.registry import FAMILIES, Learners, find_families
+from hanka.learners.registry import Learners, find_families
 from hanka.learners.rules import Rules
 from hanka.options import WITHOUT_PYTORCH, Options
 from hanka.selection.stacking import Entry, SingleLearner, Stack
@@ -39,8 +39,7 @@ class Plan:
     seconds: float = _SECONDS["named"]
     """About how long one fit to a large table may take, before it is given a sample instead."""
     rounds: int = 0
-    """For how many rounds to go on, with variations of the families in `varied`."""
-    varied: dict[str, Family] = field(default_factory=dict)
+    """For how many rounds to go on, with variations of the families."""
     deal: Callable[[int], list[Split]] | None = None
     """Makes a round's folds, where new ones would test the same rows."""
     semi: tuple[str, ...] = ()
@@ -63,7 +62,7 @@ def plan_search(training: TrainingSet, options: Options) -> Plan:
     plan = portfolio(data, options.learners, options.effort, training.is_tabular)
     plan = replace(plan, refit=training.examples.structure.times is not None)
     if options.effort == "best" and not plan.textbook:
-        plan = replace(plan, rounds=40 if timed else 3, varied=plan.families)
+        plan = replace(plan, rounds=40 if timed else 3)
         if sum(len(test) for _, test in training.folds) == len(data):
             k = 10 if len(data) < 10_000 else 6  # More, so that each model learns from more rows.
             plan = replace(plan, deal=lambda turn: training.folds_of(k, options.seed + 1 + turn))
@@ -100,10 +99,10 @@ def portfolio(data: Dataset, learners: Learners, effort: str, tabular: bool = Tr
 
 def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
     if (outputs := data.y.shape[1]) > _MANY_OUTPUTS:  # The others' cost grows with each class.
-        return _named("network") if effort == "fast" else _named("kernel", "network", "forest")
+        return find_families(["network"] if effort == "fast" else ["kernel", "network", "forest"])
     if effort == "fast":
-        return _named("splines") | _quick(data)
-    families = _named("kernel", "splines", "boosting", "forest", "network")
+        return find_families(["splines"]) | _quick(data)
+    families = find_families(["kernel", "splines", "boosting", "forest", "network"])
     if data.size >= SMALL:
         families["boosting"] = Boosting(pace=1 if data.size >= VAST else 0.7)
     else:
@@ -138,9 +137,5 @@ def _quick(data: Dataset) -> dict[str, Family]:
     return {"boosting": Boosting(pace=2)}
 
 
-def _named(*names: str) -> dict[str, Family]:
-    return {name: FAMILIES[name] for name in names}
-
-
 def _for_words(data: Dataset) -> dict[str, Family]:
-    return _named("svm", "counts_bayes") if data.loss.for_classes else _named("ridge")
+    return find_families(["svm", "counts_bayes"] if data.loss.for_classes else ["ridge"])

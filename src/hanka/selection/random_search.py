@@ -37,7 +37,7 @@ def explore(trials: Trials, stack: Stack, plan: Plan) -> Stack:
     try:
         for turn in range(plan.rounds):
             folds = plan.deal(turn) if plan.deal else stack.folds
-            for wave in _waves(trials, stack, plan.varied, turn):
+            for wave in _waves(trials, stack, plan.families, turn):
                 if timed:
                     trials.runner = runner.until(end.earlier(ready.seconds_to_finish(stack)))
                 if trials.runner.expired or ready.bytes > _MOST_BYTES:
