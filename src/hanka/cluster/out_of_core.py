@@ -119,8 +119,8 @@ class OutOfCore:
             words = family.takes_sparse and training.dataset.inputs.sparse is not None
             if isinstance(family, Ridge | Additive) and not words:
                 twins[name] = DistributedRidge(shards, isinstance(family, Additive))
-            elif isinstance(family, Boosting) and name == family.name:
-                twins[name] = DistributedBoosting(shards, family)
+            elif type(plain := getattr(family, "inner", family)) is Boosting:
+                twins["boosting"] = DistributedBoosting(shards, plain)
         twins = {f"{name} on the cluster": twin for name, twin in twins.items()}
         families = twins if plan.textbook and twins else plan.families | twins
         found = run_plan(training, replace(plan, families=families, rounds=0), runner, progress)

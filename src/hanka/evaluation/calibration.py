@@ -10,7 +10,6 @@ from hanka.evaluation.conformal import Conformal
 from hanka.evaluation.held_out import HeldOut, held_out_predictions
 from hanka.evaluation.thresholds import calibrate_threshold
 from hanka.features.table_encoder import TableEncoder
-from hanka.learners.boosting import Boosting
 from hanka.learners.family import Budget
 from hanka.options import Options
 from hanka.selection.residual_scale import ResidualScale, fit_residual_scale
@@ -59,7 +58,7 @@ def _by_cross_validation(selection: Selection, budget: Budget | None) -> Conform
     rows, scale = HeldOut.of(validation), ResidualScale()
     tested, scales = np.arange(len(rows.truth)), np.ones(rows.predicted.shape)
     if budget and not task.loss.for_classes:
-        trees = any(isinstance(family, Boosting) for family in selection.families.values())
+        trees = any("boosting" in family.name for family in selection.families.values())
         scale, tested, scales = fit_residual_scale(validation, trees, budget)
     return Conformal.of(task, [rows.take(tested)], [scales], scale)
 

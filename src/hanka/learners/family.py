@@ -122,6 +122,17 @@ class Path:
         whole = fitted if len(makers) == len(paths) else None
         return Path(settings, scores, whole, paths[0].refit, stand_in=paths[-1].stand_in)
 
+    def mapped(self, scores: Sequence[Array], wrap: Callable[[Predictor], Predictor]) -> "Path":
+        """Give the path other scores, which are those of its models once they are wrapped."""
+        fitted, refit, stand_in = self.fitted, self.refit, self.stand_in
+        return Path(
+            self.settings,
+            scores,
+            (lambda setting: list(map(wrap, fitted(setting)))) if fitted else None,
+            (lambda setting: wrap(refit(setting))) if refit else None,
+            stand_in=(lambda setting: wrap(stand_in(setting))) if stand_in else None,
+        )
+
 
 class Cost(NamedTuple):
     """What one training row takes: rough seconds of one core, and bytes."""
@@ -138,8 +149,9 @@ class Family(ABC):
     """What the setting is, for people."""
     least: ClassVar[float] = 0
     """The least setting. Where it is 1, settings are whole numbers."""
-    output: ClassVar[Literal["odds", "means", "margins"]] = "odds"
-    """Its scores for classes: log odds, fits to 0 and 1, or distances from a boundary."""
+    output: ClassVar[Literal["odds", "means", "margins", "medians"]] = "odds"
+    """Its scores for classes: log odds, fits to 0 and 1, or distances from a boundary. Those for
+    numbers are what the loss asks for, unless they are medians."""
     textbook: ClassVar[bool] = True
     """Users ask for it by name and expect just that: no added columns, and alone, no blending."""
     calibrated: ClassVar[bool] = False
@@ -194,6 +206,33 @@ class Family(ABC):
     def neutral(self, data: Dataset) -> float:
         """Find the score that favours no class."""
         return data.loss.midpoint if self.output == "means" else 0.0
+
+
+@dataclass(frozen=True)
+class Wrapper(Family):
+    """A family that changes the rows, and has another learn from them."""
+
+    textbook = False
+    inner: Family
+
+    def __post_init__(self) -> None:
+        for name in ("name", "setting", "least", "takes_sparse", "portable"):
+            object.__setattr__(self, name, getattr(self.inner, name))
+
+    def cost(self, data: Dataset) -> Cost | None:
+        return self.inner.cost(data)
+
+    def takes_every_core(self, data: Dataset) -> bool:
+        return self.inner.takes_every_core(data)
+
+    def keeps_splits_apart(self, settings: Settings) -> bool:
+        return self.inner.keeps_splits_apart(settings)
+
+    def declines(self, data: Dataset) -> str | None:
+        return self.inner.declines(data)
+
+    def describe(self, setting: Setting) -> str:
+        return self.inner.describe(setting)
 
 
 def has_levelled_off(risks: Sequence[float], least: int) -> bool:

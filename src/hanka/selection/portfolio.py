@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from hanka.arrays import Split, Splits
 from hanka.data.dataset import Dataset
 from hanka.data.splitters import THRIFTY_FROM
@@ -13,6 +15,7 @@ from hanka.learners.engineered_boosting import EngineeredBoosting
 from hanka.learners.family import Family
 from hanka.learners.forest import Forest
 from hanka.learners.kernel import Kernel
+from hanka.learners.log_scale import LogScale, is_skewed
 from hanka.learners.network import QuickNetwork
 from hanka.learners.registry import Learners, find_families
 from hanka.learners.rules import Rules
@@ -90,6 +93,8 @@ def portfolio(data: Dataset, learners: Learners, effort: str, tabular: bool = Tr
         classical = any(family.textbook for family in named.values())
         return Plan(named, not classical, classical and len(named) == 1)
     families = _for_columns(data, effort) if tabular else {}
+    if tabular and not data.loss.for_classes and is_skewed(data.y):
+        families = _with_logs(families, data)
     if data.inputs.sparse is not None:
         families |= _for_words(data)
     if data.inputs.embedded is not None:
@@ -135,6 +140,15 @@ def _quick(data: Dataset) -> dict[str, Family]:
             "forest": Forest(trees=10),
         }
     return {"boosting": Boosting(pace=2)}
+
+
+def _with_logs(families: dict[str, Family], data: Dataset) -> dict[str, Family]:
+    """Add splines on the log scale. Boosting moves there, if other trees stay on the plain one."""
+    families = families | {"log splines": LogScale(families["splines"])}
+    has_twin = "engineered_boosting" in families or "smooth boosting" in families
+    if has_twin and "boosting" in families and np.median(data.y) > data.y.min():
+        families["log boosting"] = LogScale(families.pop("boosting"))
+    return families
 
 
 def _for_words(data: Dataset) -> dict[str, Family]:

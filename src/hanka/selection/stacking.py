@@ -12,7 +12,7 @@ from hanka.data.dataset import Dataset
 from hanka.learners.family import Family, Path, Predictor, Setting
 from hanka.losses import Loss, SquaredHinge, decide
 from hanka.runner.threads import Runner
-from hanka.selection.blend_weights import fit_cautiously, fit_temperature, fit_weights
+from hanka.selection.blend_weights import fit_cautiously, fit_temperature, fit_weights, steadiness
 
 _CELLS = 200_000  # Scores of one member that are ample for fitting a handful of weights.
 
@@ -102,7 +102,7 @@ class Stack:
     @property
     def offset(self) -> Array:
         """What to add to the weighted sum of the entries' own scores."""
-        shift = self._solution[1][len(self.entries) :].sum() * self._constant
+        shift = self._solution[1][len(self.entries) :].sum() * self._intercept
         return np.asarray(self._constant + shift - self.weights @ self._centres)
 
     @cached_property
@@ -163,7 +163,10 @@ class Stack:
 
     def _fit(self, Z: Array, y: Array, weights: Array, start: Array | None) -> Array:
         loss, free = self.data.loss, len(Z) - len(self.entries)
+        start = None if start is None else start[: len(Z)]  # An intercept may have gone.
         trusted = np.array([e.variation_of is None for e in self.entries])
+        if not loss.for_classes and len(trusted) > 1:
+            weights = weights * steadiness(Z[: len(trusted)])
         if trusted.all():
             return fit_weights(Z, y, weights, loss, self._constant, free, start)
         return fit_cautiously(Z, y, weights, loss, self._constant, free, trusted)
@@ -172,16 +175,21 @@ class Stack:
         return np.asarray(self._constant + np.tensordot(weights, self._departures(picks, at), 1))
 
     def _departures(self, picks: list[int], at: Rows) -> Array:
-        """Stack each entry's scores less its centre; for classes, then the log prior itself."""
+        """Stack each entry's scores less its centre, and then any intercept."""
         chosen = zip(self.entries, picks, self._centres, strict=True)
         parts = [np.concatenate([z[i] for z in e.path.scores])[at] - mid for e, i, mid in chosen]
-        if parts and self._scales_prior:
-            parts.append(np.broadcast_to(self._constant, parts[0].shape))
+        if parts and self._has_intercept:
+            parts.append(np.broadcast_to(self._intercept, parts[0].shape))
         return np.array(parts, np.float32).reshape(len(parts), len(at), len(self._constant))
 
     @property
-    def _scales_prior(self) -> bool:
-        return self.data.loss.for_classes
+    def _has_intercept(self) -> bool:
+        return self.data.loss.for_classes or any(e.family.output == "medians" for e in self.entries)
+
+    @property
+    def _intercept(self) -> Array:
+        """What one more weight multiplies, which may be negative. For classes, the log prior."""
+        return self._constant if self.data.loss.for_classes else np.ones_like(self._constant)
 
     def _sample(self, folds: Sequence[int]) -> Rows:
         at = np.flatnonzero(np.isin(self.fold, folds))
@@ -227,7 +235,7 @@ class SingleLearner(Stack):
         return np.array([1 if calibrated else fit_temperature(Z[0], y, weights, self.data.loss)])
 
     @property
-    def _scales_prior(self) -> bool:
+    def _has_intercept(self) -> bool:
         return False
 
     @cached_property
