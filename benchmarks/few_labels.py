@@ -1,7 +1,7 @@
 """What unlabelled rows and weak labels gain, and how often they hurt.
 
     pip install opencv-python-headless
-    python benchmarks/few_labels.py DATA mnist methods banking tables masks
+    python benchmarks/few_labels.py DATA mnist digits methods banking tables masks
 
 DATA holds digits/mnist_10k.parquet, text/banking77.csv, tables/suite.json with its tables, and
 images/coco_boxes_masks.zip. Each draw takes new labels, and no run sees any label beyond its own.
@@ -68,6 +68,13 @@ def mnist(data, draws):
                 (np.mean(said != test["label"].to_numpy()), time.perf_counter() - start)
             )
     show(["hanka, labels alone", "hanka", "`SelfTrainingClassifier`", "`LabelSpreading`"], results)
+
+
+def digits(_, draws):
+    """A small set: 80 labels among the 1,257 training rows of the 8 × 8 digits."""
+    frame = pl.from_pandas(load_digits(as_frame=True).frame).rename({"target": "label"})
+    splits = (split(frame, "label", 80, seed) for seed in range(draws))
+    show(["labels alone", "hanka"], [[error(*s, semi="none"), error(*s)] for s in splits])
 
 
 def methods(_, draws):
@@ -167,7 +174,7 @@ def masks(data, _):
 
 
 def main():
-    jobs = {job.__name__: job for job in (mnist, methods, banking, tables, masks)}
+    jobs = {job.__name__: job for job in (mnist, digits, methods, banking, tables, masks)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("jobs", nargs="+", choices=jobs)

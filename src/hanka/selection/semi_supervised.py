@@ -1,7 +1,7 @@
 """Let methods that use unlabelled rows challenge the supervised blend. One wins on evidence."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,10 +10,10 @@ from hanka.learners.family import Family
 from hanka.learners.label_spreading import Spreading
 from hanka.learners.pseudo_labels import PseudoLabels
 from hanka.learners.semi_supervised_mlp import Consistency, Entropy
-from hanka.selection.stacking import Entry, Stack
+from hanka.selection.stacking import Entry, SingleLearner, Stack
 from hanka.theory import bounds
 
-_LEVEL = 0.2  # The chance of some useless challenger passing.
+_LEVEL = 0.2  # Of a t-test on squared errors, which for classes are Brier scores.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,32 +39,35 @@ def challenge(
 ) -> tuple[Stack, Array, list[Attempt]]:
     """Find the winner, and held-out scores in which no fold had a say in its own winner.
 
-    Each challenger joins the supervised entries, or takes the place of a textbook one. With
-    `insist`, the best of them wins whatever the evidence. `scale` gives an RMSE its units.
+    A challenger that improves the supervised blend joins it, or takes the place of a textbook
+    learner. If one beats that blend by itself, the challengers alone are blended, since a few
+    labels would give the supervised entries too much weight. With `insist`, the best challenger
+    is used whatever the evidence. `scale` gives an RMSE its units.
     """
-    stacks = [stack, *(stack.joined_by([entry]) for entry in entries)]
+    stacks, m = [stack, *(stack.joined_by([entry]) for entry in entries)], len(entries)
+    if not isinstance(stack, SingleLearner):
+        alone = [*([entry] for entry in entries), entries]
+        stacks += [replace(stack, entries=some, start=None) for some in alone]
     z, data = np.array([rival.cross_fitted() for rival in stacks]), stack.data
     y, weights = data.y[stack.rows], data.weights[stack.rows]
-    losses = data.loss.value(y, z)
-    errors = data.loss.errors(y, z)
+    squares = np.square(data.loss.predict(z) - data.loss.columns(y)).sum(axis=-1)
 
     def winner(rows: Array) -> int:
-        risks, level = losses[:, rows] @ weights[rows], _LEVEL / max(len(entries), 1)
+        def is_shown(i: int, level: float) -> bool:
+            return bounds.student(squares[i, rows] - squares[0, rows], weights[rows], level, 2) < 0
 
-        def is_shown(i: int) -> bool:
-            return bounds.is_positive(errors[0, rows] - errors[i, rows], weights[rows], level, 2)
-
-        rivals = range(1, len(stacks))
-        passed = [i for i in rivals if insist or (risks[i] < risks[0] and is_shown(i))]
-        return min(passed, key=risks.__getitem__, default=0)
+        if any(is_shown(i, _LEVEL / m) for i in range(m + 1, len(stacks) - 1)):
+            return len(stacks) - 1
+        passed = [i for i in range(1, m + 1) if insist or is_shown(i, _LEVEL)]
+        return min(passed, key=lambda i: squares[i, rows] @ weights[rows], default=0)
 
     scores = z[0].copy()
     for fold in np.unique(stack.fold) if len(stack.folds) > 1 else ():
         scores[stack.fold == fold] = z[winner(stack.fold != fold), stack.fold == fold]
-    best, figures = winner(stack.fold >= 0), errors @ weights / weights.sum()
+    best, figures = winner(stack.fold >= 0), data.loss.errors(y, z) @ weights / weights.sum()
     figures = data.loss.error_figure(figures, scale).tolist()
     attempts = [
-        Attempt(method=entry.name, before=figures[0], after=figures[i], used=i == best)
+        Attempt(method=entry.name, before=figures[0], after=figures[i], used=best in (i, 2 * m + 1))
         for i, entry in enumerate(entries, 1)
     ]
     return stacks[best], scores, attempts
