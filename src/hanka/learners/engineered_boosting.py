@@ -1,6 +1,7 @@
 """Boosting on columns that are made from the table's own. Each split makes its own."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +15,11 @@ from hanka.features.target_encoding import TargetEncoding
 from hanka.features.word_features import WordFeatures
 from hanka.learners.boosting import Boosting, BoostingPredictor, Run
 from hanka.learners.family import Budget, Cost, Predictor
-from hanka.learners.feature_search import Residuals
+from hanka.learners.feature_search import Residuals, screened
 
 _NATIVE_LEVELS = 32  # A category with more is given only as its target means.
 _SEARCHED = 20_000  # Rows on which the columns are chosen.
+SCREENED = 200  # Of more than twice as many columns, only so many are kept.
 _OUTPUTS = 4  # Many classes are described by so many of their principal components.
 
 
@@ -74,7 +76,7 @@ class EngineeredBoosting(Boosting):
             budget.check()
             engineering, made = self.engineer(data, split[0])
             test = engineering(data.inputs.take(split[1])).values
-            return _EngineeredRun(engineering, self.bin(made, 1), made, np.arange(len(made)), test)
+            return _EngineeredRun(engineering, self.bin(made, 1), made, test)
 
         return budget.map(run, splits)
 
@@ -82,7 +84,9 @@ class EngineeredBoosting(Boosting):
         """Choose and learn columns from these rows alone, and give the rows with them."""
         data = data.take(np.random.default_rng([data.seed, int(rows.sum())]).permutation(rows))
         data, y = replace(data, unlabelled=None), _principal(data.y)
-        inputs, kept = data.inputs, np.flatnonzero(data.inputs.levels <= _NATIVE_LEVELS)
+        inputs = data.inputs
+        kept = screened(inputs.take(slice(_SEARCHED)), y[:_SEARCHED], SCREENED)
+        kept = kept[inputs.levels[kept] <= _NATIVE_LEVELS]
         left = _residuals(data.take(np.arange(len(data))[:_SEARCHED]), kept)
         arithmetic = Arithmetic(left.formulas(self.formulas))
         made: list[tuple[Encoding, Array]] = [
@@ -97,8 +101,8 @@ class EngineeredBoosting(Boosting):
 
 
 class _EngineeredRun(Run):
-    def __init__(self, engineering: Engineering, *arguments: object) -> None:
-        super().__init__(*arguments)  # type: ignore[arg-type]
+    def __init__(self, engineering: Engineering, bins: Any, made: Dataset, test: Array) -> None:
+        super().__init__(bins, made, np.arange(len(made)), test)
         self.engineering = engineering
 
     def predictor(self, rounds: int) -> Predictor:
@@ -107,7 +111,8 @@ class _EngineeredRun(Run):
 
 def _residuals(data: Dataset, kept: Rows) -> Residuals:
     """Fit a few large steps on the `kept` columns, and rank those by how often they are cut."""
-    z, uses = data.loss.constant(data.y, data.weights), np.full(len(data.inputs.levels), np.inf)
+    z = data.loss.constant(data.y, data.weights)
+    uses = np.where(data.inputs.levels > _NATIVE_LEVELS, np.inf, -1)
     if len(kept):
         changes = {
             "num_leaves": int(np.clip(len(data) ** 0.5 / 8, 4, 16)), "learning_rate": 0.25,

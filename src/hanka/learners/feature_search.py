@@ -10,6 +10,7 @@ import numpy as np
 from hanka.arrays import Array, Rows, distinct
 from hanka.data.dataset import Dataset
 from hanka.features.arithmetic import OPERATIONS
+from hanka.features.inputs import Inputs
 from hanka.features.target_encoding import SMOOTHING, hash_cells
 from hanka.features.word_features import present
 from hanka.imports import late
@@ -21,6 +22,22 @@ _SHARE_OF_BEST = 0.15
 _MANY_LEVELS = 8
 _PAIR_ROWS, _BINS = 6_000, 16
 _ALIKE = 0.7  # The correlation from which an n-gram only repeats another.
+
+
+def screened(inputs: Inputs, y: Array, most: int) -> Rows:
+    """Of a wide table, keep the categories, and the numbers that correlate most with a centred y.
+
+    This is sure independence screening (Fan and Lv, 2008). Other families still see every column.
+    """
+    if len(numbers := np.flatnonzero(inputs.levels == 0)) <= 2 * most:
+        return np.arange(len(inputs.levels))
+    gains = []
+    for some in np.array_split(numbers, len(numbers) // most):
+        X = np.ma.masked_invalid(inputs.values[:, some]).anom(axis=0).filled(0)
+        X = np.tanh(X / (3 * X.std(axis=0) + 1e-100))  # So that no outlier decides.
+        gains.append(np.square(X.T @ y).sum(axis=1) / (X.var(axis=0) + 1e-12))
+    best = numbers[np.argsort(-np.concatenate(gains), kind="stable")[:most]]
+    return np.union1d(best, np.flatnonzero(inputs.levels))
 
 
 @dataclass(frozen=True)

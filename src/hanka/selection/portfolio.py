@@ -11,7 +11,7 @@ from hanka.data.splitters import THRIFTY_FROM
 from hanka.data.training_set import TrainingSet
 from hanka.features.projections import WIDE, share_a_unit
 from hanka.learners.boosting import VAST, Boosting
-from hanka.learners.engineered_boosting import EngineeredBoosting
+from hanka.learners.engineered_boosting import SCREENED, EngineeredBoosting
 from hanka.learners.family import Family
 from hanka.learners.forest import Forest
 from hanka.learners.kernel import Kernel
@@ -115,7 +115,8 @@ def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
         families["network"] = QuickNetwork(depth=2, decay=2, dropout=0.2, epochs=15, pieces=6)
     if is_tiny := data.size < _TINY and effort != "best" and data.inputs.sparse is None:
         del families["network"]
-    if outputs <= _FEW_OUTPUTS and is_tiny:
+    is_wide = (data.inputs.levels == 0).sum() > 2 * SCREENED
+    if outputs <= _FEW_OUTPUTS and is_tiny and not is_wide:
         families["smooth boosting"] = Boosting(random_cuts=True, pace=1.5)
     elif outputs <= _FEW_OUTPUTS:
         # Five folds' models are slow to use, and each would lack some groups' means.

@@ -110,11 +110,12 @@ def _words(cells: pl.Series, is_target: bool) -> list[str]:
 
 def _sentinels(cells: pl.Series, is_target: bool) -> list[str]:
     """Find a row of nines at either end of the range, and far from every other value."""
-    if _numbers(sample := spread(cells, 100)).count() < len(sample) / 2:
-        return []
-    starts = cells.str.starts_with if cells.dtype == pl.String else None
-    if starts and not (starts("-99").any() or starts("999").any()):
-        return []
+    if cells.dtype == pl.String:
+        sample, starts = spread(cells, 100), cells.str.starts_with
+        if _numbers(sample).count() < len(sample) / 2:
+            return []
+        if not (starts("-99").any() or starts("999").any()):
+            return []
     numbers, found = _numbers(cells), []
     for end in (numbers.min(), numbers.max()):
         if not (isinstance(end, float) and _SENTINEL.fullmatch(spelled := as_typed(end))):

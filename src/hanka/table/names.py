@@ -1,6 +1,7 @@
 """What a column's name suggests, for when its cells could mean two things."""
 
 import re
+from functools import lru_cache
 
 from hanka.table.raw import fold
 
@@ -26,6 +27,7 @@ _PATTERNS = {
 _KINDS = {kind: re.compile(pattern) for kind, pattern in _PATTERNS.items()}
 
 
+@lru_cache(maxsize=64)
 def words_of(name: str) -> str:
     """Write a column's name as plain words.
 

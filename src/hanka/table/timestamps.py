@@ -57,7 +57,7 @@ def are_dates(name: str, values: Array) -> bool:
     """Say whether numbers are dates, by how unlikely their fit is otherwise, or by their name."""
     some = values[:: max(1, len(values) // 1_000)]
     some = some[~np.isnan(some)]
-    if not len(some) or np.median(some) < 20_000 or is_named(name, "id", "key", "entity", "code"):
+    if (some >= 20_000).sum() <= len(some) / 2 or is_named(name, "id", "key", "entity", "code"):
         return False
     years = 1970 + _FORMS[form := _form(some)](some) / _YEAR
     dated = is_named(name, "date", "time")
