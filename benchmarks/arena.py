@@ -19,7 +19,7 @@ from statistics import geometric_mean, median
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
-from tables import permuted
+from tables import split
 
 import hanka
 
@@ -29,13 +29,6 @@ HELD_BACK = {
     "cran_check_times", "midwest_survey", "page_blocks", "taxi_cancellation", "used_cars",
     "videogame_sales",
 }  # fmt: skip
-
-
-def split(folder, table):
-    if "train_rows" not in table:
-        return permuted(folder / table["file"])
-    frame = pd.read_parquet(folder / table["file"])
-    return frame[: table["train_rows"]], frame[table["train_rows"] :]
 
 
 def error(table, truth, predicted, classes):

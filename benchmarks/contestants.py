@@ -46,11 +46,11 @@ def autogluon_default(target, regression, **options):
 
 
 def hanka_best(target, regression):
-    return hanka_default(target, regression, effort="best", seal=False, time_limit=90)
+    return hanka_default(target, regression, effort="best", seal=False, time_limit=60)
 
 
 def autogluon_best(target, regression):
-    return autogluon_default(target, regression, presets="best_quality", time_limit=180)
+    return autogluon_default(target, regression, presets="best_v150", time_limit=300)
 
 
 def catboost_default(target, regression):

@@ -6,6 +6,7 @@
 
 The folder's suite.json lists each table's name, file, target and task. Rows are permuted with
 `default_rng(0)`; the first 70% train and the rest test.
+A table that gives `train_rows` keeps its order.
 """
 
 import argparse
@@ -29,15 +30,22 @@ def permuted(file):
     return frame[:cut], frame[cut:]
 
 
-def write_split(file, folder):
-    for rows, name in zip(permuted(file), ("train", "test"), strict=True):
+def split(folder, table):
+    if "train_rows" not in table:
+        return permuted(folder / table["file"])
+    frame = pd.read_parquet(folder / table["file"])
+    return frame[: table["train_rows"]], frame[table["train_rows"] :]
+
+
+def write_split(data, table, folder):
+    for rows, name in zip(split(data, table), ("train", "test"), strict=True):
         rows.to_parquet(folder / f"{name}.parquet")
 
 
 def run(python, contestant, table, data, options):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        write_split(data / table["file"], folder)
+        write_split(data, table, folder)
         command = [python, HERE / "contestants.py", contestant, table["target"], table["task"]]
         subprocess.run([*command, options], cwd=folder, check=True)
         return json.loads((folder / "result.json").read_text())

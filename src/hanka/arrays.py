@@ -66,3 +66,9 @@ def unmasked(values: Any) -> Any:
     if not (isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values)):
         return values
     return np.ma.filled(values.astype(float if values.dtype.kind in "biuf" else object), np.nan)
+
+
+def look_up(wanted: Array, keys: Array, table: Array) -> Array:
+    """Give the row of `table` for each of the sorted `keys` that is wanted, or else zeros."""
+    at = keys.searchsorted(wanted) % len(keys)
+    return np.asarray(table[at] * (keys[at] == wanted)[:, None])

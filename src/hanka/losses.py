@@ -23,6 +23,8 @@ class Loss(ABC):
     """The mean of `y` that favours no class."""
     pseudo_count: ClassVar[float] = 0.0
     """The rows of each class that are added to a mean, so that an absent one stays possible."""
+    suits_logs: ClassVar[bool] = False
+    """Its scores are on the target's scale, so a fit to the target's log can stand in for them."""
     least_penalty: ClassVar[float] = 1e-6
     """On a blend's weights. It keeps them finite where classes are separable."""
 
@@ -71,6 +73,19 @@ class Loss(ABC):
         """Estimate what to divide the loss by, for a negative log likelihood."""
         return float(2 * np.average(self.value(y, z), weights=weights))
 
+    def precisions(self, Z: Array) -> Array:
+        """Weigh down the rows on which several models differ most, as weighted least squares would.
+
+        Those are the noisiest, and with a heavy tail a few of them would settle a blend. No label
+        is looked at, so the blend still aims at the mean. Shapes: Z (models, n, k) -> (n,).
+        """
+        spread = np.sqrt(Z.var(axis=0).sum(axis=1), dtype=np.float64) + 1e-12
+        return np.asarray(np.minimum(np.median(spread) / spread, 1))
+
+    def intercept(self, constant: Array) -> Array:
+        """Give the direction in which a blend may shift all its scores."""
+        return np.ones_like(constant)
+
     def errors(self, y: Array, z: Array) -> Array:
         """Give each row's squared error, or for classes, 1 for a mistake."""
         return np.asarray(np.square(z - y).sum(-1))
@@ -90,6 +105,7 @@ class Squared(Loss):
     """|z - y|²."""
 
     name = "l2"
+    suits_logs = True
 
     def value(self, y: Array, z: Array) -> Array:
         return _sum(np.square(z - y))
@@ -109,6 +125,7 @@ class Absolute(Loss):
     """The sum of |z - y|. Its Hessian is that of the parabola that touches it from above."""
 
     name = "l1"
+    suits_logs = True
 
     def value(self, y: Array, z: Array) -> Array:
         return _sum(np.abs(z - y))
@@ -140,6 +157,12 @@ class ClassLoss(Loss):
 
     def dispersion(self, y: Array, z: Array, weights: Array) -> float:
         return 1.0
+
+    def precisions(self, Z: Array) -> Array:
+        return np.ones(Z.shape[1])
+
+    def intercept(self, constant: Array) -> Array:
+        return constant
 
     def errors(self, y: Array, z: Array) -> Array:
         return np.asarray(1.0 * (decide(z) != decide(y)))

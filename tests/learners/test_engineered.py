@@ -74,3 +74,15 @@ def test_the_gain_of_a_column_is_that_of_its_bins():
     bins = np.sort(x[0, :24])[3::6].searchsorted(x[0])
     expected = (np.bincount(bins, r[0]) ** 2 / (np.bincount(bins) + 5)).sum()
     assert screening_loops.binned_gains(x, r.T.copy(), 4) == pytest.approx([expected], rel=1e-4)
+
+
+def test_a_wide_table_is_screened_on_the_training_rows_alone():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(N, 500))
+    y = X[:, 7] - X[:, 480] + rng.normal(size=N)
+    y[-600:] = 50 * X[-600:, :300].sum(axis=1)
+    X[rng.random(X.shape) < 0.05] = np.nan
+    kept = EngineeredBoosting().engineer(dataset(X, 0, y), SPLIT[0][0])[0].kept
+    assert len(kept) == 200
+    assert {7, 480} <= set(kept)
+    assert (kept >= 300).sum() > 60

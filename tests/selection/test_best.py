@@ -23,7 +23,7 @@ def friedman(n, seed, noise):
 
 
 def test_it_is_nearer_the_truth_than_the_standard_search_and_survives_a_file(tmp_path):
-    rows, new = friedman(300, 0, noise=1), friedman(5_000, 1, noise=0)
+    rows, new = friedman(200, 0, noise=1), friedman(5_000, 1, noise=0)
     model, standard = hanka.fit(rows, "y", effort="best"), hanka.fit(rows, "y")
     assert "network #2" in [
         *model.training.unused,

@@ -53,7 +53,7 @@ def dataset_of(rows, **given):
 
 
 def test_unlabelled_rows_are_used_by_default_where_they_help(command):
-    blanked(rings(3000), "y", 60).write_csv("t.csv")
+    blanked(rings(1500), "y", 60).write_csv("t.csv")
     printed = command("fit", "t.csv", "--target", "y", "--report", "r.html")[1]
     assert "spreading" in printed.partition("With them")[2]
     model, alone = hanka.load("t.hanka"), hanka.fit("t.csv", "y", semi="none")

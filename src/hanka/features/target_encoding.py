@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from hanka.arrays import Array, Rows
+from hanka.arrays import Array, Rows, look_up
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Encoding
 from hanka.hashing import mix
@@ -81,8 +81,7 @@ class TargetEncoding(Encoding):
     def __call__(self, inputs: Inputs) -> Array:
         cells, encoded = hash_cells(inputs.values, self.columns), [np.zeros((len(inputs), 0))]
         for cross, known, table in zip(self.crosses, self.keys, self.tables, strict=True):
-            at = known.searchsorted(key := _key(cells, cross)) % len(known)
-            encoded.append(table[at] * (known[at] == key)[:, None])
+            encoded.append(look_up(_key(cells, cross), known, table))
         return np.hstack(encoded)
 
 

@@ -71,16 +71,6 @@ def fit_cautiously(
     return fit_weights(Z, y, weights, loss, base, free, plain, (mean, CAUTION * noise * sizes))
 
 
-def steadiness(Z: Array) -> Array:
-    """Weigh down the rows on which members differ most, as in weighted least squares.
-
-    Those are the noisiest, and with a heavy tail a few of them would settle the blend. No label is
-    looked at, so the blend still aims at the mean. Shapes: Z (m, n, k) -> (n,).
-    """
-    spread = np.sqrt(Z.var(axis=0).sum(axis=1), dtype=np.float64) + 1e-12
-    return np.asarray(np.minimum(np.median(spread) / spread, 1))
-
-
 def fit_temperature(z: Array, y: Array, weights: Array, loss: Loss) -> float:
     """Find the factor that best turns scores into log odds. It is above 0, so decisions stand."""
     if not loss.for_classes:

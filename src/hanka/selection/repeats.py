@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from hanka.arrays import Array
+from hanka.arrays import Array, look_up
 from hanka.data.encoded import Encoded, Predictions
 from hanka.features.inputs import Inputs
 from hanka.hashing import hash_rows
@@ -59,8 +59,8 @@ class Repeats:
 
     def __call__(self, inputs: Inputs, predicted: Array) -> Array:
         """Move the predictions for rows that are known."""
-        at = self.keys.searchsorted(keys := hash_rows(inputs.values)) % len(self.keys)
-        return _mixed(predicted, self.sums[at] * (self.keys[at] == keys)[:, None], self.smoothing)
+        known = look_up(hash_rows(inputs.values), self.keys, self.sums)
+        return _mixed(predicted, known, self.smoothing)
 
 
 def _terms(rows: Encoded, task: Task) -> Array:

@@ -11,6 +11,7 @@ from hanka.learners.label_spreading import Spreading
 from hanka.learners.pseudo_labels import PseudoLabels
 from hanka.learners.semi_supervised_mlp import Consistency, Entropy
 from hanka.selection.stacking import Entry, SingleLearner, Stack
+from hanka.selection.trials import LEAST_SHARE
 from hanka.theory import bounds
 
 _LEVEL = 0.2  # Of a t-test on squared errors, which for classes are Brier scores.
@@ -51,14 +52,16 @@ def challenge(
     z, data = np.array([rival.cross_fitted() for rival in stacks]), stack.data
     y, weights = data.y[stack.rows], data.weights[stack.rows]
     squares = np.square(data.loss.predict(z) - data.loss.columns(y)).sum(axis=-1)
+    counts = [rival.shares[-1] >= LEAST_SHARE for rival in stacks]
 
     def winner(rows: Array) -> int:
-        def is_shown(i: int, level: float) -> bool:
-            return bounds.student(squares[i, rows] - squares[0, rows], weights[rows], level, 2) < 0
+        def is_shown(i: int) -> bool:
+            changes = squares[i, rows] - squares[0, rows]
+            return bounds.student(changes, weights[rows], _LEVEL / m, 2) < 0
 
-        if any(is_shown(i, _LEVEL / m) for i in range(m + 1, len(stacks) - 1)):
+        if any(map(is_shown, range(m + 1, len(stacks) - 1))):
             return len(stacks) - 1
-        passed = [i for i in range(1, m + 1) if insist or is_shown(i, _LEVEL)]
+        passed = [i for i in range(1, m + 1) if insist or (counts[i] and is_shown(i))]
         return min(passed, key=lambda i: squares[i, rows] @ weights[rows], default=0)
 
     scores = z[0].copy()

@@ -12,7 +12,7 @@ from hanka.data.dataset import Dataset
 from hanka.learners.family import Family, Path, Predictor, Setting
 from hanka.losses import Loss, SquaredHinge, decide
 from hanka.runner.threads import Runner
-from hanka.selection.blend_weights import fit_cautiously, fit_temperature, fit_weights, steadiness
+from hanka.selection.blend_weights import fit_cautiously, fit_temperature, fit_weights
 
 _CELLS = 200_000  # Scores of one member that are ample for fitting a handful of weights.
 
@@ -165,8 +165,7 @@ class Stack:
         loss, free = self.data.loss, len(Z) - len(self.entries)
         start = None if start is None else start[: len(Z)]  # An intercept may have gone.
         trusted = np.array([e.variation_of is None for e in self.entries])
-        if not loss.for_classes and len(trusted) > 1:
-            weights = weights * steadiness(Z[: len(trusted)])
+        weights = weights * loss.precisions(Z[: len(trusted)])
         if trusted.all():
             return fit_weights(Z, y, weights, loss, self._constant, free, start)
         return fit_cautiously(Z, y, weights, loss, self._constant, free, trusted)
@@ -188,8 +187,8 @@ class Stack:
 
     @property
     def _intercept(self) -> Array:
-        """What one more weight multiplies, which may be negative. For classes, the log prior."""
-        return self._constant if self.data.loss.for_classes else np.ones_like(self._constant)
+        """What one more weight multiplies, which may be negative."""
+        return self.data.loss.intercept(self._constant)
 
     def _sample(self, folds: Sequence[int]) -> Rows:
         at = np.flatnonzero(np.isin(self.fold, folds))

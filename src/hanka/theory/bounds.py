@@ -159,8 +159,8 @@ def _hall_quantile(influence: Array, delta: float) -> float:
     return float(3 * (np.cbrt(1 + skew * (normal - skew / 6)) - 1) / skew)
 
 
-def is_positive(gaps: Array, weights: Array, level: float, inflation: int = 1) -> bool:
+def is_positive(gaps: Array, weights: Array, level: float) -> bool:
     """Test that a mean is above 0: by signs if the gaps are rows won and lost, and else by t."""
     if np.isin(gaps, (-1, 0, 1)).all():
         return bool(scipy.special.bdtr((gaps < 0).sum(), (gaps != 0).sum(), 0.5) < level)
-    return student(-gaps, weights, level, inflation) < 0
+    return student(-gaps, weights, level) < 0
