@@ -44,6 +44,7 @@ RIVALS = {
     "ridge": FAMILIES["ridge"],
     "knn": FAMILIES["knn"],
     "plain kernel": Kernel(rounds=0),
+    "narrow kernel": Kernel(span=1, rounds=5),
     "greedy forest": Forest(choice=2),
     "small trees": Boosting(changes={"num_leaves": 3, **BAGGED}),
     "deep trees": Boosting(random_cuts=True, changes={"num_leaves": 48, "min_data_in_leaf": 2}),

@@ -26,7 +26,6 @@ from hanka.tasks.metrics import find_metric
 _SECONDS = {"fast": 3, "standard": 8, "best": 30, "named": 120}
 SMALL = 5_000  # Rows below which a large network does not earn its time.
 _TINY = 400  # Rows below which neither a network nor engineered columns do.
-_MODEST = 1_500  # Rows below which a second kernel does.
 _MANY_OUTPUTS = 100
 _FEW_OUTPUTS = 8  # Boosting needs trees for each, so with more it is not run twice.
 
@@ -124,8 +123,6 @@ def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
         refit = 1_200 <= data.size < THRIFTY_FROM or data.tied_parts is not None
         engineered = EngineeredBoosting(random_cuts=True, pace=1.3, refit=refit)
         families[engineered.name] = engineered
-    if _TINY <= data.size < _MODEST and not is_wide:
-        families["narrow kernel"] = Kernel(span=1, rounds=5)
     if share_a_unit(data.inputs):
         families["components kernel"] = Kernel(view="components")
     if (data.inputs.levels == 0).sum() >= 6 * WIDE:  # A sample cannot settle a distance in so many.

@@ -35,7 +35,7 @@ def variations(family: Family, data: Dataset, turn: int) -> list[Family]:
     if isinstance(family, QuickNetwork):
         return [_network(family, np.random.default_rng([data.seed, turn]))]
     if isinstance(family, Kernel) and family.view == "columns":
-        pairs = (_KERNELS if family == Kernel() else _KERNELS[::-1])[turn : turn + 1]
+        pairs = _KERNELS[turn : turn + 1]
         return [replace(family, span=span, rounds=r, thorough=True) for span, r in pairs]
     if isinstance(family, Kernel):
         return [replace(family, width=w * family.width) for w in (0.7, 1.4)[turn : turn + 1]]

@@ -53,15 +53,16 @@ def challenge(
     y, weights = data.y[stack.rows], data.weights[stack.rows]
     squares = np.square(data.loss.predict(z) - data.loss.columns(y)).sum(axis=-1)
     counts = [rival.shares[-1] >= LEAST_SHARE for rival in stacks]
+    to_join = _LEVEL if data.loss.for_classes else _LEVEL / m  # Numbers seldom gain.
 
     def winner(rows: Array) -> int:
-        def is_shown(i: int) -> bool:
+        def is_shown(i: int, level: float = _LEVEL / m) -> bool:
             changes = squares[i, rows] - squares[0, rows]
-            return bounds.student(changes, weights[rows], _LEVEL / m, 2) < 0
+            return bounds.student(changes, weights[rows], level, 2) < 0
 
         if any(map(is_shown, range(m + 1, len(stacks) - 1))):
             return len(stacks) - 1
-        passed = [i for i in range(1, m + 1) if insist or (counts[i] and is_shown(i))]
+        passed = [i for i in range(1, m + 1) if insist or (counts[i] and is_shown(i, to_join))]
         return min(passed, key=lambda i: squares[i, rows] @ weights[rows], default=0)
 
     scores = z[0].copy()
