@@ -7,6 +7,8 @@
 In `arena`, the first `train_rows` of each file train; the error is 1 - AUC, log loss or RMSE, and
 `published.csv` has the peers'. Elsewhere the split and the loss are those of `tables.py`, and the
 peers' figures are in `results/`. `--part` takes the tables that were tuned on, or the others.
+With `--peer-python`, AutoGluon's `best_v150` follows hanka on each table that is held back, and on
+the first, with five times hanka's `time_limit`.
 """
 
 import argparse
@@ -19,7 +21,7 @@ from statistics import geometric_mean, median
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
-from tables import split
+from tables import run, split
 
 import hanka
 
@@ -56,6 +58,13 @@ def measure(folder, table, options):
     }
 
 
+def beside(python, folder, table, seconds):
+    """Run AutoGluon here, and tell it the metric."""
+    metric = "roc_auc" if table["task"] == "binary" and "train_rows" in table else "log_loss"
+    options = {"presets": "best_v150", "time_limit": seconds, "metric": metric}
+    return run(python.absolute(), "autogluon", table, folder, json.dumps(options))
+
+
 def peers(folder):
     """Give each method's error by table."""
     if (published := folder / "published.csv").exists():
@@ -89,6 +98,7 @@ def main():
     parser.add_argument("--options", type=json.loads, default={}, help="JSON keywords for fit")
     parser.add_argument("--part", choices=["tuned", "held", "all"], default="all")
     parser.add_argument("--only", nargs="+", help="the starts of the names of tables to use")
+    parser.add_argument("--peer-python", type=Path, help="an interpreter that has AutoGluon")
     args = parser.parse_args()
 
     warnings.simplefilter("ignore")
@@ -105,6 +115,9 @@ def main():
                 f"{result['seconds']:5.1f} s {result['micros']:4.0f} µs  {result['blend']}",
                 flush=True,
             )
+            if args.peer_python and (name in HELD_BACK or len(found) == 1):
+                peer = beside(args.peer_python, args.data, table, 5 * args.options["time_limit"])
+                print(f"  {result['error']:.5g}; best_v150 here: {peer}", flush=True)
     summarise(found, theirs, args.against)
 
 

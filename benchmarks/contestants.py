@@ -28,7 +28,7 @@ def hanka_default(target, regression, **options):
     return fit
 
 
-def autogluon_default(target, regression, **options):
+def autogluon_default(target, regression, metric="log_loss", **options):
     from autogluon.tabular import TabularPredictor
 
     def fit(train):
@@ -36,21 +36,13 @@ def autogluon_default(target, regression, **options):
         predictor = TabularPredictor(
             target,
             problem_type="regression" if regression else classes,
-            eval_metric="root_mean_squared_error" if regression else "log_loss",
+            eval_metric="root_mean_squared_error" if regression else metric,
             path=tempfile.mkdtemp(dir="."),
             verbosity=2,
         ).fit(train, **{"time_limit": 300, **options})
         return predictor.predict if regression else predictor.predict_proba
 
     return fit
-
-
-def hanka_best(target, regression):
-    return hanka_default(target, regression, effort="best", seal=False, time_limit=60)
-
-
-def autogluon_best(target, regression):
-    return autogluon_default(target, regression, presets="best_v150", time_limit=300)
 
 
 def catboost_default(target, regression):
@@ -129,15 +121,17 @@ CONTESTANTS = {
     "sklearn_mlp": sklearn_mlp,
     "hanka": hanka_default,
     "autogluon": autogluon_default,
-    "hanka_best": hanka_best,
-    "autogluon_best": autogluon_best,
     "catboost": catboost_default,
     "lightgbm": lightgbm_default,
 }
 
 
-def loss(truth, predicted, regression):
-    """RMSE for numbers; log loss, with probabilities clipped at 1e-7, for classes."""
+def loss(truth, predicted, regression, metric=None):
+    """RMSE for numbers. For classes, 1 - AUC or log loss, with probabilities clipped at 1e-7."""
+    if metric == "roc_auc":
+        from sklearn.metrics import roc_auc_score
+
+        return float(1 - roc_auc_score(truth == predicted.columns[1], predicted.iloc[:, 1]))
     if regression:
         return float(np.sqrt(np.mean((truth.to_numpy() - np.asarray(predicted)) ** 2)))
     given = predicted.to_numpy()[np.arange(len(truth)), predicted.columns.get_indexer(truth)]
@@ -148,12 +142,14 @@ def main(name, target, task, options):
     """Read train.parquet and test.parquet in the current folder and write result.json."""
     regression = task == "regression"
     train, test = pd.read_parquet("train.parquet"), pd.read_parquet("test.parquet")
-    fit = CONTESTANTS[name](target, regression, **json.loads(options))
+    options = json.loads(options)
+    fit = CONTESTANTS[name](target, regression, **options)
     start = time.perf_counter()
     predict = fit(train)
     seconds = time.perf_counter() - start
+    predicted = predict(test.drop(columns=target))
     result = {
-        "loss": loss(test[target], predict(test.drop(columns=target)), regression),
+        "loss": loss(test[target], predicted, regression, options.get("metric")),
         "seconds": round(seconds, 3),
         "peak_mb": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024),
     }

@@ -58,8 +58,10 @@ class _SelfTraining:
         self.pool = Unlabelled(pool.inputs.take(kept), pool.allowed[kept])
         self.family, self.data, self.budget = family, data, budget
         # Numbers are all taken as they are given, in one round.
-        self.rounds: tuple[int, ...] = (2, 3) if data.loss.for_classes else (1,)
-        self.label = self._surest if data.loss.for_classes else _every
+        self.rounds: tuple[int, ...]
+        self.rounds, self.label = (
+            ((2, 3), self._surest) if data.loss.for_classes else ((1,), _every)
+        )
         n, k = len(data) + len(kept), data.y.shape[1]
         self.all = replace(
             data, inputs=data.inputs.followed_by(self.pool.inputs), unlabelled=None,

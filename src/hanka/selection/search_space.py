@@ -57,6 +57,7 @@ def _network(usual: QuickNetwork, rng: np.random.Generator) -> QuickNetwork:
         dropout=float(rng.choice([0, 0.05, 0.2])),
         epochs=round(usual.epochs * 2 ** rng.uniform(-1, 1.5)),
         pieces=int(rng.choice([0, 8, 16, 32])),
+        steps=round(usual.steps * 2 ** rng.uniform(0, 1.2)),
     )
 
 
