@@ -54,13 +54,13 @@ def explore(trials: Trials, stack: Stack, plan: Plan) -> Stack:
 def _waves(
     trials: Trials, stack: Stack, families: Mapping[str, Family], turn: int
 ) -> Iterator[dict[str, tuple[str, Family]]]:
-    """Name a round's variations, a few at a time, so that little is lost when time runs out."""
+    """Name a round's variations, a few at a time and the likeliest first, as time may run out."""
     shares = defaultdict[str, float](float)
     for entry, share in zip(stack.entries, stack.shares, strict=True):
         shares[entry.variation_of or entry.name] += share
     named = [
         (f"{name} #{turn + 2}{'abc'[i] if i else ''}", (name, variation))
-        for name, family in families.items()
+        for name, family in sorted(families.items(), key=lambda item: -shares[item[0]])
         if shares[name] >= _RELIED_ON or name == "boosting" or (name == "network" and not turn)
         for i, variation in enumerate(variations(family, stack.data, turn))
     ]
