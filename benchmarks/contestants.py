@@ -37,6 +37,7 @@ def autogluon_default(target, regression, metric="log_loss", **options):
             target,
             problem_type="regression" if regression else classes,
             eval_metric="root_mean_squared_error" if regression else metric,
+            positive_class=train[target].value_counts().idxmin() if "precision" in metric else None,
             path=tempfile.mkdtemp(dir="."),
             verbosity=2,
         ).fit(train, **{"time_limit": 300, **options})
@@ -127,11 +128,12 @@ CONTESTANTS = {
 
 
 def loss(truth, predicted, regression, metric=None):
-    """RMSE for numbers. For classes, 1 - AUC or log loss, with probabilities clipped at 1e-7."""
-    if metric == "roc_auc":
-        from sklearn.metrics import roc_auc_score
+    """RMSE for numbers. For classes, 1 - a score of ranking, or log loss clipped at 1e-7."""
+    if metric in ("roc_auc", "average_precision"):
+        from sklearn import metrics
 
-        return float(1 - roc_auc_score(truth == predicted.columns[1], predicted.iloc[:, 1]))
+        rare = truth.value_counts().idxmin()
+        return float(1 - getattr(metrics, f"{metric}_score")(truth == rare, predicted[rare]))
     if regression:
         return float(np.sqrt(np.mean((truth.to_numpy() - np.asarray(predicted)) ** 2)))
     given = predicted.to_numpy()[np.arange(len(truth)), predicted.columns.get_indexer(truth)]

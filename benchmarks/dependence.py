@@ -72,7 +72,7 @@ def generated(arguments):
         "| Table | Rows | Bound held | Coverage | Limit | Two bounds | Guaranteed | Bound / truth |"
     )
     for name, make in (tables.TIED | tables.INDEPENDENT).items():
-        for n in (800, 4_000) if arguments.only in name else ():
+        for n in arguments.rows if arguments.only in name else ():
             jobs = (delayed(draw)(make, n, s, arguments.effort) for s in range(arguments.draws))
             *counts, ratios = np.array(Parallel(-1)(jobs), float).T
             shares = (f"{np.nansum(c):.0f} of {np.isfinite(c).sum()}" for c in counts)
@@ -168,6 +168,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path, nargs="+")
     parser.add_argument("--draws", type=int, default=20)
     parser.add_argument("--effort", default="standard")
+    parser.add_argument("--rows", type=int, nargs="+", default=[800, 4_000])
     parser.add_argument("--only", default="")
     parser.add_argument("--tuned", action="store_true")
     arguments = parser.parse_args()

@@ -92,6 +92,15 @@ SHOWS = {
         model.bound.metric == "cost" and model.assessment.slices
         and found["decided"].filter(Status="bad")["reason 1"].null_count() == 0
     ),
+    "comparing.md": lambda model, *_: "RandomForestClassifier" in model.leaderboard["learner"],
+    "fraud.md": lambda model, printed, found: (
+        (model.bound.upper, model.bound.kind) == (0.05, "guaranteed")
+        and model.assessment.metrics["lift_5"] > 4 and found["alerts"]["value 1"].null_count() == 0
+    ),
+    "insurance.md": lambda model, printed, found: (
+        found["priced"]["paid"][0] > 1.5 * found["priced"]["paid"][1] > 0
+        and "ridge" in model.leaderboard["learner"]
+    ),
     "houses.md": lambda model, printed, found: (
         ((found["low"] <= found["paid"]) & (found["paid"] <= found["high"])).mean() > 0.88
     ),
@@ -115,3 +124,15 @@ def test_the_code_in_a_page_runs(page, tmp_path, monkeypatch, capsys):
     assert model.assessment.beats_baseline
     assert model.bound.estimate < model.bound.upper < 2 * model.bound.estimate + 0.05
     assert SHOWS[page.name](model, printed, found)
+
+
+@pytest.mark.parametrize("guide", ["fraud", "insurance"])
+def test_a_guides_commands_print_what_it_shows(guide, command):
+    shutil.copytree(ROOT / "examples", "examples")
+    text = (ROOT / "docs" / "guides" / f"{guide}.md").read_text("utf-8")
+    steps = re.findall(r"```sh\nhanka (.*?)\n```\n\n```\n(.*?)```", text, re.DOTALL)
+    assert steps
+    for arguments, shown in steps:
+        status, printed, _ = command(*arguments.split())
+        assert status == 0
+        assert set(re.findall(r"[a-z]{4,}", shown)) <= set(re.findall(r"[a-z]{4,}", printed))

@@ -63,8 +63,11 @@ def write(path: FilePath, value: object) -> None:
 
 def size(value: object) -> int:
     """Count the bytes of the arrays that `write` would write."""
-    _encode(value, arrays := dict[str, Array]())
-    return sum(array.nbytes for array in arrays.values())
+    if isinstance(value, np.ndarray):
+        return value.nbytes
+    if dataclasses.is_dataclass(value):
+        value = tuple(getattr(value, field.name) for field in saved_fields(value))
+    return sum(map(size, value)) if isinstance(value, tuple) else 0
 
 
 def read(path: FilePath, kind: type[T], check: Callable[[T], object] = lambda _: None) -> T:

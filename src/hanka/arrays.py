@@ -72,3 +72,13 @@ def look_up(wanted: Array, keys: Array, table: Array) -> Array:
     """Give the row of `table` for each of the sorted `keys` that is wanted, or else zeros."""
     at = keys.searchsorted(wanted) % len(keys)
     return np.asarray(table[at] * (keys[at] == wanted)[:, None])
+
+
+def places_of(wanted: Array, values: Array) -> Rows:
+    """Find where each wanted value is among some distinct ones.
+
+    >>> places_of(np.array([5, 9]), np.array([9, 2, 5])).tolist()
+    [2, 0]
+    """
+    order = np.argsort(values)
+    return np.asarray(order[values.searchsorted(wanted, sorter=order)])

@@ -6,7 +6,7 @@ Scores `z` have shape (..., n, k), so one call serves many settings or folds.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -23,6 +23,12 @@ class Loss(ABC):
     """The mean of `y` that favours no class."""
     pseudo_count: ClassVar[float] = 0.0
     """The rows of each class that are added to a mean, so that an absent one stays possible."""
+    is_basic: ClassVar[bool] = True
+    """Every family can take it, if only by fitting `y` itself."""
+    is_smooth: ClassVar[bool] = True
+    predicts_means: ClassVar[bool] = True
+    needs_intercept: ClassVar[bool] = False
+    """A blend may shift all its scores, since its members' are off by some amount."""
     suits_logs: ClassVar[bool] = False
     """Its scores are on the target's scale, so a fit to the target's log can stand in for them."""
     least_penalty: ClassVar[float] = 1e-6
@@ -48,6 +54,20 @@ class Loss(ABC):
         """Find both, which may share work."""
         return self.value(y, z), self.gradient(y, z)
 
+    @property
+    def objective(self) -> dict[str, Any]:
+        """LightGBM's parameters for it."""
+        return {"objective": self.name}
+
+    @property
+    def once_encoded(self) -> "Loss":
+        """The same loss, for those who see only `y` and scores."""
+        return self
+
+    def encode(self, numbers: Array) -> Array:
+        """Write numbers in the user's units as `y`."""
+        return numbers
+
     def predict(self, z: Array) -> Array:
         """Turn scores into numbers, or into one probability for each class."""
         return z
@@ -61,13 +81,17 @@ class Loss(ABC):
         return self.scores(means, floor=0.02 / max(means.shape[-1], 2) ** 0.6)
 
     def columns(self, y: Array) -> Array:
-        """Give `y` a column for each column of a prediction."""
+        """Write `y` as a prediction: in the user's units, or with a column for each class."""
         return y
 
-    def centre_and_scale(self, y: Array) -> tuple[Array, float]:
-        """Find what to take from `y`, and then divide it by, to suit single precision."""
+    def centre_and_scale(self, y: Array, weights: Array) -> tuple[Array, float]:
+        """Find what to take from scores, and then divide them by, to suit single precision."""
         centre = y.mean(axis=0)
         return centre, float((y - centre).std()) or 1.0
+
+    def standardise(self, y: Array, centre: Array, scale: float) -> Array:
+        """Give the `y` that suits scores which were so changed."""
+        return np.asarray((y - centre) / scale)
 
     def dispersion(self, y: Array, z: Array, weights: Array) -> float:
         """Estimate what to divide the loss by, for a negative log likelihood."""
@@ -125,6 +149,7 @@ class Absolute(Loss):
     """The sum of |z - y|. Its Hessian is that of the parabola that touches it from above."""
 
     name = "l1"
+    is_smooth = False
     suits_logs = True
 
     def value(self, y: Array, z: Array) -> Array:
@@ -134,17 +159,16 @@ class Absolute(Loss):
         return self.hessian_product(y, z, z - y)
 
     def hessian_product(self, y: Array, z: Array, v: Array) -> Array:
-        gaps = np.abs(z - y)
-        return np.asarray(v / np.maximum(gaps, 1e-3 * gaps.mean() + 1e-30))
+        return np.asarray(v / floored(z - y))
 
     def constant(self, y: Array, weights: Array) -> Array:
-        return np.asarray(np.quantile(y, 0.5, axis=0, weights=weights, method="inverted_cdf"))
+        return quantile(y, 0.5, weights)
 
 
 class ClassLoss(Loss):
     """Log loss, whose scores are log odds."""
 
-    for_classes = True
+    for_classes = needs_intercept = True
     midpoint = pseudo_count = 0.5
     least_penalty = 0.01
 
@@ -152,7 +176,7 @@ class ClassLoss(Loss):
         half = self.pseudo_count * weights.mean()
         return self.scores((weights @ y + half) / (weights.sum() + half * max(y.shape[1], 2)))
 
-    def centre_and_scale(self, y: Array) -> tuple[Array, float]:
+    def centre_and_scale(self, y: Array, weights: Array) -> tuple[Array, float]:
         return np.zeros(y.shape[1]), 1.0
 
     def dispersion(self, y: Array, z: Array, weights: Array) -> float:
@@ -250,6 +274,17 @@ class SquaredHinge(Loss):
 
     def constant(self, y: Array, weights: Array) -> Array:
         return np.asarray(2 * (weights @ y) / weights.sum() - 1)
+
+
+def floored(gaps: Array) -> Array:
+    """Take absolute values, none of which is so small that dividing by it would blow up."""
+    gaps = np.abs(gaps)
+    return np.asarray(np.maximum(gaps, 1e-3 * gaps.mean() + 1e-30))
+
+
+def quantile(y: Array, level: float, weights: Array) -> Array:
+    """Find each column's weighted quantile."""
+    return np.asarray(np.quantile(y, level, axis=0, weights=weights, method="inverted_cdf"))
 
 
 def encode_classes(codes: Array, classes: int) -> Array:

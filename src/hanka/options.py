@@ -16,6 +16,9 @@ METHODS = ("spreading", "pseudo-labels", "consistency", "entropy")
 """For unlabelled rows."""
 WITHOUT_PYTORCH = METHODS[:2]
 
+_DIRECTIONS = {"1": 1, "+1": 1, "1.0": 1, "0": 0, "0.0": 0, "-1": -1, "-1.0": -1}
+MOST_FOLDS = 50
+
 Names = str | Sequence[str] | None
 
 
@@ -36,13 +39,21 @@ class Options:
     time: str | None = _option("Data", "COL", "Test on later rows than those that train.")
     independent: bool = _option("Data", None, "Vouch for the rows, and skip the audit.", False)
     weight: str | None = _option("Data", "COL", "How much each row counts.")
+    exposure: str | None = _option(
+        "Data", "COL", "Predictions are proportional to it, such as the years that a policy ran."
+    )
     ignore: Names = _option("Data", "COL,...", "Columns to leave out.")
     roles: Mapping[str, str] | None = _option(
         "Data", "COL=ROLE,...", "number, date, category, text, photo or ignore."
     )
-    metric: str | None = _option(
-        "Bound", "NAME", "Such as log_loss, brier, auc or mae. By default, error or rmse."
+    metric: Any = _option(
+        "Bound",
+        "NAME",
+        "Such as auc, average_precision, f1, mae, mape, poisson, tweedie or quantile:0.9. By "
+        "default, error or rmse.",
     )
+    test: Any = _option("Bound", "FILE", "Held-out rows of your own, in place of the seal.")
+    folds: Any = _option("Bound", "COL|N", "A column that names each row's fold, or how many.")
     seal: float | bool | None = _option(
         "Bound",
         "SHARE",
@@ -60,6 +71,9 @@ class Options:
     max_fpr: float | None = _option("Decisions", "RATE", "The most false alarms to allow.")
     max_error: float | None = _option(
         "Decisions", "RATE", "Abstain as needed to keep errors within this."
+    )
+    monotone: Mapping[Any, Any] | None = _option(
+        "Search", "COL=1|-1,...", "The prediction never falls (1), or rises (-1), as it rises."
     )
     learners: Any = _option("Search", "NAME,...", "Families to try in place of the default ones.")
     embed: Any = _option(
@@ -87,6 +101,7 @@ class Options:
         check_confidence(self.confidence)
         check_choice("effort", self.effort, EFFORTS)
         check_count("seed", -1 if self.seed is None else self.seed, 2**32 - 1, least=0)
+        check_count("number of folds", self.fold_count, MOST_FOLDS, least=2)
         for method in self.methods or ():
             check_choice("method", method, [*METHODS, "none"])
         limit, jobs, seal, mark = self.time_limit, self.n_jobs, self.seal, self.candidates
@@ -97,8 +112,24 @@ class Options:
         _check("seal", seal, usable, "a share from 0 to 0.9, such as 0.3")
         visible = isinstance(mark, str) and bool(mark.strip())
         _check("mark between candidates", mark, visible, "such as '|'")
+        _check("seal", seal, self.test is None or not seal, "left out, since test takes its place")
+        pairs = self.monotone.items() if isinstance(self.monotone, Mapping) else [(0, None)]
+        signed = all(str(direction) in _DIRECTIONS for _, direction in pairs)
+        _check("monotone option", self.monotone, signed, "such as income=1 or {'debt': -1}")
         if self.rule_options:
             self._check_rule(*self.rule_options)
+
+    @property
+    def directions(self) -> dict[str, int]:
+        """The columns in which the prediction is monotone, and which way."""
+        given = {str(name): _DIRECTIONS[str(way)] for name, way in (self.monotone or {}).items()}
+        return {name: way for name, way in given.items() if way}
+
+    @property
+    def fold_count(self) -> int | None:
+        """How many folds were asked for, if `folds` is a number."""
+        is_count = isinstance(self.folds, Integral | str) and str(self.folds).isdecimal()
+        return int(self.folds) if is_count else None
 
     @property
     def rule_options(self) -> list[str]:
@@ -139,7 +170,7 @@ class Options:
             raise OptionError("Say which class raises the alarm, with --positive.")
         if self.metric is not None:
             raise OptionError(f"{asked} sets what is bounded. Leave out --metric.")
-        if self.limit is not None and self.seal is not None and not self.seal:
+        if self.limit and self.test is None and self.seal is not None and not self.seal:
             raise OptionError(f"{asked} is shown on sealed rows. Leave out --seal.")
 
 

@@ -8,10 +8,10 @@ import scipy
 from tables import dataset, messages, shop_for
 
 import hanka
+from hanka.learners.bounded_newton import fit_weights
 from hanka.learners.linear import Ridge
 from hanka.learners.registry import FAMILIES
 from hanka.selection import search
-from hanka.selection.blend_weights import fit_weights
 
 
 @dataclass

@@ -224,3 +224,11 @@ def test_what_cannot_be_done_is_refused(command):
     assert "Did you mean 'clusters'" in command("unsupervised", "cluster", "t.csv")[2]
     with pytest.raises(hanka.HankaError, match="Call fit"):
         hanka.Autoencoder().transform(animals(3))
+
+
+def test_made_rows_keep_an_order_that_always_held():
+    rng = np.random.default_rng(0)
+    start = np.datetime64("2022-01-01") + rng.integers(700, size=200)
+    stays = {"end": start + rng.integers(1, 15, 200), "start": start, "fee": rng.random(200)}
+    made = hanka.GAN(steps=20).fit(pl.DataFrame(stays)).sample(1_000)
+    assert (made["end"] > made["start"]).all()

@@ -56,7 +56,9 @@ class Tie:
         return replace(
             examples,
             design=replace(examples.design, dependence=self.dependence),
-            structure=replace(self.structure, weights=examples.structure.weights),
+            structure=replace(
+                examples.structure, groups=self.structure.groups, times=self.structure.times
+            ),
             labelled_groups=self.structure.groups,
         )
 

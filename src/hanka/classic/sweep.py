@@ -28,7 +28,7 @@ from hanka.selection.blend import Blend
 from hanka.table import limits
 from hanka.tasks.classification import Classification
 from hanka.tasks.inference import guess_array_task, stated_task
-from hanka.tasks.metrics import CLASSIFICATION, METRICS
+from hanka.tasks.metrics import CLASSIFICATION, METRICS, require_usual
 from hanka.tasks.regression import Regression
 from hanka.tasks.task import Task
 
@@ -220,6 +220,7 @@ def sweep(
 
 def _task_and_truth(name: str, y: Any, metric: str | None) -> tuple[Task, Array, tuple[int, ...]]:
     """Also give the shape of one row's target."""
+    require_usual(metric, "sweep")
     if name == CLASSIFICATION:
         classes, truth = as_classes(y)
         limits.check(len(classes), limits.CLASSES, "classes")
@@ -245,6 +246,8 @@ def _dataset(
 
 def _family(learner: str, options: dict[str, Any]) -> Family:
     _, family = find_family(learner)
+    if family.is_code:
+        raise OptionError("sweep takes hanka's own families. For an estimator, call diagnose.")
     known = list(vars(family))
     if unknown := set(options) - set(known):
         raise OptionError(

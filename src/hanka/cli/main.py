@@ -61,7 +61,7 @@ def fit(
     from hanka.report import explanation_text, json_output, terminal
 
     out = out or Path(f"{file.absolute().stem}.hanka")
-    others = options["unlabelled"], options["embed"], *(options["cost"] or [])
+    others = options["unlabelled"], options["test"], options["embed"], *(options["cost"] or [])
     inputs = [file, *map(Path, filter(None, others))]
     destinations.check_model(out, force, inputs, lambda earlier: _predicts(earlier, target))
     output.check_report(report, lang, force, out, *inputs)

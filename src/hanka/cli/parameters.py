@@ -54,10 +54,10 @@ READING = {
     "missing": ("TEXT,...", "More spellings of a blank, such as -999."),
 }
 OPTIONS = {field.name: field for field in fields(Options)}
-_LISTS = ("ignore", "roles", "by", "cost", "learners", "semi", "missing")
+_LISTS = ("ignore", "roles", "by", "cost", "learners", "semi", "missing", "monotone")
 _AS_TYPED: dict[str, Any] = dict.fromkeys(_LISTS, list[str] | None)
-_AS_TYPED |= dict.fromkeys(("seal", "positive", "embed", "cluster"), str | None)
-_AS_TYPED |= {"unlabelled": Path | None, "header_row": int | None}
+_AS_TYPED |= dict.fromkeys(("seal", "positive", "embed", "cluster", "metric", "folds"), str | None)
+_AS_TYPED |= {"unlabelled": Path | None, "test": Path | None, "header_row": int | None}
 
 
 def taking(*names: str) -> Callable[[Command], Command]:
@@ -93,6 +93,7 @@ def parsed(options: dict[str, Any]) -> dict[str, Any]:
     parsers: dict[str, Callable[[Any], Any]] = {
         "roles": pairs, "cost": costs, "seal": seal_share, "embed": encoder, "learners": split,
         "semi": lambda given: split(given) or None,
+        "monotone": lambda given: pairs(given, "directions as COLUMN=1 or COLUMN=-1") or None,
     }  # fmt: skip
     return {name: parsers.get(name, lambda x: x)(value) for name, value in options.items()}
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hanka.arrays import Array, Rows, Splits, distinct
+from hanka.data.target_scale import TargetScale
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import AsGiven, Encoding, Scaled, Splines, WithSparse
 from hanka.features.target_encoding import PARTS, Parts
@@ -53,6 +54,10 @@ class Dataset:
     unlabelled: Unlabelled | None = None
     tied_parts: Parts | None = None
     """If rows are tied, parts that keep to those ties."""
+    monotone: Array | None = None
+    """If scores may move only one way with some columns: 1, -1 or 0, for the first so many."""
+    target_scale: TargetScale | None = None
+    """How `y` was made, if it is not the user's own."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -65,6 +70,12 @@ class Dataset:
     def size(self) -> int:
         """The number of rows that families should suit their models to."""
         return self.table_rows or len(self)
+
+    @property
+    def directions(self) -> Array:
+        """`monotone`, for every column."""
+        known = np.zeros(0, np.intp) if self.monotone is None else self.monotone
+        return np.pad(known, (0, len(self.inputs.levels) - len(known)))
 
     def risk(self, rows: Rows, scores: Array) -> Array:
         """Average the loss of scores of shape (..., rows, k) over `rows`."""
@@ -129,7 +140,13 @@ class Dataset:
 
     def relabelled(self, y: Array) -> "Dataset":
         """Give the rows other targets. The first to encode the inputs does so for all."""
-        twin = replace(self, y=y)
+        return self._sharing_encodings(replace(self, y=y))
+
+    def with_loss(self, loss: Loss) -> "Dataset":
+        """Judge the rows by another loss, with the same sharing."""
+        return self._sharing_encodings(replace(self, loss=loss))
+
+    def _sharing_encodings(self, twin: "Dataset") -> "Dataset":
         vars(twin)["_encodings"] = self._encodings
         return twin
 

@@ -111,11 +111,8 @@ class Predictions:
 
     @cached_property
     def _is_familiar(self) -> Array:
-        """A row that the model has seen, if it is given back as new, is no such test."""
-        marked, duplicates = self.rows.structure.familiar, self.rows.duplicates
-        if marked is None:
-            return np.zeros(len(self.rows), bool)
-        return marked if self.source != "new" or duplicates.natural else marked & ~duplicates.seen
+        marked = self.rows.structure.familiar
+        return np.zeros(len(self.rows), bool) if marked is None else marked
 
     @property
     def familiar(self) -> "Predictions | None":
@@ -124,7 +121,7 @@ class Predictions:
             return None
         rows = (found := self.take(np.flatnonzero(marked))).rows
         duplicates = replace(rows.duplicates, seen=np.zeros(len(rows), bool), natural=True)
-        structure = Structure(weights=rows.structure.weights)
+        structure = Structure(weights=rows.structure.weights, exposures=rows.structure.exposures)
         return replace(found, rows=replace(rows, structure=structure, duplicates=duplicates))
 
     @cached_property

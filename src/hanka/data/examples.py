@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array, Rows
+from hanka.data.given_folds import read_folds
 from hanka.data.labels import open_labelled
 from hanka.data.splitters import Splitter, splitter_for
 from hanka.data.structure import Structure
@@ -69,6 +70,11 @@ class Examples:
         if structure.weights is not None and not structure.weights.all():
             rows = np.flatnonzero(structure.weights)
             table, structure = table.take(rows), structure.take(rows)
+        if structure.exposures is not None and not structure.exposures.all():
+            if not len(rows := np.flatnonzero(structure.exposures)):
+                raise ColumnError("Every exposure is zero, so there is no rate to learn or test.")
+            notices.append(notice("reading.no_exposure", n=len(table) - len(rows)))
+            table, structure = table.take(rows), structure.take(rows)
         return Examples(
             table=table, testable=_drawn_at_random(table), targets=targets, design=design,
             structure=structure, notices=tuple(notices), unlabelled=unlabelled,
@@ -110,7 +116,11 @@ def read_examples(data: Source, target: Any, options: Options, reading: Reading)
     """Open a table, and find its labelled rows. The `target` is names of columns, or the labels."""
     table, targets = open_labelled(data, target, reading)
     design = Design.infer(table, options)
-    return Examples.read(with_marks_blank(table, targets, design.names), targets, design)
+    examples = Examples.read(with_marks_blank(table, targets, design.names), targets, design)
+    if options.folds is None or options.fold_count:
+        return examples
+    folds = read_folds(options.folds, examples.table, targets[0], examples.structure.groups)
+    return replace(examples, structure=replace(examples.structure, folds=folds))
 
 
 def _drawn_at_random(table: RawTable) -> Array:

@@ -38,7 +38,9 @@ def infer_schema(
     named = {design.group: "group", design.weight.name if design.weight else None: "weight"}
     named |= {table.find(name): "written by suggest" for name in (PICKED, PICKED_ROW)}
     reserved = {name: why for name, why in named.items() if name is not None and name not in roles}
-    names = [name for name in table.frame.columns if name not in targets and name not in reserved]
+    apart = {*targets, *reserved, design.exposure and design.exposure.name}
+    names = [name for name in table.frame.columns if name not in apart]
+    roles = {table.column(name).name: "number" for name in options.directions} | roles
     found, of_cells = infer_columns(table, names, roles, not isinstance(embed, Embedding))
     if (tie := design.dependence) and tie.kind == "column" and tie.column not in roles:
         [entity], _ = infer_columns(table, [tie.column], {tie.column: "category"})
@@ -59,6 +61,7 @@ def infer_schema(
             c.hidden() if isinstance(c, CategoryColumn) and may_be_personal(c, len(table)) else c
             for c in found
         ]
+    found += [design.exposure] if design.exposure else []
     found += [LeftOut(name, why) for name, why in reserved.items()]
     left_out = tuple(column for column in found if isinstance(column, LeftOut))
     columns = tuple(column for column in found if not isinstance(column, LeftOut))

@@ -1,6 +1,7 @@
 """Where a table's labels are: in columns that the user names, or given beside it."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -80,3 +81,16 @@ def _refuse_misaligned(data: Any, labels: Any) -> None:
             "The rows and the labels have one index, in two orders. Give y.loc[X.index] to "
             "match them by it, or y.to_numpy() to match them by position."
         )
+
+
+def open_test(test: Any, targets: Sequence[str], reading: Reading) -> RawTable:
+    """Open held-out rows that have these targets, or a pair of such rows and their labels."""
+    if not (isinstance(test, tuple) and len(test) == 2):
+        table = open_table(test, reading, targets)
+    else:
+        table, names = open_labelled(*test, reading)
+        if len(names) != len(targets):
+            raise ColumnError(f"The test rows have {len(names)} targets, and not {len(targets)}.")
+        table = replace(table, frame=table.frame.rename(dict(zip(names, targets, strict=True))))
+    table.require(targets)
+    return table

@@ -24,7 +24,9 @@ def split(examples: ExamplesT, options: Options) -> tuple[ExamplesT, ExamplesT]:
     """Give the rows that train, and the sealed ones. None that is untestable is sealed."""
     _check(examples, options)
     splitter, allowed, notices = examples.splitter, examples.testable, []
-    if options.limit is None:
+    if options.test is not None:
+        train, sealed = splitter.holdout(False)
+    elif options.limit is None:
         train, sealed = splitter.holdout(_share(examples, options))
     else:
         train, sealed = _enough_for(options.limit, examples, options)

@@ -10,7 +10,7 @@ import numpy as np
 
 from hanka.arrays import Array, Rows, Split
 from hanka.data.dataset import LARGE
-from hanka.data.structure import Structure
+from hanka.data.structure import TESTS, TRAINS, Structure
 from hanka.features.target_encoding import PARTS, Parts
 from hanka.hashing import mix
 
@@ -65,6 +65,20 @@ class Splitter(ABC):
         parts = int(np.clip(1 / tested, k, 50))
         last = min(max(_TRAINED // n, math.ceil(tested * parts)), k)
         return self.folds(parts, seed, strata, last)
+
+    def given_folds(self, seed: int) -> tuple[list[Split], bool]:
+        """Take any that the user gave, changed as far as the structure demands. Say if it did."""
+        if (given := self.structure.folds) is None:
+            return [], False
+        marks = self._keeping_to_structure(given)
+        folds = [
+            (np.flatnonzero(fold == TRAINS), np.flatnonzero(fold == TESTS)) for fold in marks.T
+        ]
+        folds = [(train, test) for train, test in folds if len(train) >= 2 and len(test)]
+        return folds and self._with_familiar(folds, len(folds), seed), bool((marks != given).any())
+
+    def _keeping_to_structure(self, marks: Array) -> Array:
+        return marks
 
     def holdout_among(self, allowed: Array, planned: Split) -> Split:
         """Seal only `allowed` rows. The rest of a sealed group or stretch may not train either."""
@@ -134,6 +148,10 @@ class GroupSplitter(Splitter):
         of_group = np.random.default_rng(seed).permutation(self._units.max() + 1) % k
         return _each_left_out(of_group[self._units], last)
 
+    def _keeping_to_structure(self, marks: Array) -> Array:
+        """A group goes where its first row does."""
+        return np.asarray(marks[np.unique(self._units, return_index=True)[1][self._units]])
+
     def parts(self) -> Parts:
         parts = self._units % PARTS
         if self.structure.familiar is not None:  # Half of the groups stand for known ones.
@@ -165,6 +183,13 @@ class ForwardSplitter(Splitter):
 
     def _folds(self, k: int, seed: int, strata: Array | None, last: int) -> list[Split]:
         return self._stretches(k, 0.4)[-last:]
+
+    def _keeping_to_structure(self, marks: Array) -> Array:
+        """No row trains that is as late as one that tests. A fold left with few is dropped."""
+        units = self._units[:, None]
+        is_late = (marks == TRAINS) & (units >= np.where(marks == TESTS, units, self.n).min(axis=0))
+        left = np.where(is_late, 0, marks)
+        return np.asarray(left * ((left == TRAINS).sum(axis=0) >= 0.1 * (marks == TRAINS).sum(0)))
 
     def parts(self) -> Parts:
         cuts = np.quantile(self._units, np.arange(1, 3 * PARTS) / (3 * PARTS))

@@ -13,6 +13,8 @@ from hanka.schema.schema import Design
 from hanka.table import levels
 from hanka.table.raw import RawTable
 
+TRAINS, TESTS = 1, 2
+
 
 @dataclass(frozen=True, kw_only=True)
 class Structure:
@@ -22,6 +24,9 @@ class Structure:
     """A hash of each row's group."""
     times: Array | None = None
     weights: Array | None = None
+    exposures: Array | None = None
+    folds: Array | None = None
+    """If the user gave folds, shape (rows, folds): whether each row `TRAINS` or `TESTS` in each."""
     familiar: Array | None = None
     """Marks the rows that test as more of what was seen: apart from their group or their time."""
 
@@ -47,7 +52,15 @@ class Structure:
             if not weights.any():
                 raise ColumnError(f"Every weight in {quote(design.weight.name)} is zero.")
             weights = weights / weights.max()
-        return cls(groups=groups, times=times, weights=weights)
+        exposures = None
+        if design.exposure:
+            exposures = design.exposure.parse(table.column(design.exposure.name), table).values
+            _require(table, design.exposure.name, exposures >= 0, "an exposure of zero or more")
+        return cls(groups=groups, times=times, weights=weights, exposures=exposures)
+
+    def exposed(self, rates: Array) -> Array:
+        """Turn predictions for a unit of exposure into those for these rows."""
+        return rates if self.exposures is None else rates * self.exposures[:, None]
 
     def take(self, rows: Rows) -> "Structure":
         """Select rows."""
@@ -90,6 +103,6 @@ def _require(table: RawTable, name: str, valid: Array, what: str) -> None:
         row = int(valid.argmin())
         cell = table.column(name)[row]
         raise ColumnError(
-            f"Column {quote(name)} should give each labelled row {what}, but {table.where(row)} "
+            f"Column {quote(name)} should give each row {what}, but {table.where(row)} "
             f"{'is blank' if cell is None else f'holds {quote(cell)}'}. Correct or remove that row."
         )

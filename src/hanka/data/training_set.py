@@ -16,7 +16,7 @@ from hanka.data.inference import infer_schema
 from hanka.data.splitters import Splitter, splitter_for
 from hanka.data.unlabelled import encode_unlabelled, open_unlabelled, worth_trying
 from hanka.deadline import NEVER, Deadline
-from hanka.errors import OptionError
+from hanka.errors import OptionError, quote
 from hanka.features.inputs import Inputs
 from hanka.features.table_encoder import TableEncoder
 from hanka.features.text_and_photos import Blocks, fit_blocks
@@ -25,6 +25,7 @@ from hanka.options import Options
 from hanka.schema.columns import CellColumn, TextColumn
 from hanka.schema.roles import guess
 from hanka.schema.schema import Schema
+from hanka.table.raw import RawTable
 from hanka.tasks.decision_options import decision_rule
 from hanka.tasks.inference import task_of
 from hanka.tasks.task import Task
@@ -59,6 +60,12 @@ class TrainingSet:
     groups: Array | None
 
     @property
+    def exposure(self) -> int | None:
+        """The input to which predictions are proportional. The dataset has rates, and hides it."""
+        exposed = self.examples.structure.exposures is not None
+        return self.examples.inputs.values.shape[1] - 1 if exposed else None
+
+    @property
     def is_tabular(self) -> bool:
         """Whether there is any column but texts and photos."""
         return not all(isinstance(column, CellColumn) for column in self.schema.columns)
@@ -86,7 +93,7 @@ class TrainingSet:
         copies = np.flatnonzero(of_copy >= 0)
         rows = self.examples.take(np.append(self.kept[tested], copies))
         predicted = np.vstack([predicted, predicted[of_copy[copies]]])
-        return Predictions(rows, predicted, "cross-validated")
+        return Predictions(rows, rows.structure.exposed(predicted), "cross-validated")
 
 
 def encode(train: Examples, options: Options, deadline: Deadline = NEVER) -> TrainingSet:
@@ -113,18 +120,21 @@ def encode_by(
     blocks: Blocks | None = None,
 ) -> TrainingSet:
     """Read training rows by a schema. Features of texts are learned, unless `blocks` has them."""
-    task = task_of(schema.target, options.metric, decision_rule(schema.target, options))
+    metric = options.metric or (None if train.structure.exposures is None else "poisson")
+    task = task_of(schema.target, metric, decision_rule(schema.target, options))
     encoder, structure = TableEncoder(schema.columns), train.structure
     for name in train.table.named(options.by):  # So that no search is spent before an error.
         if (options.roles or {}).get(name) != "category":
             guess(train.table.column(name), train.table)
     rows = train if isinstance(train, Encoded) else Encoded.of(train, encoder, schema.target)
-    kept, merged_into = rows.merged()
+    task.check(rows.truth, rows.table)
+    task, (kept, merged_into) = task.suited_to(rows.truth), rows.merged()
     truth, weights = rows.truth[kept], np.bincount(merged_into, structure.weights).astype(float)
     splitter = splitter_for(len(kept), structure.take(kept))
-    k = 3 if options.effort == "fast" else 5
-    thrifty = options.seal is not False and options.effort != "best" and not options.learners
-    folds = splitter.affordable_folds(k, options.seed, task.strata(truth), thrifty)
+    folds, notices = _folds(splitter, task.strata(truth), options)
+    rows = rows.noting(*notices)
+    if (exposures := splitter.structure.exposures) is not None:
+        truth, weights = truth / exposures[:, None], weights * exposures
     y = task.encode(truth)
 
     tables = open_unlabelled(train, schema, options.unlabelled)
@@ -152,7 +162,10 @@ def encode_by(
         inputs.take(slice(len(kept))) if pool else inputs, y, weights / weights.mean(), task.loss,
         options.seed, names=tuple(encoder.names.names), tied_parts=splitter.parts(),
         unlabelled=Unlabelled(inputs.take(slice(len(kept), None)), pool.allowed) if pool else None,
+        monotone=_directions(encoder, train.table, options.directions, task),
     )  # fmt: skip
+    if exposures is not None:
+        dataset = dataset.mapped(lambda inputs: inputs.without([len(encoder.names.names) - 1]))
 
     if len(kept) < len(rows):
         rows = rows.noting(notice("repeats.training", n=len(rows) - len(kept)))
@@ -163,6 +176,35 @@ def encode_by(
         merged_into=merged_into, folds=folds, unlabelled=unlabelled, unlabelled_hashes=hashes,
         size=len(rows), hashes=distinct(rows.duplicates.inputs), groups=structure.groups,
     )  # fmt: skip
+
+
+def _folds(splitter: Splitter, strata: Array, options: Options) -> tuple[list[Split], list[Notice]]:
+    if options.fold_count:
+        return splitter.folds(options.fold_count, options.seed, strata), []
+    given, changed = splitter.given_folds(options.seed)
+    if given:
+        return given, [notice("group.folds_changed")] * changed
+    k = 3 if options.effort == "fast" else 5
+    thrifty = options.seal is not False and options.effort != "best" and not options.learners
+    folds = splitter.affordable_folds(k, options.seed, strata, thrifty)
+    return folds, [notice("group.folds_replaced")] * (splitter.structure.folds is not None)
+
+
+def _directions(
+    encoder: TableEncoder, table: RawTable, given: dict[str, int], task: Task
+) -> Array | None:
+    if not given:
+        return None
+    slots = {slot.column.name: slot for slot in encoder.slots}
+    directions = np.zeros(len(encoder.names.names), np.intp)
+    for name, direction in given.items():
+        if (slot := slots.get(table.column(name).name)) is None or slot.column.role != "number":
+            raise OptionError(
+                f"--monotone is for columns of numbers that the model learns from, and "
+                f"{quote(name)} is not one."
+            )
+        directions[slot.features] = direction
+    return task.orient(directions)
 
 
 def sample_of(n: int, most: float) -> Rows:

@@ -105,4 +105,6 @@ def _assessed(
 def _members(name: str, plan: Plan, selection: Selection) -> Families:
     leading = [member.name for member in selection.blend.members[:5]]
     families = {name: family for name, family in selection.families.items() if name in leading}
+    if len(selection.training.schema.target.names) > 1 and not plan.textbook:
+        families = plan.families  # Each target had a blend of its own.
     return Families(name, selection.training.dataset, replace(plan, families=families))

@@ -11,7 +11,7 @@ import numpy as np
 from hanka.arrays import Array, Rows, Split, Splits
 from hanka.data.dataset import Dataset
 from hanka.errors import HankaError, OptionError
-from hanka.imports import late
+from hanka.learners.estimator import seeded
 from hanka.learners.family import Family, Setting
 from hanka.learners.registry import Learners, find_families
 from hanka.runner.threads import Runner
@@ -151,10 +151,9 @@ class Estimator(Learner):
         train, data = split[0], self.data
         X, new = (self.X.iloc[rows] if hasattr(self.X, "iloc") else self.X[rows] for rows in split)
         try:
-            model = late("sklearn.base").clone(self.estimator)
-            seeds = [name for name in model.get_params() if name.endswith("random_state")]
-            model.set_params(**dict.fromkeys(seeds, (data.seed + int(train.sum())) % 2**32))
-            return self.task.fit_predict(model, X, data.y[train], new)
+            model = seeded(self.estimator, (data.seed + int(train.sum())) % 2**32, replace_own=True)
+            model.fit(X, self.task.labels_for_estimator(data.columns[train]))
+            return self.task.predicted_by(model, new)
         except Exception as error:
             cause = str(error).strip().partition("\n")[0]
             raise HankaError(f"{self.name} failed on {len(train):,} rows: {cause}") from error

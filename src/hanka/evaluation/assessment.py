@@ -2,16 +2,23 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
 
 import numpy as np
+import polars as pl
 
 from hanka.arrays import Array
 from hanka.data.encoded import Encoded, Predictions
 from hanka.display import HTMLRepr
 from hanka.errors import TooFewRowsError
 from hanka.evaluation.bound import Bound, beats, kind_of, upper_limit
+from hanka.evaluation.detection import (
+    OperatingPoint,
+    measure_detection,
+    neglected,
+    operating_points,
+)
 from hanka.evaluation.held_out import HeldOut
 from hanka.evaluation.importance import FeatureImportance
 from hanka.evaluation.slices import Slice
@@ -33,7 +40,12 @@ class Assessment(HTMLRepr):
     baseline : float
         The same metric for the best constant guess.
     metrics : dict
-        The usual metrics, as measured.
+        The usual metrics, as measured. With two classes or a `positive` one, also its `precision`,
+        `recall`, `f1`, `average_precision`, and `lift_1`, `lift_5` and `lift_10`.
+    intervals : dict
+        For each of those last, the ends of an interval at the bound's confidence.
+    positive : str
+        The class that they are about: the one that was named, or else the rarer.
     beats_baseline : bool
         Whether the model is better than the constant guess by more than chance.
     other_bounds : tuple of Bound
@@ -56,6 +68,9 @@ class Assessment(HTMLRepr):
     rates: tuple[Bound, ...] = ()
     slices: tuple[Slice, ...] = ()
     importance: tuple[FeatureImportance, ...] = ()
+    positive: str = ""
+    intervals: dict[MetricName, tuple[float, ...]] = field(default_factory=dict)
+    operating_points: tuple[OperatingPoint, ...] = ()
     subsets: tuple[HeldOut, ...] = field(default=(), compare=False, repr=False)
     task: Task | None = field(default=None, compare=False, repr=False)
     """The predictions that were judged, and how. A model file keeps neither."""
@@ -72,6 +87,16 @@ class Assessment(HTMLRepr):
         return tuple(
             b for i, b in enumerate(every) if all(b.assumes != c.assumes for c in every[:i])
         )
+
+    @property
+    def thresholds(self) -> pl.DataFrame:
+        """What it would give to flag the rows whose probability of `positive` is at a `threshold`.
+
+        The columns are that, the share `flagged`, `precision`, `recall`, `false_alarms` and `f1`.
+        They carry no bound: to sign off a threshold, fit with `max_fpr` or `cost`.
+        """
+        columns = {column.name: pl.Float64 for column in fields(OperatingPoint)}
+        return pl.DataFrame(list(map(asdict, self.operating_points)), columns)
 
     def noting(self, *notices: Notice) -> "Assessment":
         """Add notices."""
@@ -147,7 +172,25 @@ def assess(
         notices.append(notice("labels.long_tail"))
     if not found.beats_baseline:
         notices.append(notice("chance.constant"))
-    return replace(found, notices=tuple(notices))
+    if (led := found.held_out) is None:
+        return replace(found, notices=tuple(notices))
+    found = replace(found, notices=(*neglected(task, led), *notices))
+    return _with_detection(found, task, led, task.detected(constant))
+
+
+def _with_detection(
+    found: Assessment, task: Task, rows: HeldOut, positive: int | None
+) -> Assessment:
+    if positive is None or not 0 < (rows.truth == positive).sum() < len(rows.truth):
+        return found
+    figures = measure_detection(replace(task.rule, positive=positive), rows, found.bound.confidence)
+    return replace(
+        found,
+        metrics=found.metrics | {name: figure[0] for name, figure in figures.items()},
+        positive=str(task.outputs[positive]),
+        intervals={name: figure[1:] for name, figure in figures.items()},
+        operating_points=operating_points(rows, positive),
+    )
 
 
 def _measure(
@@ -178,17 +221,21 @@ def _measure(
     headline = bound(metric := task.headline)
     if isinstance(task.rule, ThresholdRule) and _set_threshold(task, held_out):
         headline = replace(headline, upper=task.rule.limit)
-    guess = replace(held_out, predicted=np.broadcast_to(constant, held_out.predicted.shape))
+    everywhere = held_out.structure.exposed(np.broadcast_to(constant, held_out.predicted.shape))
+    guess = replace(held_out, predicted=everywhere)
     baseline, rivals = guess.estimate(metric), [metric]
-    if metric.among:  # A threshold means nothing to a constant, so it names its likeliest class.
+    if metric.of_one_class and metric.among:  # The best that a constant can do is to flag all.
+        flagged = np.broadcast_to(np.arange(len(constant)) == task.rule.positive, everywhere.shape)
+        baseline, rivals = replace(held_out, predicted=flagged).estimate(metric), []
+    elif metric.among:  # A threshold means nothing to a constant, so it names its likeliest class.
         same_rows = np.flatnonzero(metric.among(held_out.truth, held_out.predicted))
         baseline, rivals = guess.take(same_rows).estimate(task.default_metric), []
-    if metric.is_rate:  # With a rare class, a useful model may differ only in its odds.
+    if metric.is_rate or metric.of_one_class:  # A useful model may differ only in its odds.
         rivals.append(task.smooth_metric)
     return Assessment(
         bound=headline,
         baseline=baseline,
-        metrics=task.figures(held_out.estimate, constant),
+        metrics=task.figures(held_out.estimate, everywhere),
         beats_baseline=any(beats(rival, held_out, guess, 0.99) for rival in rivals),
         rates=tuple(map(bound, task.rule.rates)),
         subsets=(held_out,),

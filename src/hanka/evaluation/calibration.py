@@ -14,7 +14,7 @@ from hanka.learners.family import Budget
 from hanka.options import Options
 from hanka.selection.residual_scale import ResidualScale, fit_residual_scale
 from hanka.selection.search import Selection
-from hanka.tasks.decision_rules import ThresholdRule
+from hanka.tasks.decision_rules import ThresholdRule, WeightedRule
 from hanka.tasks.task import Task
 
 
@@ -30,26 +30,33 @@ class Calibration:
 
 
 def calibrate(
-    selection: Selection, sealed: Examples, options: Options, budget: Budget | None
+    selection: Selection, sealed: Examples | Predictions, options: Options, budget: Budget | None
 ) -> Calibration:
-    """Calibrate on the sealed rows, or else by cross-validation.
+    """Calibrate on the sealed rows, or the user's own, or else by cross-validation.
 
     With a `budget`, the size of each row's error is learned, so that intervals differ in width.
     """
     task, conformal = selection.training.task, _by_cross_validation(selection, budget)
-    if not len(sealed):
+    if weigh := task.metric.class_weights:
+        weights = weigh(selection.validation.predicted, positive := task.rule.positive)
+        task = replace(task, rule=WeightedRule(positive=positive, weights=weights))
+    if isinstance(sealed, Predictions):
+        holdout = sealed
+    elif len(sealed):
+        holdout = _predict_sealed(selection, sealed, options.n_jobs)
+    else:
         return Calibration(task, conformal)
 
-    holdout = _predict_sealed(selection, sealed, options.n_jobs)
     subsets = [HeldOut.of(holdout).take(rows) for rows in holdout.subsets]
     if isinstance(task.rule, ThresholdRule):
         validated = HeldOut.of(selection.validation.independent)
         rule = calibrate_threshold(task.rule, subsets, validated, options.confidence)
         task = replace(task, rule=rule)
-    if len(subsets) == 1 or holdout.has_enough_distinct:
+    if len(holdout.testable) and (len(subsets) == 1 or holdout.has_enough_distinct):
         scales = conformal.spread(holdout.rows.inputs, holdout.predicted)
         spreads = [scales[rows] for rows in holdout.subsets]
-        conformal = Conformal.of(task, subsets, spreads, conformal.spread)
+        found = Conformal.of(task, subsets, spreads, conformal.spread, selection.blend.floor)
+        conformal = found.completed_by(conformal)
     return Calibration(task, conformal, holdout)
 
 
@@ -60,7 +67,7 @@ def _by_cross_validation(selection: Selection, budget: Budget | None) -> Conform
     if budget and not task.loss.for_classes:
         trees = any("boosting" in family.name for family in selection.families.values())
         scale, tested, scales = fit_residual_scale(validation, trees, budget)
-    return Conformal.of(task, [rows.take(tested)], [scales], scale)
+    return Conformal.of(task, [rows.take(tested)], [scales], scale, selection.blend.floor)
 
 
 def _predict_sealed(selection: Selection, sealed: Examples, n_jobs: int | None) -> Predictions:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Real
 
 import numpy as np
@@ -19,6 +19,7 @@ from hanka.theory.bounds import next_window
 from hanka.theory.thresholds import conformal_rank, trials_needed
 
 SLACK = 1 + 1e-4  # Rows that tie stay tied, whatever the rounding of their batch.
+_ENOUGH = 29  # Rows of a class that show 90% coverage with 95% confidence.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +29,16 @@ class Coverage:
     share: float
     confidence: float
     n: int
+    kind: Kind
+    by_class: dict[str, Kind] = field(default_factory=dict)
+    """The classes that have the rows for sets to cover that share of each, and how firmly."""
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    """The scores of one class's rows, in order, thinned to as many as are independent."""
+
+    scores: Array
     kind: Kind
 
 
@@ -45,45 +56,69 @@ class Conformal:
     """How many of the rows count as one independent row."""
     windows: tuple[Array, ...] = ()
     """If rows have times, the same scores for each stretch of them."""
+    classes: tuple[ClassScores, ...] = ()
 
     @classmethod
     def of(
-        cls, task: Task, subsets: Sequence[HeldOut], spreads: Sequence[Array], spread: ResidualScale
-    ) -> "Conformal":
-        """Score each subset, with one row drawn from each group."""
+        cls, task: Task, subsets: Sequence[HeldOut], spreads: Sequence[Array],
+        spread: ResidualScale, floor: Array | None = None,
+    ) -> "Conformal":  # fmt: skip
+        """Score each subset, with one row drawn from each group. No interval passes a `floor`."""
 
         def scores(rows: HeldOut, spreads: Array) -> Array:
             found = task.nonconformity(rows.truth, rows.predicted, spreads)
+            found = found if floor is None else np.where(rows.truth < floor, np.inf, found)
             if (groups := rows.structure.groups) is not None:
                 order = np.random.default_rng(0).permutation(len(groups))
                 found = found[order[np.unique(groups[order], return_index=True)[1]]]
             return np.sort(found[:: len(found) // 50_000 + 1], axis=0)
 
+        last, kind = subsets[-1], kind_of(METRICS["error"], subsets[-1])
+        of_classes = (scores(last.take(r), spreads[-1][r]) for r in task.rows_by_class(last.truth))
         return cls(
+            classes=tuple(ClassScores(s[:: -last.inflation, 0][::-1], kind) for s in of_classes),
             scores=tuple(map(scores, subsets, spreads)),
             spread=spread,
             typical=np.median(spreads[0], axis=0),
-            kind=kind_of(METRICS["error"], subsets[-1]),
-            inflation=subsets[-1].inflation,
+            kind=kind,
+            inflation=last.inflation,
             windows=tuple(scores(subsets[0].take(w), spreads[0][w]) for w in subsets[0].windows()),
         )
+
+    def completed_by(self, other: "Conformal") -> "Conformal":
+        """Take another's scores for each class of which these have few, and it has more."""
+        pairs = zip(self.classes, other.classes, strict=True)
+        chosen = (a if len(a.scores) >= min(_ENOUGH, len(b.scores)) else b for a, b in pairs)
+        return replace(self, classes=tuple(chosen))
 
     def check(self, inputs: Inputs, predicted: Array, targets: int) -> None:
         """Refuse scores, from a file, that do not suit a model."""
         widths = {scores.shape[1:] for scores in self.scores + self.windows}
         fits = self.spread(inputs, predicted).shape == predicted.shape
         fits &= self.typical.shape in {(1,), predicted.shape[1:]}
+        fits &= len(self.classes) in (0, predicted.shape[1])
+        fits &= all(own.scores.ndim == 1 for own in self.classes)
         if not (fits and self.inflation in (1, 2) and widths == {(targets,)}):
             raise ValueError("the scores do not suit the model")
 
-    def claim(self, share: float, confidence: float) -> Coverage:
+    def claim(self, share: float, confidence: float, labels: Sequence[object]) -> Coverage:
         """Say what covering a `share` would rest on."""
         self.reach(share, confidence)
         n = min(map(len, self.scores))
-        return Coverage(share=share, confidence=confidence, n=n, kind=self.kind)
+        each = zip(labels, self.classes, self._of_classes(share, confidence), strict=False)
+        covered = {str(label): own.kind for label, own, reach in each if reach > -np.inf}
+        return Coverage(share=share, confidence=confidence, n=n, kind=self.kind, by_class=covered)
+
+    def _of_classes(self, share: float, confidence: float) -> list[float]:
+        """Find the score that covers a share of each class, where it has the rows."""
+        ranks = (conformal_rank(len(own.scores), share, 1 - confidence) for own in self.classes)
+        return [
+            c.scores[rank - 1] if rank else -np.inf
+            for c, rank in zip(self.classes, ranks, strict=True)
+        ]
 
     def reach(self, share: float, confidence: float) -> Array:
-        """Find the score, for each target, that a `share` of new rows will not exceed."""
+        """Find the score, for each target or class, that a `share` of new rows will not exceed."""
         check_coverage(share)
         found = []
         for scores in self.scores:
@@ -105,7 +140,8 @@ class Conformal:
             seen = np.array([scores[int(share * len(scores))] for scores in self.windows])
             seen = np.minimum(seen, np.max([s[np.isfinite(s)].max() for s in self.scores]))
             found.append([next_window(of_target, 1 - confidence) for of_target in seen.T])
-        return np.asarray(np.max(found, axis=0) * SLACK)
+        reach = np.max(found, axis=0)
+        return np.asarray(np.maximum(reach, self._of_classes(share, confidence) or reach) * SLACK)
 
 
 def check_coverage(share: float, name: str = "coverage") -> None:

@@ -48,6 +48,12 @@ class Inputs:
         levels = np.append(self.levels, np.zeros(more.shape[1], np.intp))
         return replace(self, values=np.hstack([self.values, more]), levels=levels)
 
+    def without(self, columns: Array | list[int]) -> "Inputs":
+        """Make some columns 0 throughout, so that no learner sees them and none moves."""
+        values = self.values.copy()
+        values[:, columns] = 0
+        return replace(self, values=values)
+
     def followed_by(self, other: "Inputs") -> "Inputs":
         """Add more rows."""
         sparse = embedded = None

@@ -30,6 +30,10 @@ class Encoding(ABC):
         """Describe the matrix, if each column is a straight line in something that has a name."""
         return None
 
+    def signs(self, of_inputs: Array) -> Array:
+        """Give each column the direction of the number that it rises with, or else 0."""
+        raise NotImplementedError
+
 
 @dataclass(frozen=True)
 class AsGiven(Encoding):
@@ -64,6 +68,9 @@ class Joined(Encoding):
 
     def __call__(self, inputs: Inputs) -> Array:
         return np.hstack([part(inputs) for part in self.parts])
+
+    def signs(self, of_inputs: Array) -> Array:
+        return np.concatenate([part.signs(of_inputs) for part in self.parts])
 
 
 @dataclass(frozen=True)
@@ -144,6 +151,9 @@ class Scaled(Encoding):
         out[:, len(self.columns) :] = self.flags(inputs)
         return np.nan_to_num(out, copy=False)
 
+    def signs(self, of_inputs: Array) -> Array:
+        return np.pad(of_inputs[self.columns], (0, len(self.flags.codes)))
+
 
 @dataclass(frozen=True)
 class Splines(Encoding):
@@ -196,6 +206,9 @@ class Splines(Encoding):
             out[start : start + step, : len(self.columns)] = rises.clip(-1e12, 1e12, out=rises)
         out[:, len(self.columns) :] = self.flags(inputs)
         return out
+
+    def signs(self, of_inputs: Array) -> Array:
+        return np.pad(of_inputs[self.columns], (0, len(self.flags.codes)))
 
     def ramps_only(self) -> "Splines":
         """Leave out the straight lines, and let every ramp rise by 1."""

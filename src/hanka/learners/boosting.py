@@ -54,6 +54,13 @@ class Boosting(Family):
     refit: bool = False
     """End with one model of all the rows. It is as good as the folds' mean, and quicker to use."""
 
+    def minimises(self, data: Dataset) -> bool:
+        """With a kink in the loss, LightGBM sets leaves afresh, heedless of any direction."""
+        return data.loss.is_smooth or data.monotone is None
+
+    def keeps_directions(self, data: Dataset) -> bool:
+        return self.minimises(data)
+
     def takes_every_core(self, data: Dataset) -> bool:
         return data.size >= LARGE
 
@@ -118,7 +125,8 @@ class Boosting(Family):
         classes = data.y.shape[1] if isinstance(data.loss, Softmax) else 1
         many = data.y.shape[1] > 2 * _FEW_OUTPUTS
         return {
-            "objective": data.loss.name,
+            **data.loss.objective,
+            **({} if data.monotone is None else {"monotone_constraints": data.directions.tolist()}),
             "num_class": classes,
             "learning_rate": _RATE * self._pace(data),
             "num_leaves": int(np.clip(np.sqrt(n) / 4, 6, 128)),

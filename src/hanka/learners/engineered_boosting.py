@@ -58,6 +58,9 @@ class EngineeredBoosting(Boosting):
     formulas: int = field(default=20, kw_only=True)
     ngrams: int = field(default=120, kw_only=True)
 
+    def minimises(self, data: Dataset) -> bool:
+        return data.loss.is_smooth or (data.loss.is_basic and data.monotone is None)
+
     def takes_every_core(self, data: Dataset) -> bool:
         return False
 
@@ -97,7 +100,9 @@ class EngineeredBoosting(Boosting):
             flagged = left.ngrams(self.ngrams, y[:_SEARCHED])
             made.append(WordFeatures.fit(inputs, y, data.parts, flagged))
         engineering = Engineering(kept, tuple(encoding for encoding, _ in made))
-        return engineering, replace(data, inputs=engineering(inputs, [own for _, own in made]))
+        monotone = None if data.monotone is None else data.directions[kept]
+        inputs = engineering(inputs, [own for _, own in made])
+        return engineering, replace(data, inputs=inputs, monotone=monotone)
 
 
 class _EngineeredRun(Run):
@@ -110,7 +115,10 @@ class _EngineeredRun(Run):
 
 
 def _residuals(data: Dataset, kept: Rows) -> Residuals:
-    """Fit a few large steps on the `kept` columns, and rank those by how often they are cut."""
+    """Fit a few large steps on the `kept` columns, and rank those by how often they are cut.
+
+    A column that has a direction is not ranked, so that no other is made of it.
+    """
     z = data.loss.constant(data.y, data.weights)
     uses = np.where(data.inputs.levels > _NATIVE_LEVELS, np.inf, -1)
     if len(kept):
@@ -120,13 +128,14 @@ def _residuals(data: Dataset, kept: Rows) -> Residuals:
         }  # fmt: skip
         own = Inputs(data.inputs.values[:, kept], data.inputs.levels[kept])
         first = Boosting(changes=changes).fit(
-            replace(data, inputs=own), np.arange(len(data)), 30, Budget()
+            replace(data, inputs=own, monotone=None), np.arange(len(data)), 30, Budget()
         )
         assert isinstance(first, BoostingPredictor)
         z, uses[kept] = first.scores(own), np.bincount(first.trees.features, minlength=len(kept))
     r = _principal(-data.loss.gradient(data.y, z))
     r = np.ascontiguousarray((r / (r.std() or 1)).clip(-5, 5), np.float32)
-    return Residuals(data, r, np.argsort(-uses, kind="stable"))
+    ranking = np.argsort(-uses, kind="stable")
+    return Residuals(data, r, ranking[data.directions[ranking] == 0])
 
 
 def _principal(y: Array) -> Array:

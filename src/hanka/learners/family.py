@@ -160,6 +160,8 @@ class Family(ABC):
     takes_sparse: ClassVar[bool] = False
     portable: ClassVar[bool] = True
     """It can run on a cluster's worker."""
+    is_code: ClassVar[bool] = False
+    """Its predictors are not data, so no model file can hold them."""
 
     def cost(self, data: Dataset) -> Cost | None:
         """Estimate what each training row takes, if a large table might be too much for it."""
@@ -171,6 +173,14 @@ class Family(ABC):
             return np.inf
         rows = max(int(min(seconds / cost.seconds, MEMORY / cost.bytes)), _LEAST_ROWS)
         return rows if rows < len(data) else np.inf
+
+    def minimises(self, data: Dataset) -> bool:
+        """Say whether its scores suit the loss. If not, it can still fit means."""
+        return data.loss.is_basic
+
+    def keeps_directions(self, data: Dataset) -> bool:
+        """Say whether its scores keep exactly to `data.monotone`."""
+        return False
 
     def takes_every_core(self, data: Dataset) -> bool:
         """Say whether it starts threads of its own, so that nothing should run beside it."""
@@ -216,11 +226,17 @@ class Wrapper(Family):
     inner: Family
 
     def __post_init__(self) -> None:
-        for name in ("name", "setting", "least", "takes_sparse", "portable"):
+        for name in ("name", "setting", "least", "takes_sparse", "portable", "is_code"):
             object.__setattr__(self, name, getattr(self.inner, name))
 
     def cost(self, data: Dataset) -> Cost | None:
         return self.inner.cost(data)
+
+    def minimises(self, data: Dataset) -> bool:
+        return self.inner.minimises(data)
+
+    def keeps_directions(self, data: Dataset) -> bool:
+        return self.inner.keeps_directions(data)
 
     def takes_every_core(self, data: Dataset) -> bool:
         return self.inner.takes_every_core(data)

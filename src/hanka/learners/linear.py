@@ -13,10 +13,12 @@ from hanka.features.preprocessing import Encoding, Splines
 from hanka.learners import least_squares
 from hanka.learners.conjugate_gradient import Descent
 from hanka.learners.family import Budget, Cost, Family, OnDemand, Path, Predictor, Settings
+from hanka.learners.monotone_linear import signed_weights
 from hanka.learners.summary import CONSTANT, ModelSummary
-from hanka.losses import Loss
+from hanka.losses import Loss, Squared
 
 PENALTIES = tuple(np.geomspace(1e5, 1e-3, 17).tolist())
+_MONOTONE_PENALTIES = (1e3, 2e2, 4e1, 8.0, 1.5, 0.3, 0.02)
 MOST_CELLS = 200_000_000  # Of the encoded matrix.
 
 
@@ -57,8 +59,17 @@ class Penalised(Family):
             return "the table is too large"
         return super().declines(data)
 
+    def minimises(self, data: Dataset) -> bool:
+        is_dense = self.view_of(data).inputs.sparse is None
+        return data.loss.is_basic or (data.loss.is_smooth and is_dense)
+
+    def keeps_directions(self, data: Dataset) -> bool:
+        return data.y.shape[1] == 1 and self.view_of(data).inputs.sparse is None
+
     def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         budget.check()
+        if data.monotone is not None and self.keeps_directions(data):
+            return self._monotone(data, splits, budget, tuple(settings) or _MONOTONE_PENALTIES)
         if loss := self._loss(data):
             return self._descend(loss, data, splits, budget, settings)
         encoding, X = self._encoded(data)
@@ -76,6 +87,8 @@ class Penalised(Family):
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
         encoding, X = self._encoded(data)
+        if data.monotone is not None and self.keeps_directions(data):
+            return Linear(encoding, self._signed(encoding, X, data, rows, [setting], Budget())[0])
         if loss := self._loss(data):
             descent = Descent(X, data.y, data.weights_in([rows]), loss, budget)
             descent.solve(setting, self.tolerance, self.most_steps)
@@ -88,7 +101,24 @@ class Penalised(Family):
 
     def _loss(self, data: Dataset) -> Loss | None:
         """Name the loss to descend, unless it is least squares."""
-        return data.loss if data.loss.for_classes and self.output == "odds" else None
+        is_odds = data.loss.for_classes and self.output == "odds"
+        return data.loss if is_odds or not data.loss.is_basic else None
+
+    def _monotone(self, data: Dataset, splits: Splits, budget: Budget, penalties: Settings) -> Path:
+        encoding, X = self._encoded(data)
+        found = budget.map(
+            lambda s: self._signed(encoding, X, data, s[0], penalties, budget), splits
+        )
+        scores = [linear_scores(X[test], W) for W, (_, test) in zip(found, splits, strict=True)]
+        every = np.arange(len(data))
+        return Path(tuple(penalties), scores, refit=lambda at: self.fit(data, every, at, budget))
+
+    def _signed(
+        self, encoding: Encoding, X: Array, data: Dataset, rows: Rows, penalties: Settings,
+        budget: Budget,
+    ) -> Array:  # fmt: skip
+        signs, loss = encoding.signs(data.directions), self._loss(data) or Squared()
+        return signed_weights(X, signs, data, rows, loss, penalties, budget)
 
     def _descend(
         self, loss: Loss, data: Dataset, splits: Splits, budget: Budget, settings: Settings

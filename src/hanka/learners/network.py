@@ -12,6 +12,7 @@ import numpy as np
 
 from hanka.arrays import Array, Rows, Splits, forward
 from hanka.data.dataset import Dataset
+from hanka.features.preprocessing import Encoding
 from hanka.learners.family import Budget, Cost, Family, Path, Predictor, Settings
 from hanka.learners.mlp import Network, with_ramps
 from hanka.learners.soap import Soap
@@ -45,13 +46,21 @@ class QuickNetwork(Family):
     def cost(self, data: Dataset) -> Cost:
         return Cost(1e-7, 12 * (len(data.inputs.levels) + 600))  # Only its memory grows.
 
+    def minimises(self, data: Dataset) -> bool:
+        return True
+
+    def keeps_directions(self, data: Dataset) -> bool:
+        return True
+
     def keeps_splits_apart(self, settings: Settings) -> bool:
         return True
 
     def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         encoding, X = with_ramps(data, self.pieces)
         stops = tuple(settings) or _PERCENTS
-        runs = budget.map(lambda split: dict(self._train(X, data, split[0], stops, budget)), splits)
+        runs = budget.map(
+            lambda split: dict(self._train(encoding, X, data, split[0], stops, budget)), splits
+        )
         scores = [
             np.array([forward(run[stop], X[test]) for stop in stops])
             for run, (_, test) in zip(runs, splits, strict=True)
@@ -60,12 +69,13 @@ class QuickNetwork(Family):
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
         encoding, X = with_ramps(data, self.pieces)
-        [(_, layers)] = self._train(X, data, rows, [setting], budget)
+        [(_, layers)] = self._train(encoding, X, data, rows, [setting], budget)
         return Network(encoding, layers)
 
     def _train(
-        self, X: Array, data: Dataset, rows: Rows, stops: Settings, budget: Budget
-    ) -> Iterator[tuple[float, tuple[Array, ...]]]:
+        self, encoding: Encoding, X: Array, data: Dataset, rows: Rows, stops: Settings,
+        budget: Budget,
+    ) -> Iterator[tuple[float, tuple[Array, ...]]]:  # fmt: skip
         """Yield each stop, with a running average of the layers up to it."""
         rng = np.random.default_rng([data.seed, int(rows.sum())])
         batch = min(self.batch, max(len(rows) // 4, 16))
@@ -78,6 +88,8 @@ class QuickNetwork(Family):
         layers = [rng.standard_normal((m + 1, n), np.float32) / m**0.5 for m, n in sizes]
         layers[-1] *= 0.1
         layers[-1][-1] = data.loss.constant(data.y[rows], data.weights[rows])
+        limits = [] if data.monotone is None else _limits(layers, encoding.signs(data.directions))
+        _project(layers, limits)
         optimisers, average = [Soap(W, self.decay) for W in layers], [W.copy() for W in layers]
         # Drawing is slow, so each step's dropout is a stretch of one draw.
         drawn = rng.random((2 * batch, self.width)) >= self.dropout
@@ -92,9 +104,32 @@ class QuickNetwork(Family):
             rate = self.rate * min(t / _WARM_UP, 1) * (1.02 - t / steps)
             for optimiser, G in zip(optimisers, gradients, strict=True):
                 optimiser.step(G, rate)
+            _project(layers, limits)
             for mean, W in zip(average, layers, strict=True) if t % 2 == 0 else ():
                 mean += min(16 / (t + 8), 1) * (W - mean)
             yield from ((stop, tuple(map(np.copy, average))) for stop in at if at[stop] == t)
+
+
+def _limits(layers: list[Array], directions: Array) -> list[Array]:
+    """Bound each layer's weights, so that scores keep to the inputs' directions.
+
+    Those inputs reach only the first half of the units, which feed only the next such half, and
+    with no negative weight. Other inputs and units may feed any.
+    """
+    limits = []
+    for W in layers:
+        rises = np.arange(W.shape[1]) < (W.shape[1] if W is layers[-1] else W.shape[1] // 2)
+        signs = np.append(directions, 0)[:, None]  # The bias is free.
+        free = (signs == 0, signs * rises < 0), (signs == 0, signs * rises > 0)
+        low, high = (np.where(either | own, np.inf, 0) for either, own in free)
+        limits.append(np.array([-low, high], W.dtype))
+        directions = 1 * rises
+    return limits
+
+
+def _project(layers: list[Array], limits: list[Array]) -> None:
+    for W, (low, high) in zip(layers, limits, strict=False):
+        np.clip(W, low, high, out=W)
 
 
 def _forward(layers: list[Array], x: Array, masks: list[Array]) -> tuple[Array, list[Array]]:

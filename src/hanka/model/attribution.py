@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from polars import Series
+from polars import Series, String
 
 from hanka.arrays import Array
 from hanka.features.inputs import Inputs
 from hanka.features.table_encoder import ColumnSlot, TableEncoder
 from hanka.learners.family import Budget
 from hanka.model.input_profile import Profile
+from hanka.table.raw import RawTable, as_typed
 
 _PREDICTIONS = 200  # For one row, over all the columns, though each gets from 1 to 5.
+_LONGEST = 100  # Characters of a value.
 
 
 def effects(
@@ -45,10 +47,17 @@ def effects(
     return np.reshape(budget.map(effect, encoder.slots), (len(encoder.columns), n)).T
 
 
-def reason_columns(names: list[str], effects: Array, strength: Array, n: int) -> Iterator[Series]:
-    """Name each row's n strongest columns, with their effects. One with no effect is no reason."""
+def reason_columns(
+    table: RawTable, names: list[str], effects: Array, strength: Array, n: int
+) -> Iterator[Series]:
+    """Give each row's n strongest columns, its values, and their effects. Each has some effect."""
     for i, best in enumerate(np.argsort(-strength, axis=1, kind="stable").T[:n], 1):
         at = np.arange(len(effects)), best
         none = np.flatnonzero(strength[at] <= 1e-6 * abs(effects).max(axis=1))
+        values = Series(f"value {i}", [None] * len(best), String)
+        for j in np.unique(best):
+            cells = table.column(names[j]).gather(rows := np.flatnonzero(best == j))
+            values = values.scatter(rows, [as_typed(cell)[:_LONGEST] for cell in cells])
         yield Series(f"reason {i}", names).gather(best).scatter(none, None)
+        yield values.scatter(none, None)
         yield Series(f"effect {i}", effects[at]).scatter(none, None)

@@ -11,9 +11,11 @@ from hanka.data.encoded import Predictions
 from hanka.evaluation.assessment import assess
 from hanka.evaluation.calibration import Calibration
 from hanka.evaluation.importance import measure_importance
+from hanka.evaluation.leaderboard import rank_candidates
 from hanka.evaluation.slices import measure_slices
 from hanka.features.table_encoder import TableEncoder
 from hanka.messages import notice
+from hanka.model.evaluate import new_predictions
 from hanka.model.fingerprints import Fingerprints
 from hanka.model.input_profile import Profile
 from hanka.model.model import Model
@@ -22,6 +24,7 @@ from hanka.options import Options
 from hanka.runner.threads import Runner
 from hanka.selection.portfolio import finite_class
 from hanka.selection.search import Selection
+from hanka.table.raw import RawTable
 from hanka.tasks.decision_rules import ThresholdRule
 
 
@@ -43,12 +46,13 @@ def assess_model(selection: Selection, calibration: Calibration, options: Option
     return Model(
         schema=schema,
         blend=selection.blend,
-        training=_record(selection, calibration),
+        training=_completed(_record(selection), selection, calibration, options),
         assessment=replace(found, slices=tuple(slices)),
         cross_validation=replace(validated, notices=()),
         rule=task.rule,
         conformal=calibration.conformal,
         n_jobs=options.n_jobs,
+        function=options.metric if callable(options.metric) else None,
     )
 
 
@@ -67,14 +71,41 @@ def with_importance(model: Model, selection: Selection, runner: Runner) -> Model
     return measured or replace(model, assessment=model.assessment.noting(notice("time.importance")))
 
 
-def _record(selection: Selection, calibration: Calibration) -> Training:
-    training, rows = selection.training, selection.training.examples
-    none, holdout, rule = np.zeros(0, np.uint64), calibration.holdout, calibration.task.rule
-    sealed = holdout.rows.duplicates.inputs if holdout else none
+def predict_test(selection: Selection, test: RawTable, n_jobs: int | None) -> Predictions:
+    """Predict the user's own held-out rows, to stand for sealed ones."""
+    training, blend = selection.training, selection.blend
+    found = new_predictions(
+        test, training.schema, blend, training.task, _record(selection),
+        partial(blend.predict, n_jobs=n_jobs), "sealed",
+    )  # fmt: skip
+    notices = dict.fromkeys((*training.examples.notices, *found.rows.notices))
+    return replace(found, rows=replace(found.rows, notices=tuple(notices)))
+
+
+def _completed(
+    known: Training, selection: Selection, calibration: Calibration, options: Options
+) -> Training:
+    none, holdout, task = known.threshold_rows, calibration.holdout, calibration.task
+    sealed, table = (
+        holdout.rows.duplicates.inputs if holdout else none,
+        selection.validation.rows.table,
+    )
+    return replace(
+        known,
+        sealed=len(sealed),
+        threshold_rows=distinct(sealed if isinstance(task.rule, ThresholdRule) else none),
+        leaderboard=rank_candidates(selection, task, options.confidence),
+        monotone={table.column(name).name: way for name, way in options.directions.items()},
+    )
+
+
+def _record(selection: Selection) -> Training:
+    """Note what a model learned from, before any row has tested it."""
+    training, rows, none = selection.training, selection.training.examples, np.zeros(0, np.uint64)
     return Training(
         origin=rows.table.origin,
         rows=training.size,
-        sealed=len(sealed),
+        sealed=0,
         constant=selection.constant,
         inputs=training.hashes,
         groups=distinct(none if training.groups is None else training.groups),
@@ -84,6 +115,5 @@ def _record(selection: Selection, calibration: Calibration) -> Training:
         spare=training.unlabelled,
         attempts=selection.attempts,
         unlabelled=training.unlabelled_hashes,
-        threshold_rows=distinct(sealed if isinstance(rule, ThresholdRule) else none),
         fingerprints=Fingerprints.of(rows, TableEncoder(training.schema.columns)),
     )

@@ -57,6 +57,8 @@ def explain(blend: Blend, features: FeatureNames, task: Task) -> Explanation | N
             names, columns = ["if", "share", *(c.name for c in outcomes)], [*columns, *outcomes]
         table = pl.DataFrame(dict(zip(distinct_names(names), columns, strict=True)))
         part = "" if alone else f"This learner is {member.share:.0%} of the blend. "
+        if summary.kind == "weights" and task.metric.least_truth >= 0:
+            part += "The weights add up on a log scale. "
         order = np.lexsort((-summary.sizes, np.array(summary.lines) == "otherwise"))
         return Explanation(summary.kind, table[order], member.name, (part + summary.remark).strip())
     return None

@@ -3,23 +3,24 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any, Unpack
+from typing import Any, Unpack, get_type_hints
 
 import numpy as np
 import polars as pl
 
-from hanka.arrays import Array, among
+from hanka.arrays import Array
 from hanka.data.sampling import fair_sample
+from hanka.data.structure import Structure
 from hanka.display import HTMLRepr
 from hanka.errors import HankaError, HankaWarning, OptionError, check_count, quote, some
 from hanka.evaluation.assessment import Assessment, assess
 from hanka.evaluation.bound import Bound
 from hanka.evaluation.conformal import Conformal, Coverage
-from hanka.evaluation.held_out import held_out_predictions
 from hanka.evaluation.importance import measure_importance
+from hanka.evaluation.leaderboard import Standing
 from hanka.evaluation.slices import measure_slices
 from hanka.features.inputs import Inputs
 from hanka.features.table_encoder import TableEncoder
@@ -29,17 +30,17 @@ from hanka.io.source import Source, open_batches
 from hanka.messages import message
 from hanka.model.attribution import effects, reason_columns
 from hanka.model.drift import DriftMonitor, outside_training
-from hanka.model.evaluate import new_examples, with_ties
+from hanka.model.evaluate import new_predictions
 from hanka.model.explanation import Explanation, explain, explain_words
 from hanka.model.persistence import TRIAL_ROWS, Saved
 from hanka.model.training import Training
 from hanka.runner.threads import blas, running
-from hanka.schema.schema import Schema
+from hanka.schema.schema import Design, Schema
 from hanka.selection.blend import Blend
 from hanka.table.raw import RawTable, Reading
 from hanka.tasks.decision_rules import MOST_PROBABLE, Rule, ThresholdRule
 from hanka.tasks.inference import task_of
-from hanka.tasks.metrics import Metric
+from hanka.tasks.metrics import CUSTOM, Metric
 from hanka.tasks.task import Task
 
 _TOO_OLD = "This model's file has nothing to base {} on. Fit it again with this release."
@@ -74,6 +75,8 @@ class Model(Saved, HTMLRepr):
     """A `Diagnosis`, if `fit` was asked for one. A model file does not keep it."""
     n_jobs: int | None = field(default=None, compare=False)
     """The most cores to predict with: those that `fit` was given. Nor does a file keep this."""
+    function: Any = field(default=None, compare=False)
+    """The metric, if it is the user's own. Without it, `evaluate` takes the task's default."""
 
     @property
     def bound(self) -> Bound:
@@ -98,8 +101,20 @@ class Model(Saved, HTMLRepr):
     @cached_property
     def objective(self) -> Task:
         """The task itself, with the metric and the rule."""
-        metric = None if self.rule.headline else self.bound.metric
-        return task_of(self.schema.target, metric, self.rule)
+        metric = self.function if self.bound.metric == CUSTOM else self.bound.metric
+        return task_of(self.schema.target, None if self.rule.headline else metric, self.rule)
+
+    @property
+    def leaderboard(self) -> pl.DataFrame:
+        """Each candidate by itself, and the blend, the best first.
+
+        The columns are `learner`; its cross-validated `loss` by a `metric`, on so many `rows`;
+        whether it is `worse` than the best by more than chance; its `weight`, as a share of the
+        blend; the `bytes` that it takes of the model; and the `seconds` of one core that it took,
+        which are blank once the model has been saved and loaded.
+        """
+        rows = list(map(asdict, self.training.leaderboard))
+        return pl.DataFrame(rows, list(get_type_hints(Standing).items())).fill_nan(None)
 
     @cached_property
     def encoder(self) -> TableEncoder:
@@ -139,7 +154,7 @@ class Model(Saved, HTMLRepr):
 
     def coverage(self, share: float) -> Coverage:
         """Say how firmly intervals or sets would cover a `share`, or why they cannot."""
-        return self._conformal().claim(share, self.bound.confidence)
+        return self._conformal().claim(share, self.bound.confidence, self.objective.outputs)
 
     def predict_table(
         self,
@@ -157,8 +172,9 @@ class Model(Saved, HTMLRepr):
         coverage : float, optional
             Add intervals, or sets of classes, that hold the truth for this share of new rows.
         reasons : int
-            Add this many columns that did most for each prediction, each with its effect: how far
-            the number, or the class's probability, would fall if the column had typical values.
+            Add this many columns that did most for each prediction, each with the row's value and
+            its effect: how far the number, or the probability of the class decided, would fall if
+            the column had typical values.
         keep : str or list of str, optional
             Columns to copy, such as an id.
         """
@@ -189,7 +205,7 @@ class Model(Saved, HTMLRepr):
             if coverage is not None:
                 columns += task.cover_columns(self._cover(inputs, predicted, coverage))
             if reasons:
-                columns += self._reasons(inputs, predicted, reasons)
+                columns += self._reasons(table, inputs, predicted, reasons)
             outside = outside_training(self.schema, self.encoder, self.training.profile, inputs)
             marked = outside.is_not_null().any() if marked is None else marked
             columns += [outside] * marked  # Every batch has the columns of the first.
@@ -215,19 +231,10 @@ class Model(Saved, HTMLRepr):
         check_count("number of rows", rows, 10**9)
         schema, task, training = self.schema, self.objective, self.training
         table = fair_sample(self._batches(data, reading), schema, by, rows)
-        new = new_examples(table, schema, self.blend, training)
-        seen, fallback = training.seen, self.cross_validation
-        if training.fingerprints:
-            rounded = training.fingerprints.recognised(self.encoder.identifying(new.inputs))
-            seen = np.append(seen, new.duplicates.inputs[rounded])
-        if isinstance(self.rule, ThresholdRule):
-            fallback = self.assessment if confidence <= self.bound.confidence else fallback
-            unknown = not (len(training.threshold_rows) or training.natural_repeats)
-            if unknown and among(new.duplicates.inputs, seen).any():
-                seen = new.duplicates.inputs  # The file does not say which of them chose it.
-        predicted = self._predict(new.inputs)
-        new = with_ties(new, predicted, task, training)
-        predictions = held_out_predictions(new, predicted, "new", task, seen, training.caveat)
+        predictions = new_predictions(table, schema, self.blend, task, training, self._predict)
+        fallback = self.cross_validation if self.bound.metric == task.headline.name else None
+        if isinstance(self.rule, ThresholdRule) and confidence <= self.bound.confidence:
+            fallback = self.assessment
         found = assess(predictions, task, training.constant, confidence, fallback=fallback)
         slices = measure_slices(predictions, schema, task, by, confidence)
         found = replace(found, slices=tuple(slices))
@@ -245,8 +252,13 @@ class Model(Saved, HTMLRepr):
 
     def save(self, path: FilePath) -> None:
         """Write the model to one file. A failure leaves any older file as it was."""
-        super().save(path)
         members = self.blend.members
+        if names := [member.name for member in members if member.is_code]:
+            raise HankaError(
+                f"The blend has {some(names)}, which is code, and a model file holds none. Fit "
+                "again without it, or keep the model with joblib.dump."
+            )
+        super().save(path)
         if names := [m.name for m in members if any(p.holds_rows for p in m.predictors)]:
             said = message("learner.holds_rows", learners=some(names))
             warnings.warn(said, HankaWarning, stacklevel=2)
@@ -278,7 +290,9 @@ class Model(Saved, HTMLRepr):
     def read(self, data: Source, reading: Reading) -> Iterator[tuple[RawTable, Inputs]]:
         """Read rows to predict a batch at a time, and then warn of what was odd in them."""
         monitor = DriftMonitor(self.schema, self.training.profile)
-        return monitor.read(self._batches(data, reading))
+        for table, inputs in monitor.read(self._batches(data, reading)):
+            Structure.read(Design(exposure=self.schema.design.exposure), table)  # None is blank.
+            yield table, inputs
 
     def _batches(self, data: Source, reading: Reading) -> Iterator[RawTable]:
         return open_batches(data, self.schema.reading(reading), self.schema.expected)
@@ -302,12 +316,15 @@ class Model(Saved, HTMLRepr):
     def _cover(self, inputs: Inputs, predicted: Array, share: float) -> Array:
         conformal = self._conformal()
         reach = conformal.reach(share, self.bound.confidence)
-        return self.objective.cover(predicted, reach, conformal.spread(inputs, predicted))
+        cover = self.objective.cover(predicted, reach, conformal.spread(inputs, predicted))
+        return cover if self.blend.floor is None else np.maximum(cover, self.blend.floor[:, None])
 
-    def _reasons(self, inputs: Inputs, predicted: Array, most: int) -> Iterator[pl.Series]:
+    def _reasons(
+        self, table: RawTable, inputs: Inputs, predicted: Array, most: int
+    ) -> Iterator[pl.Series]:
         if (profile := self.training.profile) is None:
             raise HankaError(_TOO_OLD.format("reasons"))
         outputs = (task := self.objective).explained_outputs(predicted)
         with running(self.n_jobs) as runner:
             found = effects(self.blend.predict, self.encoder, profile, inputs, outputs, runner)
-        return reason_columns(self.schema.names, found, task.strengths(found), most)
+        return reason_columns(table, self.schema.names, found, task.strengths(found), most)

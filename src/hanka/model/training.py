@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hanka.arrays import Array
+from hanka.evaluation.leaderboard import Standing
 from hanka.model.fingerprints import Fingerprints
 from hanka.model.input_profile import Profile
 from hanka.selection.semi_supervised import Attempt
@@ -38,6 +39,9 @@ class Training:
     threshold_rows: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
     """Hashes of the sealed rows, if they chose a threshold."""
     fingerprints: Fingerprints | None = None
+    leaderboard: tuple[Standing, ...] = ()
+    monotone: dict[str, int] = field(default_factory=dict)
+    """The direction of each column that was given one."""
 
     @property
     def seen(self) -> Array:

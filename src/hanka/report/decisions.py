@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hanka.errors import TooFewRowsError, quote
+from hanka.errors import TooFewRowsError, quote, some
 from hanka.evaluation.assessment import Assessment
 from hanka.evaluation.bound import Bound
 from hanka.evaluation.conformal import Coverage
@@ -14,7 +14,7 @@ from hanka.evaluation.importance import FeatureImportance
 from hanka.evaluation.slices import Slice
 from hanka.model.model import Model
 from hanka.report.formatting import Line, figure, percent
-from hanka.tasks.decision_rules import MinCostRule, NeymanPearsonRule, RejectRule
+from hanka.tasks.decision_rules import MinCostRule, NeymanPearsonRule, RejectRule, WeightedRule
 from hanka.tasks.metrics import METRICS
 
 USUAL_COVERAGE = 0.9
@@ -30,6 +30,8 @@ def rule_data(model: Model) -> dict[str, Any]:
     if isinstance(rule, NeymanPearsonRule | RejectRule):
         kind = "max_fpr" if isinstance(rule, NeymanPearsonRule) else "max_error"
         return found | {"kind": kind, "limit": rule.limit, "threshold": rule.threshold}
+    if isinstance(rule, WeightedRule):
+        return found | {"kind": "weighted", "weights": rule.weights.tolist()}
     return found | {"kind": "most_probable"}
 
 
@@ -41,6 +43,11 @@ def rule_sentence(model: Model) -> tuple[str, Sequence[str]] | None:
     above = "Say {} if its probability is above {}"
     if isinstance(rule, NeymanPearsonRule):
         return above, [labels[rule.positive or 0], _p(rule.threshold)]
+    if isinstance(rule, WeightedRule):
+        if len(labels) > 2:
+            return "Choose the class of greatest probability, with rare ones weighed up", []
+        chosen = int(rule.weights.argmax()) if rule.positive is None else rule.positive
+        return above, [labels[chosen], _p(rule.weights[1 - chosen] / rule.weights.sum())]
     if not isinstance(rule, MinCostRule):
         return None
     regrets = rule.costs - rule.costs.diagonal()[:, None]
@@ -72,6 +79,17 @@ def of_model(model: Model) -> Iterator[Line]:
         cells = [f"{quote(labels[i])} called {quote(labels[j])} {costs[i, j]:g}" for i, j in stated]
         rest = "..." if cells[_MOST_COSTS:] else "any other mistake 1"
         yield "Rule", f"Costs: {', '.join([*cells[:_MOST_COSTS], rest])}"
+    outputs = model.objective.outputs
+    if exposure := model.schema.design.exposure:
+        yield "Rule", f"Predictions are proportional to {quote(exposure.name)}"
+    for name, direction in model.training.monotone.items():
+        chosen = quote(outputs[-1 if model.rule.positive is None else model.rule.positive])
+        what = (
+            "The prediction"
+            if outputs == model.schema.target.names
+            else f"The probability of {chosen}"
+        )
+        yield "Rule", f"{what} never {'falls' if direction > 0 else 'rises'} as {quote(name)} rises"
     if usual := usual_coverage(model):
         claim, widths = usual
         typical = f"typically {', '.join(widths[:4])}, from predict --coverage {claim.share:g}"
@@ -81,12 +99,17 @@ def of_model(model: Model) -> Iterator[Line]:
 def coverage_sentence(claim: Coverage) -> str:
     """Say what intervals or sets claim."""
     sure = f"with {percent(claim.confidence)} confidence ({claim.kind})"
-    return f"At least {percent(claim.share)} of new rows are covered, {sure}"
+    said = f"At least {percent(claim.share)} of new rows are covered, {sure}"
+    for kind in dict.fromkeys(claim.by_class.values()):
+        labels = some(label for label, own in claim.by_class.items() if own == kind)
+        said += f"; so are those of each of {labels} ({kind})"
+    return said
 
 
 def of_assessment(assessment: Assessment, brief: bool) -> Iterator[Line]:
-    """List the slices and the columns' importance."""
+    """List how a rare class is found, the slices, and the columns' importance."""
     confidence = percent(assessment.bound.confidence)
+    yield from _detection(assessment, brief)
     for (column, metric), found in groupby(in_order(assessment.slices), _heading):
         yield "Slices", f"{METRICS[metric].label} by {quote(column)}, with {confidence} intervals"
         slices = list(found)
@@ -99,6 +122,30 @@ def of_assessment(assessment: Assessment, brief: bool) -> Iterator[Line]:
         width = min(max(len(i.column) for i in shown), 30)
         yield "Matters", f"Rise in {METRICS[shown[0].metric].label} when a column is shuffled"
         yield from (("Matters", f"  {i.column[:30]:<{width}} {_influence(i)}") for i in shown)
+
+
+def _detection(found: Assessment, brief: bool) -> Iterator[Line]:
+    """Give the figures for one class. If `brief`, only where it is neglected or was asked about."""
+    is_neglected = any(notice.kind == "rare" for notice in found.notices)
+    if not found.intervals or (brief and not (is_neglected or found.rates)):
+        return
+
+    def shown(name: str) -> str:
+        estimate, lower, upper = (
+            figure(name, x) if METRICS[name].is_rate else f"{x:.3g}"
+            for x in (found.metrics[name], *found.intervals[name])
+        )
+        return f"{METRICS[name].label} {estimate} ({lower} to {upper})"
+
+    about = f"{quote(found.positive)}, with {percent(found.bound.confidence)} intervals"
+    names = list(found.intervals)
+    yield "Finding", f"{about}: {', '.join(map(shown, names[:4]))}"
+    yield "Finding", ", ".join(map(shown, names[4:]))
+    if found.operating_points and (is_neglected or not brief):
+        yield "Cut-offs", "probability  flagged  precision  recall"
+        for p in found.operating_points:
+            shares = f"{p.flagged:>8.1%} {p.precision:>10.1%} {p.recall:>7.1%}"
+            yield "Cut-offs", f"{_p(p.threshold):>11} {shares}"
 
 
 def in_order(slices: Sequence[Slice]) -> list[Slice]:

@@ -54,7 +54,7 @@ def of_polynomial(fit: PolynomialFit) -> list[Line]:
 def _rule(row: tuple[object, ...], names: list[str]) -> str:
     condition, share, *outcome = row
     if names[2:] == ["then", "probability"]:
-        then = f"{quote(outcome[0])} ({outcome[1]:.0%})"
+        then = "abstain" if outcome[0] is None else f"{quote(outcome[0])} ({outcome[1]:.0%})"
     else:
         then = ", ".join(f"{name} = {x:.6g}" for name, x in zip(names[2:], outcome, strict=True))
     start = condition if condition in ("always", "otherwise") else f"if {condition}"

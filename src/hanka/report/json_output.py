@@ -21,6 +21,7 @@ def of_assessment(assessment: Assessment) -> dict[str, Any]:
     """Describe results on held-out rows."""
     found = asdict(replace(assessment, subsets=(), task=None))
     del found["subsets"], found["task"]
+    found["thresholds"] = found.pop("operating_points")
     return found | {"bounds": list(map(asdict, assessment.bounds))}
 
 
@@ -44,6 +45,8 @@ def of_model(model: Model, explanation: Explanation | None) -> dict[str, Any]:
             {"learner": m.name, "setting": m.setting, "share": m.share} for m in model.blend.members
         ],
         "unused": training.unused,
+        "leaderboard": model.leaderboard.to_dicts(),
+        "monotone": training.monotone,
         "rule": rule,
         "unlabelled": {"rows": training.spare, "attempts": list(map(asdict, training.attempts))},
         "explanation": _explanation(explanation),

@@ -59,10 +59,22 @@ def of_model(model: Model, brief: bool) -> Iterator[Line]:
         members[5:] = [f"and {len(members) - 5} more"]
     members += ["and a second layer"] * bool(blend.correction)
     yield "Blend", ", ".join(members) or "the constant guess"
+    if not brief:
+        yield from _leaderboard(model)
     yield from dict.fromkeys(("Encoder", encoder.name) for encoder in blend.blocks.encoders)
     for why in () if brief else dict.fromkeys(training.unused.values()):
         names = [name for name, reason in training.unused.items() if reason == why]
         yield "Unused", f"{_listed(names, 8)}: {why}"
+
+
+def _leaderboard(model: Model) -> Iterator[Line]:
+    if not (ranked := model.training.leaderboard):
+        return
+    metric, width = ranked[0].metric, max(len(row.learner) for row in ranked)
+    yield "Ranking", f"Cross-validated {METRICS[metric].label} of each, on {ranked[0].rows:,} rows"
+    for row in ranked:
+        sizes = f"{figure(metric, row.loss):>9} {row.weight:>5.0%} {row.bytes / 1e6:>7.2f} MB"
+        yield "Ranking", f"  {row.learner:<{width}} {sizes}" + "  worse than the best" * row.worse
 
 
 def of_assessment(assessment: Assessment) -> list[Line]:
@@ -81,7 +93,8 @@ def _result(assessment: Assessment, rule: Iterable[Line]) -> Iterator[Line]:
     yield "Result", said[0].upper() + said[1:]
     yield from (("Bound", claim(one)) for one in assessment.bounds)
     yield from (("Rates", decisions.rate_sentence(rate)) for rate in assessment.rates)
-    yield "Metrics", ", ".join(_named(m, x) for m, x in assessment.metrics.items() if m != name)
+    others = (m for m in assessment.metrics if m != name and m not in assessment.intervals)
+    yield "Metrics", ", ".join(_named(m, assessment.metrics[m]) for m in others)
 
 
 def _named(metric: str, value: float) -> str:

@@ -19,6 +19,7 @@ JAPANESE = {
     "Answer if a class's probability is above {}, and else abstain": "確率が {} を超えるクラスがあれば回答し、なければ保留する",
     "Say {} if its probability is above {}": "{} の確率が {} を超えたら、そのクラスと判定する",
     "Choose the class of least expected cost": "期待コストが最小のクラスを選ぶ",
+    "Choose the class of greatest probability, with rare ones weighed up": "まれなクラスを重く見たうえで、確率が最大のクラスを選ぶ",
     "Intervals": "予測区間",
     "Typically {}. They cover at least {} of new rows ({}).": "典型的な幅は {}。新しい行の {} 以上を含みます（{}）。",
     "Results by slice": "層別の結果",

@@ -3,6 +3,7 @@
 import math
 import signal
 import threading
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -25,6 +26,23 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
+class Clock:
+    """Adds up the seconds that threads spend on something."""
+
+    def __init__(self) -> None:
+        self.seconds, self._lock = 0.0, threading.Lock()
+
+    @contextmanager
+    def running(self, sign: int = 1) -> Iterator[None]:
+        """Count the time that this block takes, or with -1 take it off."""
+        started = time.perf_counter()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self.seconds += sign * (time.perf_counter() - started)
+
+
 class Runner(Budget):
     """A budget of `workers` cores, until a deadline or until Ctrl-C."""
 
@@ -33,6 +51,7 @@ class Runner(Budget):
         self.lanes = workers
         """How many jobs can run at once, here or elsewhere."""
         self.ctrl_c = SimpleNamespace(pressed=False)
+        self.clock = Clock()
         self._local = threading.local()
         self._pools = [self._new_pool()]  # The last is in use. Twins share the list.
 
@@ -49,8 +68,14 @@ class Runner(Budget):
             raise OutOfTimeError
         if self.workers == 1 or hasattr(self._local, "busy"):  # A job's own jobs share its core.
             return super().map(job, items)
-        futures = [self._pools[-1].submit(job, item) for item in items]
-        _wait(futures)
+
+        def timed(item: T) -> R:
+            with self.clock.running():
+                return job(item)
+
+        with self.clock.running(-1):  # Whoever waits takes no core.
+            futures = [self._pools[-1].submit(timed, item) for item in items]
+            _wait(futures)
         return [future.result() for future in futures]
 
     def each(self, job: Callable[[S, T], R], shared: S, items: Iterable[T]) -> list[R]:
@@ -76,6 +101,12 @@ class Runner(Budget):
         """Lend the same cores until another moment."""
         twin = copy(self)
         twin.deadline = deadline
+        return twin
+
+    def timed_by(self, clock: Clock) -> Self:
+        """Lend the same cores, and count the time that jobs take of them."""
+        twin = copy(self)
+        twin.clock = clock
         return twin
 
     def extended(self) -> Self:

@@ -1,6 +1,6 @@
 """How a model reads a table: which columns it needs, and what each one means."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from hanka.errors import ColumnError, quote
@@ -53,15 +53,18 @@ class Design:
     """The user said that the rows are independent, so they were not audited."""
     resampled: bool = False
     """Some rows were made from others, and may not all have been found."""
+    exposure: NumberColumn | None = None
 
     @classmethod
     def infer(cls, table: RawTable, options: Options) -> "Design":
         """Find the columns that the user named."""
-        group, time, weight = options.group, options.time, options.weight
+        group, time = options.group, options.time
+        weight, exposure = options.weight, options.exposure
         return cls(
             group=None if group is None else table.column(group).name,
             time=None if time is None else _ordered(table, time),
             weight=None if weight is None else NumberColumn(table.column(weight).name),
+            exposure=None if exposure is None else _amounts(table, exposure),
             candidates=options.candidates,
             vouched=options.independent,
         )
@@ -76,7 +79,8 @@ class Design:
     @property
     def names(self) -> list[str]:
         """The columns' names."""
-        named = [self.group, *(column.name for column in (self.time, self.weight) if column)]
+        numbers = self.time, self.weight, self.exposure
+        named = [self.group, *(column.name for column in numbers if column)]
         return [name for name in named if name is not None]
 
 
@@ -104,6 +108,10 @@ class Schema:
     def reading(self, given: Reading) -> Reading:
         """Complete the options by which a new table is read."""
         return including(given, self.missing)
+
+
+def _amounts(table: RawTable, name: str) -> NumberColumn:
+    return replace(NumberColumn.fit(table.column(name), table)[0], other_units=())
 
 
 def _ordered(table: RawTable, name: str) -> NumberColumn | DateColumn:

@@ -31,6 +31,7 @@ class Member:
     predictors: tuple[Predictor, ...]
     """Their scores are averaged."""
     reads_words: bool = False
+    is_code: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,10 @@ class Blend:
     blocks: Blocks = field(default_factory=Blocks)
     correction: Correction | None = None
     repeats: Repeats | None = None
+    exposure: int | None = None
+    """The input to which predictions are proportional, and which the members do not see."""
+    floor: Array | None = None
+    """For each target, the least that is predicted."""
 
     @classmethod
     def of_one(
@@ -84,21 +89,33 @@ class Blend:
         predictors = [p for member in self.members for p in member.predictors]
         if not predictors:
             return np.zeros(len(inputs))
-        parts = (self.contrasts(self.blocks(part)) for part in _parts(inputs))
+        parts = map(self._for_members, _parts(inputs))
         spreads = (np.var([p.scores(part) for p in predictors], axis=0) for part in parts)
         return np.concatenate([spread.sum(axis=1) for spread in spreads])
 
     def _predict(self, inputs: Inputs) -> Array:
         z = np.tile(self.offset, (len(inputs), 1))
         if len(inputs):
-            whole = self.contrasts(self.blocks(inputs))
+            whole = self._for_members(inputs)
             scores = [mean_scores(member.predictors, whole) for member in self.members]
             for member, own in zip(self.members, scores, strict=True):
                 z += member.weight * own
             if self.correction:
                 z += self.correction(whole, z, scores)
         predicted = self.loss.predict(z)
-        return self.repeats(inputs, predicted) if self.repeats else predicted
+        if self.exposure is not None:
+            predicted = predicted * inputs.values[:, [self.exposure]]
+        predicted = self.repeats(inputs, predicted) if self.repeats else predicted
+        return floored(predicted, self.floor)
+
+    def _for_members(self, inputs: Inputs) -> Inputs:
+        shown = inputs if self.exposure is None else inputs.without([self.exposure])
+        return self.contrasts(self.blocks(shown))
+
+
+def floored(predicted: Array, floor: Array | None) -> Array:
+    """Raise predictions to any floor."""
+    return predicted if floor is None else np.maximum(predicted, floor)
 
 
 def mean_scores(predictors: Sequence[Predictor], inputs: Inputs) -> Array:

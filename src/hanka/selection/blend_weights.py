@@ -1,57 +1,12 @@
-"""The weights of a blend, by Newton's method with bounds."""
+"""The weights of a blend: held to a trusted few, or as one temperature."""
 
 import numpy as np
-import scipy
 
 from hanka.arrays import Array
+from hanka.learners.bounded_newton import fit_weights
 from hanka.losses import Loss
 
 CAUTION = 150.0  # One over the variance of a share of the blend, before the rows are seen.
-
-
-def fit_weights(
-    Z: Array,
-    y: Array,
-    weights: Array,
-    loss: Loss,
-    base: Array,
-    free: int = 0,
-    start: Array | None = None,
-    prior: tuple[Array, Array] | None = None,
-) -> Array:
-    """Find the v >= 0 for which the scores base + v·Z have the least loss.
-
-    The last `free` weights may be negative. A `prior` is a mean and a precision for each.
-    Shapes: Z (m, n, k), y (n, k), base (k,) or (n, k) -> (m,).
-    Each Newton step is a bounded least-squares problem in m unknowns, and costs O(m² n k).
-    """
-    m = len(Z)
-    v = np.zeros(m) if start is None else start.copy()
-    flat = Z.reshape(m, -1)
-    weights = (weights / weights.mean()).astype(Z.dtype)[:, None]
-    y, base = y.astype(Z.dtype), base.astype(Z.dtype)
-    mean, precision = prior or (np.zeros(m), np.zeros(m))
-    # As if a few rows had shown that no member matters.
-    slight = np.square(flat).mean(axis=1, dtype=np.float64) * loss.least_penalty
-    ridge = slight + 1e-12 + precision
-
-    def objective(v: Array) -> tuple[float, Array]:
-        z = base + (v.astype(Z.dtype) @ flat).reshape(y.shape)
-        total = (loss.value(y, z) * weights[:, 0]).sum(dtype=np.float64)
-        return float(total + ridge @ (v - mean) ** 2 / 2), z
-
-    value, z = objective(v)
-    for _ in range(50):
-        gradient = flat @ (loss.gradient(y, z) * weights).ravel() + ridge * (v - mean)
-        hessian = (loss.hessian_product(y, z, Z) * weights).reshape(m, -1) @ flat.T + np.diag(ridge)
-        step = _bounded_minimum(hessian, hessian @ v - gradient, free) - v
-        gain = -gradient @ step
-        while (found := objective(v + step))[0] > value and abs(step).max() > 1e-6:
-            step /= 2
-        v, (value, z) = v + step, found
-        if gain < 1e-4 * value:
-            break
-    return v
 
 
 def fit_cautiously(
@@ -78,14 +33,3 @@ def fit_temperature(z: Array, y: Array, weights: Array, loss: Loss) -> float:
     size = float(np.sqrt(np.square(z).mean())) or 1.0
     [factor] = fit_weights(z[None] / size, y, weights, loss, np.zeros(y.shape[1]))
     return max(float(factor), 1e-3) / size
-
-
-def _bounded_minimum(H: Array, b: Array, free: int) -> Array:
-    """Minimise v'Hv / 2 - b'v, with all but the last `free` of v at least 0."""
-    scale = np.sqrt(H.diagonal())
-    values, vectors = np.linalg.eigh(H / np.outer(scale, scale))
-    roots = np.sqrt(np.maximum(values, 1e-7))
-    lower = np.where(np.arange(len(b)) < len(b) - free, 0, -np.inf)
-    A, target = roots[:, None] * vectors.T, vectors.T @ (b / scale) / roots
-    found = scipy.optimize.lsq_linear(A, target, (lower, np.inf), "bvls")
-    return np.asarray(np.maximum(found.x, lower) / scale)

@@ -9,16 +9,22 @@ from hanka.arrays import Split, Splits
 from hanka.data.dataset import Dataset
 from hanka.data.splitters import THRIFTY_FROM
 from hanka.data.training_set import TrainingSet
+from hanka.errors import OptionError
 from hanka.features.projections import WIDE, share_a_unit
 from hanka.learners.boosting import VAST, Boosting
 from hanka.learners.engineered_boosting import SCREENED, EngineeredBoosting
+from hanka.learners.estimator import Estimator
 from hanka.learners.family import Family
 from hanka.learners.forest import Forest
 from hanka.learners.kernel import Kernel
+from hanka.learners.linear import Ridge
 from hanka.learners.log_scale import LogScale, is_skewed
 from hanka.learners.network import QuickNetwork
-from hanka.learners.registry import Learners, find_families
+from hanka.learners.partly_additive import PartlyAdditive
+from hanka.learners.registry import DEFAULT, Learners, find_families, listed
 from hanka.learners.rules import Rules
+from hanka.learners.surrogate import LeastSquares
+from hanka.losses import Squared
 from hanka.options import WITHOUT_PYTORCH, Options
 from hanka.selection.stacking import Entry, SingleLearner, Stack
 from hanka.tasks.metrics import find_metric
@@ -53,6 +59,8 @@ class Plan:
     """Whether no model of one fold may stand in for one of all the rows."""
     remembers: bool = False
     """Whether a row that training has may be answered by its labels there."""
+    corrects: bool = True
+    """Whether a search of several rounds may end with a second layer."""
 
     def stack(self, data: Dataset, folds: Splits, entries: list[Entry]) -> Stack:
         """Put together the families that ran."""
@@ -63,13 +71,22 @@ def plan_search(training: TrainingSet, options: Options) -> Plan:
     """Plan the search that the user asked for."""
     data, timed = training.dataset, options.time_limit is not None
     plan = portfolio(data, options.learners, options.effort, training.is_tabular)
-    plan = replace(plan, refit=training.examples.structure.times is not None)
+    families = {
+        name: family.bound_to(training) if isinstance(family, Estimator) else family
+        for name, family in plan.families.items()
+    }
+    structure = training.examples.structure
+    remembers = plan.remembers and structure.exposures is None
+    plan = replace(plan, families=families, refit=structure.times is not None, remembers=remembers)
     if options.effort == "best" and not plan.textbook:
         plan = replace(plan, rounds=40 if timed else 3)
-        if sum(len(test) for _, test in training.folds) == len(data):
+        if options.folds is None and sum(len(test) for _, test in training.folds) == len(data):
             k = 10 if len(data) < 10_000 else 6  # More, so that each model learns from more rows.
             plan = replace(plan, deal=lambda turn: training.folds_of(k, options.seed + 1 + turn))
-    if data.unlabelled is None:
+    is_plain = data.loss.is_basic and data.monotone is None and structure.exposures is None
+    if options.methods and not is_plain:
+        raise OptionError("--semi does not go with --monotone, --exposure or this metric.")
+    if data.unlabelled is None or not is_plain:
         return plan
     insist = bool(options.methods) or not data.unlabelled.unrestricted.all()
     return replace(plan, semi=options.methods or WITHOUT_PYTORCH, insist=insist)
@@ -77,11 +94,13 @@ def plan_search(training: TrainingSet, options: Options) -> Plan:
 
 def finite_class(options: Options) -> Rules | None:
     """Give the rules to choose from, if they alone are asked for and their bound applies."""
-    family, *others = find_families(options.learners).values() or [None]
+    family, *_ = find_families(options.learners).values() or [None]
+    if not isinstance(family, Rules) or callable(options.metric):
+        return None
     independent = options.group is None and options.time is None and options.weight is None
-    by_errors = find_metric(options.metric or "error").is_rate and not options.rule_options
-    alone = not (others or options.seal or options.tries_unlabelled())
-    return family if independent and by_errors and alone and isinstance(family, Rules) else None
+    by_errors = find_metric(options.metric or "error").name == "error" and not options.rule_options
+    alone = len(listed(options.learners)) == 1 and not (options.seal or options.tries_unlabelled())
+    return family if independent and by_errors and alone and options.test is None else None
 
 
 def portfolio(data: Dataset, learners: Learners, effort: str, tabular: bool = True) -> Plan:
@@ -89,17 +108,34 @@ def portfolio(data: Dataset, learners: Learners, effort: str, tabular: bool = Tr
 
     Unless it is `tabular`, the table holds nothing but texts and photos.
     """
-    if named := find_families(learners):
+    named = _adapted(find_families(learners), data)
+    if named and DEFAULT not in listed(learners):
         classical = any(family.textbook for family in named.values())
         return Plan(named, not classical, classical and len(named) == 1)
     families = _for_columns(data, effort) if tabular else {}
-    if tabular and data.loss.suits_logs and is_skewed(data.y):
-        families = _with_logs(families, data)
     if data.inputs.sparse is not None:
         families |= _for_words(data)
     if data.inputs.embedded is not None:
         families["embedding kernel"] = Kernel(view="embedded")
-    return Plan(families, contrasts=tabular, seconds=_SECONDS[effort], remembers=True)
+    families = _adapted(families, data)
+    if "splines" in families and data.loss.suits_logs and is_skewed(data.y):
+        families = _with_logs(families, data)
+    remembers = data.loss.is_basic and data.loss.predicts_means and data.monotone is None
+    return Plan(families | named, tabular, seconds=_SECONDS[effort], remembers=remembers)
+
+
+def _adapted(families: dict[str, Family], data: Dataset) -> dict[str, Family]:
+    """Wrap the families that cannot keep to the directions, or take the loss, by themselves."""
+
+    def adapted(family: Family) -> Family:
+        fits_means = not (family.needs_classes or family.is_code or family.textbook)
+        fits_means |= isinstance(family, Ridge)
+        plain = data.with_loss(Squared())
+        if data.monotone is not None and fits_means and not family.keeps_directions(plain):
+            family = PartlyAdditive(family)
+        return family if family.minimises(data) else LeastSquares(family)
+
+    return {name: adapted(family) for name, family in families.items()}
 
 
 def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
@@ -153,4 +189,5 @@ def _with_logs(families: dict[str, Family], data: Dataset) -> dict[str, Family]:
 
 
 def _for_words(data: Dataset) -> dict[str, Family]:
-    return find_families(["svm", "counts_bayes"] if data.loss.for_classes else ["ridge"])
+    by_class = data.loss.for_classes and data.monotone is None
+    return find_families(["svm", "counts_bayes"] if by_class else ["ridge"])

@@ -3,32 +3,25 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from hanka.arrays import Array
 from hanka.data.dataset import Dataset
+from hanka.data.target_scale import TargetScale
 from hanka.features.contrasts import MOST_CONTRASTS, Contrasts
-from hanka.losses import Loss
 
 
 @dataclass(frozen=True)
-class Preprocessor:
+class Preprocessor(TargetScale):
     """The way from a table's rows to those of the families, and from their scores back."""
 
     contrasts: Contrasts
-    centre: Array
-    scale: float
-    loss: Loss
 
     @classmethod
     def fit(cls, data: Dataset, add_contrasts: bool) -> Self:
-        """Suit it to these rows."""
-        centre, scale = data.loss.centre_and_scale(data.y)
-        contrasts = Contrasts.fit(data.inputs, MOST_CONTRASTS if add_contrasts else 0)
-        return cls(contrasts, centre, scale, data.loss)
+        """Suit it to these rows. No contrast is made of a column that has a direction."""
+        free = data.inputs if data.monotone is None else data.inputs.without(data.directions != 0)
+        contrasts = Contrasts.fit(free, MOST_CONTRASTS if add_contrasts else 0)
+        return cls(data.loss, *data.loss.centre_and_scale(data.y, data.weights), contrasts)
 
     def __call__(self, data: Dataset) -> Dataset:
         """Preprocess rows."""
-        return replace(data.mapped(self.contrasts), y=(data.y - self.centre) / self.scale)
-
-    def predict(self, z: Array) -> Array:
-        """Turn scores into probabilities, or into numbers in the user's units."""
-        return self.loss.predict(z * self.scale + self.centre)
+        data, loss = data.mapped(self.contrasts), self.loss.once_encoded
+        return replace(data, y=self.standardise(data.y), loss=loss, target_scale=self)

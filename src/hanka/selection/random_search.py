@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from hanka import archive
-from hanka.arrays import Splits
+from hanka.arrays import Splits, places_of
 from hanka.data.splitters import SEAL_MOST, SEAL_SHARE
 from hanka.features.inputs import Inputs
 from hanka.learners.family import Family, OutOfTimeError, Path, Predictor
@@ -112,6 +112,5 @@ def _seconds_a_row(predictors: Sequence[Predictor], sample: Inputs) -> float:
 def _on_folds(entry: Entry, own: Splits, folds: Splits) -> Entry:
     """Deal an entry's held-out scores into other folds of the same rows."""
     rows, scores = np.concatenate([test for _, test in own]), np.hstack(entry.path.scores)
-    order = np.argsort(rows)
-    dealt = [scores[:, order[rows.searchsorted(test, sorter=order)]] for _, test in folds]
+    dealt = [scores[:, places_of(test, rows)] for _, test in folds]
     return replace(entry, path=replace(entry.path, scores=dealt))

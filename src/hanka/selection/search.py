@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -15,18 +16,29 @@ from hanka.learners.family import Family, Predictor
 from hanka.messages import Notice, notice
 from hanka.options import Options
 from hanka.runner.threads import Runner
-from hanka.selection.blend import Blend, Member
+from hanka.selection.blend import Blend, Member, floored
 from hanka.selection.portfolio import Plan, plan_search
 from hanka.selection.preprocessor import Preprocessor
 from hanka.selection.random_search import explore
 from hanka.selection.repeats import Repeats
 from hanka.selection.second_layer import fit_correction
 from hanka.selection.semi_supervised import Attempt, challenge, challengers
-from hanka.selection.stacking import Stack
+from hanka.selection.stacking import SingleLearner, Stack, TunedStack
 from hanka.selection.trials import Progress, Trials
+from hanka.tasks.metrics import CUSTOM
 
 TRIAL_FROM = 1_500
 """With this many rows in a fold, one fold is enough to choose settings and to drop families."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """What one family predicts by itself, for rows of the dataset that it did not train on."""
+
+    name: str
+    rows: Rows
+    predicted: Array
+    seconds: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +59,7 @@ class Selection:
     unused: dict[str, str] = field(default_factory=dict)
     attempts: tuple[Attempt, ...] = ()
     """What came of each method for unlabelled rows."""
+    candidates: Callable[[], list[Candidate]] = list
     stopped_early: bool = False
     without_last_fold: Callable[[Runner], Blend] | None = None
     """Makes the same blend of learners that did not train on the last fold."""
@@ -83,13 +96,25 @@ def run_plan(
     stack, scores, attempts = _challenged(trials, stack, plan, preprocessor.scale)
     stack = trials.without_slight(stack)
     members, stack, correction = len(stack.entries), trials.finished(stack, plan.refit), None
-    if len(stack.entries) < members:
+    is_tuned = training.task.metric.name == CUSTOM and stack.entries and not plan.textbook
+    if is_tuned:
+        stack = TunedStack(
+            data, stack.folds, stack.entries, cost=partial(_cost, training, preprocessor)
+        )
+    if is_tuned or len(stack.entries) < members:
         scores = stack.cross_fitted()
-    if explores and not plan.refit:  # In time order, a second layer would learn from the future.
+    # In time order a second layer would learn from the future, and it keeps to no direction.
+    if explores and plan.corrects and not (plan.refit or is_tuned) and data.monotone is None:
         correction, scores = fit_correction(stack, scores, preprocessor, runner)
+    is_bounded = not plan.textbook or training.task.metric.least_truth >= 0
+    floor = training.task.floor(training.examples.truth) if is_bounded else None
+
+    def predict(z: Array) -> Array:
+        return floored(preprocessor.predict(z), floor)
 
     def blend_of(predictors: list[list[Predictor]]) -> Blend:
-        return replace(_blend(stack, preprocessor, predictors), blocks=training.blocks)
+        blend = _blend(stack, preprocessor, predictors)
+        return replace(blend, blocks=training.blocks, exposure=training.exposure, floor=floor)
 
     kept = {entry.name: entry.family for entry in stack.entries}
     chosen = list(zip(stack.entries, stack.settings, strict=True))
@@ -97,8 +122,9 @@ def run_plan(
     training = replace(training, examples=noted)
     if not any(attempt.method in kept for attempt in attempts):
         training = replace(training, unlabelled_hashes=training.unlabelled_hashes[:0])
-    validation = training.validation(stack.rows, preprocessor.predict(scores))
-    repeats = Repeats.fit(training.examples, validation, training.task) if plan.remembers else None
+    validation = training.validation(stack.rows, predict(scores))
+    remembers = plan.remembers and not is_tuned
+    repeats = Repeats.fit(training.examples, validation, training.task) if remembers else None
     blend = blend_of([entry.predictors for entry in stack.entries])
     return Selection(
         training=training,
@@ -109,11 +135,37 @@ def run_plan(
         families=kept,
         unused=trials.unused,
         attempts=tuple(replace(attempt, used=attempt.method in kept) for attempt in attempts),
+        candidates=partial(_candidates, trials, stack, plan, predict),
         stopped_early=trials.stopped is not None,
         without_last_fold=lambda runner: blend_of(
             [entry.of_last_fold(data, folds, setting, runner) for entry, setting in chosen]
         ),
     )
+
+
+def _cost(training: TrainingSet, preprocessor: Preprocessor, rows: Rows, z: Array) -> float:
+    """Measure scores for rows of the dataset by the task's own metric."""
+    examples, weights = training.examples, training.dataset.weights[rows]
+    structure = examples.structure.take(at := training.kept[rows])
+    predicted = structure.exposed(preprocessor.predict(z))
+    losses = training.task.metric.losses(examples.truth[at], predicted, weights)
+    return float(np.average(np.broadcast_to(losses, len(at)), weights=structure.weights))
+
+
+def _candidates(
+    trials: Trials, stack: Stack, plan: Plan, predict: Callable[[Array], Array]
+) -> list[Candidate]:
+    """Take the plan's families, and any variations that the blend has, each calibrated alone."""
+    planned = {n: ran for n, ran in trials.tried.items() if n in (*plan.families, *plan.semi)}
+    found = []
+    for name, (entry, folds) in (
+        planned | {e.name: (e, stack.folds) for e in stack.entries}
+    ).items():
+        alone = (SingleLearner if entry.family.textbook else Stack)(stack.data, folds, [entry])
+        found.append(
+            Candidate(name, alone.rows, predict(alone.scores), trials.clocks[name].seconds)
+        )
+    return found
 
 
 def _notices(training: TrainingSet, plan: Plan, trials: Trials) -> Iterator[Notice]:
@@ -152,12 +204,13 @@ def _blend(stack: Stack, preprocessor: Preprocessor, predictors: list[list[Predi
             share=float(stack.shares[i]),
             weight=float(stack.weights[i]) * preprocessor.scale,
             predictors=tuple(predictors[i]),
+            is_code=entry.family.is_code,
             reads_words=entry.family.takes_sparse and entry.family.textbook,
         )
         for i, entry in enumerate(stack.entries)
     )
     return Blend(
-        loss=stack.data.loss,
+        loss=preprocessor.loss,
         contrasts=preprocessor.contrasts,
         offset=stack.offset * preprocessor.scale + preprocessor.centre,
         members=tuple(sorted(members, key=lambda member: -member.share)),

@@ -7,10 +7,9 @@ import numpy as np
 from hanka.data.dataset import Dataset
 from hanka.learners.boosting import Boosting
 from hanka.learners.engineered_boosting import EngineeredBoosting
-from hanka.learners.family import Family
+from hanka.learners.family import Family, Wrapper
 from hanka.learners.forest import Forest
 from hanka.learners.kernel import Kernel
-from hanka.learners.log_scale import LogScale
 from hanka.learners.mlp import MultilayerPerceptron
 from hanka.learners.network import QuickNetwork
 
@@ -24,8 +23,8 @@ _FORESTS = [0.5, 2.0]
 
 def variations(family: Family, data: Dataset, turn: int) -> list[Family]:
     """Vary a family, for the round that is number `turn` from 0."""
-    if isinstance(family, LogScale):
-        return [LogScale(inner) for inner in variations(family.inner, data, turn)]
+    if isinstance(family, Wrapper):
+        return [replace(family, inner=inner) for inner in variations(family.inner, data, turn)]
     if isinstance(family, EngineeredBoosting):
         varied, rng = _boosting(data, turn + 1), np.random.default_rng([data.seed, turn])
         crosses, formulas = (int(rng.choice(counts)) for counts in ([24, 60, 120], [8, 20, 50]))

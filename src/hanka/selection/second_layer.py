@@ -5,11 +5,11 @@ import numpy as np
 from hanka.arrays import Array
 from hanka.data.dataset import Dataset
 from hanka.learners.boosting import Boosting
+from hanka.learners.bounded_newton import fit_weights
 from hanka.learners.family import OutOfTimeError
 from hanka.losses import Squared
 from hanka.runner.threads import Runner
 from hanka.selection.blend import Correction
-from hanka.selection.blend_weights import fit_weights
 from hanka.selection.preprocessor import Preprocessor
 from hanka.selection.stacking import Stack
 from hanka.theory import bounds

@@ -1,19 +1,22 @@
 """Choose each family's setting and weight from its held-out scores."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
+import scipy
 
 from hanka.arrays import Array, Rows, Splits
 from hanka.data.dataset import Dataset
+from hanka.learners.bounded_newton import fit_weights
 from hanka.learners.family import Family, Path, Predictor, Setting
 from hanka.losses import Loss, SquaredHinge, decide
 from hanka.runner.threads import Runner
-from hanka.selection.blend_weights import fit_cautiously, fit_temperature, fit_weights
+from hanka.selection.blend_weights import fit_cautiously, fit_temperature
 
+_TUNED_ROWS = 5_000
 _CELLS = 200_000  # Scores of one member that are ample for fitting a handful of weights.
 
 
@@ -115,8 +118,12 @@ class Stack:
     @cached_property
     def risk(self) -> float:
         """The blend's mean held-out loss, a little flattered by its own selection."""
-        scores = self._scores(*self._solution, np.arange(len(self.rows)))
-        return float(self.data.risk(self.rows, scores))
+        return float(self.data.risk(self.rows, self.scores))
+
+    @property
+    def scores(self) -> Array:
+        """The blend's scores for `rows`, flattered in the same way."""
+        return self._scores(*self._solution, np.arange(len(self.rows)))
 
     def without(self, *out: int) -> "Stack":
         """Leave some entries out."""
@@ -183,7 +190,8 @@ class Stack:
 
     @property
     def _has_intercept(self) -> bool:
-        return self.data.loss.for_classes or any(e.family.output == "medians" for e in self.entries)
+        has_medians = any(entry.family.output == "medians" for entry in self.entries)
+        return self.data.loss.needs_intercept or has_medians
 
     @property
     def _intercept(self) -> Array:
@@ -217,6 +225,34 @@ class Stack:
             folds = zip((test for _, test in self.folds), entry.path.scores, strict=True)
             entry.totals[:] = (entry.losses(data, t, z) @ data.weights[t] for t, z in folds)
         return [np.array(entry.totals) for entry in self.entries]
+
+
+@dataclass(frozen=True)
+class TunedStack(Stack):
+    """A blend whose weights then go on to minimise any function, by Nelder and Mead's method."""
+
+    cost: Callable[[Rows, Array], float] = field(kw_only=True)
+    """Takes rows of the data, and scores for them."""
+
+    def _solve(self, folds: Sequence[int], start: Array | None) -> tuple[list[int], Array]:
+        picks, weights = super()._solve(folds, start)
+        at = self._sample(folds)
+        Z = self._departures(picks, at := at[:: len(at) // _TUNED_ROWS + 1])
+
+        def cost(v: Array) -> float:
+            return self.cost(self.rows[at], self._constant + np.tensordot(v, Z, 1))
+
+        simplex = np.vstack([weights, weights + 0.15 * np.eye(len(weights))])
+        limits = [(0, None)] * len(self.entries) + [(None, None)]
+        more = {"initial_simplex": simplex, "maxfev": 40 * len(weights)}
+        found = scipy.optimize.minimize(
+            cost, weights, (), "Nelder-Mead", bounds=limits, options=more
+        )
+        return picks, found.x
+
+    @property
+    def _has_intercept(self) -> bool:
+        return True
 
 
 class SingleLearner(Stack):

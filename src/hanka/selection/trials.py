@@ -1,6 +1,7 @@
 """Run families over folds, with a record of those that fall out of the search."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
@@ -12,7 +13,7 @@ from hanka.data.dataset import Dataset
 from hanka.errors import ClusterError, HankaError, OptionError
 from hanka.learners.family import Family, OutOfTimeError, Path, Predictor, Setting, Settings
 from hanka.messages import Notice, notice
-from hanka.runner.threads import Runner
+from hanka.runner.threads import Clock, Runner
 from hanka.selection.stacking import Entry, Stack
 
 Progress: TypeAlias = Callable[[float], None]
@@ -51,6 +52,9 @@ class Trials:
     failures: list[tuple[str, Exception]] = field(default_factory=list)
     stopped: Notice | None = None
     """Why the search ended early and what it skipped, if it did."""
+    clocks: defaultdict[str, Clock] = field(default_factory=lambda: defaultdict(Clock))
+    tried: dict[str, tuple[Entry, Splits]] = field(default_factory=dict)
+    """Each family's scores along its path, without its models, and the folds that they are for."""
 
     def willing(self, families: Mapping[str, Family], seconds: float = 0) -> dict[str, Run]:
         """Size each family's job, and ask it whether it can learn from this table."""
@@ -58,7 +62,9 @@ class Trials:
         for name, family in families.items():
             most = family.affordable_rows(self.data, seconds or self.seconds)
             sample = family.view_of(self.data.thinned([], most)[0])
-            if reason := family.declines(sample) if sample.inputs.values.size else NO_COLUMN:
+            if self.data.monotone is not None and not family.keeps_directions(sample):
+                self.unused[name] = "it cannot keep to --monotone"
+            elif reason := family.declines(sample) if sample.inputs.values.size else NO_COLUMN:
                 self.unused[name] = reason
             else:
                 runs[name] = Run(family, most)
@@ -68,9 +74,10 @@ class Trials:
         """Run the families side by side. One that fails or is late does not stop the rest."""
 
         def attempt(name: str) -> Path | Exception:
-            run = runs[name]
+            run, runner = runs[name], self.runner.timed_by(self.clocks[name])
             try:
-                path = self.runner.path(run.family, self.data, folds, run.settings, run.most_rows)
+                with runner.clock.running():
+                    path = runner.path(run.family, self.data, folds, run.settings, run.most_rows)
                 if not all(np.isfinite(scores).all() for scores in path.scores):
                     raise FloatingPointError("its predictions were not finite")
             except (OptionError, ClusterError, OutOfTimeError):
@@ -88,6 +95,9 @@ class Trials:
         for (name, run), outcome in zip(runs.items(), found, strict=True):
             if isinstance(outcome, Path):
                 entries.append(Entry(name, run.family, outcome, run.most_rows))
+                if not run.settings:
+                    scores = Path(outcome.settings, outcome.scores)
+                    self.tried[name] = Entry(name, run.family, scores), folds
             elif outcome is None:
                 late.append(name)
             else:
@@ -134,7 +144,9 @@ class Trials:
             entry, setting = pair
             if hurried and entry.path.stand_in:
                 return [entry.path.stand_in(setting)]
-            return entry.final(self.data, setting, runner, refit and not hurried)
+            timed = runner.timed_by(self.clocks[entry.name])
+            with timed.clock.running():
+                return entry.final(self.data, setting, timed, refit and not hurried)
 
         made = runner.in_time(final, zip(stack.entries, stack.settings, strict=True))
         for entry, predictors in zip(stack.entries, made, strict=True):

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
-from hanka.arrays import Array
-from hanka.errors import some
-from hanka.losses import Logistic, Loss, Softmax, decide, encode_classes, one_hot
+from hanka.arrays import Array, Rows
+from hanka.errors import OptionError, some
+from hanka.losses import Logistic, Loss, Softmax, encode_classes, one_hot
 from hanka.schema.roles import numbers_in
 from hanka.schema.target import ClassTarget, Target
 from hanka.table.raw import RawTable
+from hanka.tasks.custom_metric import require_loss
 from hanka.tasks.decision_rules import ABSTAIN, RejectRule
-from hanka.tasks.metrics import CLASSIFICATION, METRICS, Metric
+from hanka.tasks.metrics import CLASSIFICATION, CUSTOM, METRICS, Metric
 from hanka.tasks.task import Task
 
 
@@ -35,6 +36,21 @@ class Classification(Task):
     def loss(self) -> Loss:
         return Logistic() if len(self.outputs) == 2 else Softmax()
 
+    def suited_to(self, truth: Array) -> Self:
+        if self.metric.name == CUSTOM:
+            require_loss(self.metric, truth, one_hot(truth, len(self.outputs)))
+        if not self.metric.of_one_class or self.rule.positive is not None:
+            return self
+        if self.metric.class_weights and len(self.outputs) > 2:
+            return replace(self, metric=METRICS["1-macro_f1"])
+        sizes = np.bincount(truth, minlength=len(self.outputs))
+        return replace(self, rule=replace(self.rule, positive=_last_of_least(sizes)))
+
+    def orient(self, directions: Array) -> Array:
+        if len(self.outputs) > 2:
+            raise OptionError("--monotone needs numbers or two classes, and there are more.")
+        return -directions if self.rule.positive == 0 else directions
+
     def encode(self, truth: Array) -> Array:
         return encode_classes(truth, len(self.outputs))
 
@@ -44,11 +60,13 @@ class Classification(Task):
     def unseen(self, truth: Array) -> Array:
         return truth < 0
 
-    def fit_predict(self, estimator: Any, X: Any, y: Array, new: Any) -> Array:
-        estimator.fit(X, decide(y).astype(int))
+    def labels_for_estimator(self, targets: Array) -> Array:
+        return np.asarray(targets.argmax(axis=1))
+
+    def predicted_by(self, estimator: Any, X: Any) -> Array:
         if not hasattr(estimator, "predict_proba"):
-            return one_hot(np.round(estimator.predict(new)), len(self.outputs))
-        p = estimator.predict_proba(new)
+            return one_hot(np.round(estimator.predict(X)), len(self.outputs))
+        p = estimator.predict_proba(X)
         return np.asarray(p @ one_hot(estimator.classes_, len(self.outputs)))
 
     def figures(self, measure: Callable[[Metric], float], constant: Array) -> dict[str, float]:
@@ -56,6 +74,19 @@ class Classification(Task):
         if outcome.name != "error":  # Rows that are not answered are no errors.
             del found["error"]
         return found | {outcome.name: measure(outcome)}
+
+    def arguments(self, truth: Array, p: Array) -> tuple[Array, Array]:
+        labels = self.classes[np.where(truth < 0, p.argmin(axis=1), truth)]
+        return labels, p[:, 1] if p.shape[1] == 2 else p
+
+    def detected(self, constant: Array) -> int | None:
+        if self.rule.positive is None and len(self.outputs) == 2:
+            return _last_of_least(constant)
+        return self.rule.positive
+
+    def rows_by_class(self, truth: Array) -> list[Rows]:
+        order = np.argsort(truth, kind="stable")
+        return np.split(order, truth[order].searchsorted(range(len(self.outputs))))[1:]
 
     def squares(self, gaps: Array) -> Array:
         return np.asarray(np.einsum("...k,...k->...", gaps, gaps) / 2)
@@ -110,17 +141,17 @@ class Classification(Task):
         return np.asarray(labels)
 
     def columns(self, p: Array, names: Sequence[str]) -> list[pl.Series]:
-        withheld = (decided := self.rule.decide(p)) == ABSTAIN
-        labels = pl.Series(names[0], self.outputs).gather(np.where(withheld, 0, decided))
+        labels = self.outcomes(p)[0].alias(names[0])
         return [
-            labels.scatter(np.flatnonzero(withheld), None),
-            *[pl.Series("abstained", withheld)] * isinstance(self.rule, RejectRule),
+            labels,
+            *[labels.is_null().alias("abstained")] * isinstance(self.rule, RejectRule),
             *map(pl.Series, (f"p({label})" for label in self.outputs), p.T),
         ]
 
     def outcomes(self, p: Array) -> list[pl.Series]:
-        likeliest = pl.Series("then", self.outputs).gather(p.argmax(axis=1))
-        return [likeliest, pl.Series("probability", p.max(axis=1))]
+        withheld, said = np.flatnonzero(self.rule.decide(p) == ABSTAIN), self.explained_outputs(p)
+        labels = pl.Series("then", self.outputs).gather(said).scatter(withheld, None)
+        return [labels, pl.Series("probability", p[np.arange(len(p)), said])]
 
     def cover(self, p: Array, reach: Array, scales: Array) -> Array:
         return np.asarray((_surprise(p) <= reach) | (p == p.max(axis=1, keepdims=True)))
@@ -142,6 +173,10 @@ class Classification(Task):
         if self.rule.positive is not None:
             return self.rule.positive
         return 1 if len(self.outputs) == 2 else super().plotted_output(means)
+
+
+def _last_of_least(sizes: Array) -> int:
+    return len(sizes) - 1 - int(sizes[::-1].argmin())
 
 
 def _surprise(p: Array) -> Array:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hanka.arrays import Array
-from hanka.tasks.metrics import METRICS, Metric
+from hanka.tasks import class_scores
+from hanka.tasks.metrics import METRICS, Losses, Metric
 
 ABSTAIN = -2  # Not -1, which is the truth of a row whose class training never saw.
 
@@ -52,11 +53,49 @@ class Rule:
         """The figure that says most simply how its decisions fare."""
         return replace(METRICS["error"], losses=self._wrong)
 
+    def applied_to(self, metric: Metric) -> Metric:
+        """Give its decisions and its positive class to a metric that needs them."""
+        match metric.name:
+            case "1-average_precision":
+                return replace(metric, losses=self._ranked)
+            case "1-f1":
+                return replace(metric, losses=self._wrong, among=self._concerned)
+            case "1-macro_f1":
+                return replace(metric, losses=self._scored(class_scores.macro_f1_shortfall))
+            case "balanced_error":
+                return replace(metric, losses=self._scored(class_scores.balanced_errors))
+        return metric
+
+    def _ranked(self, truth: Array, p: Array, weights: Array) -> Array:
+        positive = truth == self.positive
+        return class_scores.precision_shortfall(positive, p[:, self.positive], weights)
+
+    def _concerned(self, truth: Array, p: Array) -> Array:
+        return np.asarray((truth == self.positive) | (self.decide(p) == self.positive))
+
+    def _scored(self, score: Losses) -> Losses:
+        return lambda truth, p, weights: score(truth, self.decide(p), weights)
+
     def _wrong(self, truth: Array, p: Array, _: Array) -> Array:
         return np.asarray(1.0 * (self.decide(p) != truth))
 
 
 MOST_PROBABLE = Rule()
+
+
+@dataclass(frozen=True, kw_only=True)
+class WeightedRule(Rule):
+    """Choose the class whose probability times its weight is greatest."""
+
+    weights: Array
+
+    def decide(self, p: Array) -> Array:
+        return super().decide(p * self.weights)
+
+    def check(self, classes: int) -> None:
+        super().check(classes)
+        if self.weights.shape != (classes,) or not (self.weights > 0).all():
+            raise ValueError("the weights do not suit the classes")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,12 +18,12 @@ from hanka.tasks.classification import Classification
 from hanka.tasks.decision_rules import MOST_PROBABLE, Rule
 from hanka.tasks.metrics import CLASSIFICATION, REGRESSION, find_metric
 from hanka.tasks.regression import Regression
-from hanka.tasks.task import Task
+from hanka.tasks.task import Chosen, Task
 
 TASKS: dict[str, type[Task]] = {CLASSIFICATION: Classification, REGRESSION: Regression}
 
 
-def task_of(target: Target, metric: str | None = None, rule: Rule = MOST_PROBABLE) -> Task:
+def task_of(target: Target, metric: Chosen = None, rule: Rule = MOST_PROBABLE) -> Task:
     """Make the task of predicting a target."""
     if isinstance(target, ClassTarget):
         return Classification.of(target.labels, metric, rule)
@@ -34,7 +34,12 @@ def stated_task(options: Options, targets: int = 1) -> str | None:
     """Name the task if any option settles it, and refuse options that disagree on it."""
     if options.task is not None:
         check_choice("task", options.task, TASKS)
-    by_metric = None if options.metric is None else find_metric(options.metric).task
+    has_name = not (options.metric is None or callable(options.metric))
+    by_metric = find_metric(options.metric).task if has_name else None
+    if options.exposure is not None:
+        if CLASSIFICATION in (options.task, by_metric) or options.positive or options.rule_options:
+            raise OptionError("An exposure is for counts and amounts, not classes.")
+        return REGRESSION
     numbers = options.task == REGRESSION or targets > 1
     if options.rule_options or options.positive is not None:
         if numbers:

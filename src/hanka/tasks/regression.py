@@ -2,18 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
 from hanka.arrays import Array
+from hanka.errors import ColumnError
 from hanka.losses import Loss, Squared
 from hanka.schema.roles import numbers_in
 from hanka.schema.target import Target
 from hanka.table.raw import RawTable
-from hanka.tasks.metrics import METRICS, REGRESSION, Metric
+from hanka.tasks.amount_losses import Pinball
+from hanka.tasks.custom_metric import require_loss
+from hanka.tasks.metrics import CUSTOM, METRICS, REGRESSION, Metric
 from hanka.tasks.task import Task
+
+_LEVELS = (np.arange(1, 50) / 50).tolist()
 
 
 class Regression(Task):
@@ -32,8 +37,41 @@ class Regression(Task):
     def loss(self) -> Loss:
         return self.metric.loss or Squared()
 
+    def suited_to(self, truth: Array) -> Self:
+        """Have learners aim at a quantile, if a user's function is best served by one."""
+        if self.metric.name != CUSTOM:
+            return self
+        truth = truth[:: len(truth) // 5_000 + 1]
+        require_loss(self.metric, truth, truth)
+
+        def risk(constant: Array) -> float:
+            guess = np.tile(constant, (len(truth), 1))
+            return float(self.metric.losses(truth, guess, np.ones(len(truth))).mean())
+
+        level = min(_LEVELS, key=lambda level: risk(np.quantile(truth, level, axis=0)))
+        if risk(truth.mean(axis=0)) <= 1.005 * risk(np.quantile(truth, level, axis=0)):
+            return self
+        return replace(self, metric=replace(self.metric, loss=Pinball(level)))
+
+    def check(self, truth: Array, table: RawTable) -> None:
+        if len(rows := np.flatnonzero((truth < self.metric.least_truth).any(axis=1))):
+            allowed = "above 0" if self.metric.least_truth else "of 0 or more"
+            others = "rmsle or mae" if truth.min() == 0 else "mae"
+            raise ColumnError(
+                f"The metric {self.metric.name} needs targets {allowed}, but "
+                f"{table.where(rows[0])} has {truth[rows[0]].min():g}. Correct it, or give "
+                f"--metric {others}."
+            )
+
+    def floor(self, truth: Array) -> Array | None:
+        never_negative = truth.min(axis=0) >= 0
+        return np.where(never_negative, 0, -np.inf) if never_negative.any() else None
+
+    def orient(self, directions: Array) -> Array:
+        return directions
+
     def encode(self, truth: Array) -> Array:
-        return truth
+        return self.loss.encode(truth)
 
     def strata(self, truth: Array) -> Array:
         return np.zeros(len(truth))
@@ -41,18 +79,23 @@ class Regression(Task):
     def unseen(self, truth: Array) -> Array:
         return np.zeros(len(truth), bool)
 
-    def fit_predict(self, estimator: Any, X: Any, y: Array, new: Any) -> Array:
-        estimator.fit(X, y.squeeze())
-        return np.reshape(estimator.predict(new), (-1, len(self.outputs)))
+    def labels_for_estimator(self, targets: Array) -> Array:
+        return self.answers(targets)
+
+    def predicted_by(self, estimator: Any, X: Any) -> Array:
+        return np.reshape(estimator.predict(X), (-1, len(self.outputs)))
 
     def figures(self, measure: Callable[[Metric], float], constant: Array) -> dict[str, float]:
         def about_the_mean(truth: Array, _: Array, weights: Array) -> Array:
-            is_mean = isinstance(self.loss, Squared)  # Or else these rows' own mean has to do.
+            is_mean = self.loss == Squared()  # Or else these rows' own mean has to do.
             return self.squares(truth - (constant if is_mean else np.average(truth, 0, weights)))
 
         found = super().figures(measure, constant)
         spread = measure(replace(self.default_metric, losses=about_the_mean))
         return found | {"r2": 1 - (found["rmse"] / spread) ** 2 if spread else 0.0}
+
+    def arguments(self, truth: Array, p: Array) -> tuple[Array, Array]:
+        return self.answers(truth), self.answers(p)
 
     def squares(self, gaps: Array) -> Array:
         return np.asarray(np.einsum("...k,...k->...", gaps, gaps))

@@ -2,18 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self, TypeAlias
 
 import polars as pl
 
-from hanka.arrays import Array
+from hanka.arrays import Array, Rows
 from hanka.errors import HankaError, OptionError
 from hanka.losses import Loss
 from hanka.schema.target import Label, Target
 from hanka.table.raw import RawTable
+from hanka.tasks.custom_metric import Function, custom_metric
 from hanka.tasks.decision_rules import MOST_PROBABLE, Rule
 from hanka.tasks.metrics import METRICS, Metric, find_metric
+
+Chosen: TypeAlias = str | Function | None
+"""A metric as a user gives it."""
 
 
 @dataclass(frozen=True)
@@ -40,11 +44,14 @@ class Task(ABC):
 
     @classmethod
     def of(
-        cls, outputs: Sequence[Label], metric: str | None = None, rule: Rule = MOST_PROBABLE
+        cls, outputs: Sequence[Label], metric: Chosen = None, rule: Rule = MOST_PROBABLE
     ) -> Self:
         """Take the user's metric if it suits the task, or else the default."""
-        task = cls(tuple(outputs), find_metric(metric) if metric else cls.default_metric, rule)
-        if task.metric not in task.metrics:
+        task = cls(tuple(outputs), cls.default_metric, rule)
+        if callable(metric):
+            return replace(task, metric=custom_metric(metric, cls.name, task.arguments))
+        task = replace(task, metric=find_metric(metric)) if metric else task
+        if not task._takes(task.metric):
             raise OptionError(
                 f"The metric {metric!r} does not suit this {cls.name} task. Choose from "
                 f"{', '.join(m.name for m in task.metrics)}, or give --task."
@@ -54,13 +61,15 @@ class Task(ABC):
     @property
     def metrics(self) -> list[Metric]:
         """Those that apply."""
-        own = (m for m in METRICS.values() if m.task == self.name)
-        return [m for m in own if not m.binary or len(self.outputs) == 2]
+        return list(filter(self._takes, METRICS.values()))
+
+    def _takes(self, metric: Metric) -> bool:
+        return metric.task == self.name and (not metric.binary or len(self.outputs) == 2)
 
     @property
     def headline(self) -> Metric:
         """The metric that gets the bound."""
-        return self.rule.headline or self.metric
+        return self.rule.headline or self.rule.applied_to(self.metric)
 
     def require(self, method: str) -> None:
         """Refuse a method of a model that belongs to another task."""
@@ -68,6 +77,22 @@ class Task(ABC):
             raise HankaError(self.refusals[method])
 
     # Learning
+
+    @abstractmethod
+    def suited_to(self, truth: Array) -> Self:
+        """Settle what the metric leaves to the training labels."""
+
+    def check(self, truth: Array, table: RawTable) -> None:
+        """Refuse labels that the metric cannot judge."""
+        return
+
+    def floor(self, truth: Array) -> Array | None:
+        """Find what no prediction of each target should fall below, if these labels show it."""
+        return None
+
+    @abstractmethod
+    def orient(self, directions: Array) -> Array:
+        """Turn the directions in which a prediction is to move into those of the scores."""
 
     @property
     @abstractmethod
@@ -87,15 +112,32 @@ class Task(ABC):
         """Mark the rows whose label no prediction could give."""
 
     @abstractmethod
-    def fit_predict(self, estimator: Any, X: Any, y: Array, new: Any) -> Array:
-        """Fit a scikit-learn estimator to an encoded `y`, and predict `new` rows."""
+    def labels_for_estimator(self, targets: Array) -> Array:
+        """Write targets, which are in the form of predictions, as scikit-learn takes them."""
+
+    @abstractmethod
+    def predicted_by(self, estimator: Any, X: Any) -> Array:
+        """Predict by a scikit-learn estimator that was fitted to such labels."""
 
     # Judging
 
     def figures(self, measure: Callable[[Metric], float], constant: Array) -> dict[str, float]:
         """Give the usual metrics. `constant` is the best prediction that ignores the inputs."""
-        names = dict.fromkeys(metric.shown_as or metric.name for metric in self.metrics)
-        return {name: measure(METRICS[name]) for name in names}
+        names = dict.fromkeys(m.shown_as or m.name for m in self.metrics if m.is_usual)
+        found = {name: measure(METRICS[name]) for name in names}
+        return found if self.metric.is_usual else found | {self.metric.name: measure(self.headline)}
+
+    @abstractmethod
+    def arguments(self, truth: Array, p: Array) -> tuple[Array, Array]:
+        """Write truth and predictions as a metric of scikit-learn takes them."""
+
+    def detected(self, constant: Array) -> int | None:
+        """Choose the class whose precision and recall are worth measuring, if any is."""
+        return None
+
+    def rows_by_class(self, truth: Array) -> list[Rows]:
+        """Find each class's rows, if there are classes."""
+        return []
 
     @abstractmethod
     def squares(self, gaps: Array) -> Array:
@@ -150,7 +192,7 @@ class Task(ABC):
 
     @abstractmethod
     def outcomes(self, p: Array) -> list[pl.Series]:
-        """Give the likeliest value of each target, and then how sure that is, if it can be said."""
+        """Give what is decided for each target, and then how sure that is, if it can be said."""
 
     @abstractmethod
     def cover(self, p: Array, reach: Array, scales: Array) -> Array:

@@ -1,7 +1,7 @@
 """A generative adversarial network for mixed tables, and three tests of its rows."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Self, Unpack
 
 import numpy as np
@@ -18,7 +18,7 @@ from hanka.model.persistence import TRIAL_ROWS
 from hanka.table.raw import RawTable, Reading
 from hanka.unsupervised import synthetic_metrics
 from hanka.unsupervised.base import Figure, OfTables, new_rows
-from hanka.unsupervised.marginals import Marginal
+from hanka.unsupervised.marginals import Marginal, find_orders
 
 MOST_CELLS = 200_000_000
 _AT_ONCE = 20_000
@@ -34,6 +34,8 @@ class Generator:
     """Of each score that the network gives, so that their ranks are even."""
     shifts: Array
     """Added to the log odds, so that each level has its true share."""
+    orders: Array = field(default_factory=lambda: np.zeros((0, 3)))
+    """Rows of a column, another that was never below it in training, and their least gap."""
 
     @classmethod
     def of(cls, marginals: list[Marginal], layers: tuple[Array, ...], shares: Array) -> Self:
@@ -60,9 +62,15 @@ class Generator:
         columns = []
         for marginal, block in zip(self.marginals, blocks, strict=False):
             codes = block.argmax(axis=1) if marginal.flags else np.zeros(n, np.intp)
-            values = marginal.restore(next(ranks) if marginal.has_score else codes, codes, rng)
-            columns.append(marginal.field.write(values))
-        return pl.DataFrame(columns)
+            columns.append(
+                marginal.restore(next(ranks) if marginal.has_score else codes, codes, rng)
+            )
+        for first, second, gap in self.orders.tolist():
+            least, values = columns[int(first)] + gap, columns[int(second)]
+            columns[int(second)] = np.where(values < least, least, values)
+        return pl.DataFrame(
+            [m.field.write(v) for m, v in zip(self.marginals, columns, strict=True)]
+        )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -103,7 +111,8 @@ class GAN(OfTables):
             X, sizes = np.column_stack([*scores, *blocks]), [block.shape[1] for block in blocks]
             steps = self.steps or int(np.clip(len(X) // 2, 1_500, 8_000))
             layers = runner.in_worker("hanka.neural.gan:learn", X, sizes, steps, self.seed)
-        self.generator = Generator.of(marginals, layers, X[:, len(scores) :].mean(axis=0))
+        generator = Generator.of(marginals, layers, X[:, len(scores) :].mean(axis=0))
+        self.generator = replace(generator, orders=find_orders(marginals, values))
         self.trained = distinct(hash_rows(inputs.values))
         self.figures = self._judge(test, train)
         return self
@@ -142,7 +151,7 @@ class GAN(OfTables):
         def typed(table: RawTable) -> pl.DataFrame:
             values = own_values(columns, self._fitted(self.layout).encoder.transform(table))
             pairs = zip(fields, values.T, strict=True)
-            return pl.DataFrame([field.write(own, within=False) for field, own in pairs])
+            return pl.DataFrame([f.write(own, within=False) for f, own in pairs])
 
         n = min(max(len(test), self._fitted(self.layout).rows), synthetic_metrics.MOST_ROWS)
         made = self._fitted(self.generator).draw(n, np.random.default_rng(self.seed))

@@ -4,6 +4,7 @@ A number becomes the normal score of its rank, so skew, spikes and limits cost t
 """
 
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from hanka.schema.columns import CategoryColumn
 
 _FEW_VALUES = 20  # A number with no more than these is learned as a category.
 _QUANTILES = 2_000
+_MOST_ORDERED = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +72,22 @@ class Marginal:
             return np.asarray(self.values[codes])
         rare = rng.choice(self.values, len(codes)) if len(self.values) else 2
         return np.where(codes == CategoryColumn.OTHER, rare, codes)
+
+
+def find_orders(marginals: list[Marginal], values: Array) -> Array:
+    """Find pairs of dates, or of numbers, whose ranges overlap though one is never below the other.
+
+    Shapes: values (columns, n) -> (pairs, 3): the two and their least gap, lower pairs first.
+    """
+    columns = [j for j, marginal in enumerate(marginals) if marginal.has_score][:_MOST_ORDERED]
+    found = []
+    for i, j in permutations(sorted(columns, key=lambda j: np.nanmean(values[j])), 2):
+        first, second = marginals[i].field, marginals[j].field
+        comparable = first.column.role == second.column.role and first.high > second.low
+        if comparable and not (values[i, :100] > values[j, :100]).any():
+            gaps = (gaps := values[j] - values[i])[~np.isnan(gaps)]
+            found += [(i, j, gaps.min())] if len(gaps) >= _FEW_VALUES and gaps.min() >= 0 else []
+    return np.reshape(found, (-1, 3)).astype(float)
 
 
 def _thinned(values: Array) -> Array:

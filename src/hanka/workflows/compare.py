@@ -20,6 +20,7 @@ from hanka.messages import Notice, notice
 from hanka.options import Options
 from hanka.table.raw import Reading
 from hanka.tasks.inference import infer_target, stated_task, task_of
+from hanka.tasks.metrics import require_usual
 from hanka.tasks.task import Task
 from hanka.theory import bounds
 
@@ -98,6 +99,7 @@ def compare(
     ('new', 0.036, 0.25)
     """
     options = Options.among(locals())
+    require_usual(metric, "compare")
     if not 0 <= tried <= 1e12:
         raise OptionError(f"tried should be from 0 to 1e12, not {quote(tried)}.")
     examples = one_row_each(read_examples(data, [truth], options, reading)).for_testing()

@@ -1,5 +1,6 @@
 """`fit` as scikit-learn estimators, for pipelines and model selection."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -17,16 +18,24 @@ from hanka.model.model import Model
 from hanka.table import levels
 from hanka.table.numbers import BLANKS
 from hanka.table.raw import distinct_names
+from hanka.tasks.decision_options import Costs
+from hanka.tasks.decision_rules import ABSTAIN
 from hanka.tasks.metrics import CLASSIFICATION, REGRESSION
+from hanka.tasks.task import Chosen
 from hanka.workflows.fit import fit
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class _Estimator(BaseEstimator):  # type: ignore[misc]
     _task: ClassVar[str]
+    __metadata_request__fit: ClassVar = {"groups": True}  # A claim is false without them.
 
     learners: Learners = None
-    metric: str | None = None
+    metric: Chosen = None
+    monotone: Mapping[Any, int] | Sequence[int] | None = None
+    test: Any = None
+    folds: Any = None
+    time: str | None = None
     roles: dict[str, str] | None = None
     independent: bool = False
     embed: bool | str = False
@@ -66,7 +75,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             extra["group"] = np.asarray(groups)
         unused = distinct_names([*frame.columns, *extra])[frame.width :]
         names = dict(zip(extra, unused, strict=True))
-        options = self.get_params()
+        options = self._options()
+        if not isinstance(self.monotone, Mapping | None):
+            options["monotone"] = dict(zip(frame.columns, self.monotone, strict=True))
+        if self.test is not None:
+            options["test"] = self._frame(self.test[0], reset=False), self._labels(self.test[1])
         if not hasattr(X, "columns"):
             options["roles"] = dict.fromkeys(frame.columns, "number") | (self.roles or {})
         elif declared := adopt(X[:0], {}).categories & set(frame.columns):
@@ -83,6 +96,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.bound_ = self.model_.bound
         return self
 
+    def _options(self) -> dict[str, Any]:
+        return dict(self.get_params(deep=False))
+
+    def _labels(self, y: Any) -> Array:
+        return np.asarray(y)
+
     @property
     def _model(self) -> Model:
         check_is_fitted(self, "model_")
@@ -90,6 +109,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return model if model.n_jobs == self.n_jobs else replace(model, n_jobs=self.n_jobs)
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """hanka's blend as a scikit-learn classifier. The parameters are those of `hanka.fit`.
 
@@ -107,6 +127,10 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """
 
     _task = CLASSIFICATION
+    positive: Any = None
+    cost: Costs | None = None
+    max_fpr: float | None = None
+    max_error: float | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn the classes `y`. Rows with the same value in `groups` are never split."""
@@ -123,18 +147,42 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         """Give each row's probability of each of `classes_`."""
         model, rows = self._model, self._frame(X, reset=False)
         probabilities = np.zeros((len(rows), len(self.classes_)))
-        own = range(len(self.classes_)) if self._coded else self.classes_.tolist()
-        places = {levels.key(label): i for i, label in enumerate(own)}
-        known = [places[levels.key(label)] for label in model.classes_.tolist()]
-        probabilities[:, known] = model.predict_proba(rows)
+        probabilities[:, self._places()] = model.predict_proba(rows)
         return probabilities
 
     def predict(self, X: Any) -> Array:
-        """Give each row's most probable class."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
+        """Give each row's class by the decision rule, or None where that abstains."""
+        model, rows = self._model, self._frame(X, reset=False)
+        labels = self.classes_[self._places()][
+            decided := model.rule.decide(model.predict_proba(rows))
+        ]
+        return np.asarray(
+            labels
+            if self.max_error is None
+            else np.where(decided == ABSTAIN, np.array(None), labels)
+        )
+
+    def _places(self) -> list[int]:
+        """Find the model's classes among `classes_`."""
+        places = {
+            levels.key(label): i for i, label in enumerate(self._labels(self.classes_).tolist())
+        }
+        return [places[levels.key(label)] for label in self.model_.classes_.tolist()]
+
+    def _labels(self, y: Any) -> Array:
+        return np.asarray(self.classes_.searchsorted(y) if self._coded else y)
+
+    def _options(self) -> dict[str, Any]:
+        def own(given: Any) -> Any:
+            if isinstance(given, Mapping):
+                return {self._labels(label).item(): own(cost) for label, cost in given.items()}
+            return given
+
+        positive = None if self.positive is None else self._labels(self.positive).item()
+        return super()._options() | {"positive": positive, "cost": own(self.cost)}
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     """hanka's blend as a scikit-learn regressor. The parameters are those of `hanka.fit`.
 
@@ -145,6 +193,7 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     """
 
     _task = REGRESSION
+    exposure: str | int | None = None
 
     def __sklearn_tags__(self) -> utils.Tags:
         tags = super().__sklearn_tags__()

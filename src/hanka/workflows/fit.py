@@ -6,22 +6,27 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from hanka.audit.audit import audit
 from hanka.data.examples import read_examples
+from hanka.data.labels import open_test
 from hanka.data.sealing import split
 from hanka.data.training_set import encode
 from hanka.diagnosis.decomposition import diagnose_selection
-from hanka.errors import HankaError
+from hanka.errors import HankaError, OptionError
 from hanka.evaluation.calibration import calibrate
 from hanka.io.source import Source
 from hanka.learners.registry import Learners
 from hanka.messages import notice
-from hanka.model.build import assess_model, with_importance
+from hanka.model.build import assess_model, predict_test, with_importance
 from hanka.model.model import Model
 from hanka.options import Options
+from hanka.schema.schema import Schema
+from hanka.selection.joint import search_targets
 from hanka.selection.portfolio import finite_class
-from hanka.selection.search import Selection, search
+from hanka.selection.search import Selection
 from hanka.selection.trials import Progress
-from hanka.table.raw import Reading
+from hanka.table.raw import RawTable, Reading
 from hanka.tasks.decision_options import Costs
+from hanka.tasks.metrics import require_usual
+from hanka.tasks.task import Chosen
 from hanka.workflows.resources import Embed, Resources, resolve
 
 if TYPE_CHECKING:
@@ -39,15 +44,19 @@ def fit(
     time: str | None = None,
     independent: bool = False,
     weight: str | None = None,
+    exposure: str | None = None,
     ignore: str | Sequence[str] | None = None,
     roles: Mapping[str, str] | None = None,
-    metric: str | None = None,
+    metric: Chosen = None,
+    test: Source = None,
+    folds: Any = None,
     positive: Any = None,
     cost: Costs | None = None,
     max_fpr: float | None = None,
     max_error: float | None = None,
     by: str | Sequence[str] | None = None,
     importance: bool = False,
+    monotone: Mapping[str, int] | None = None,
     learners: Learners = None,
     embed: Embed = False,
     semi: bool | str | Sequence[str] | None = None,
@@ -85,13 +94,22 @@ def fit(
         entities and drift in time, and if it finds any, gives two `bounds`.
     weight : str, optional
         A column that says how much each row counts.
+    exposure : str, optional
+        A column to which predictions are proportional, such as the years that a policy ran. The
+        metric is then "poisson" unless another is named.
     ignore : str or list of str, optional
         Columns to leave out.
     roles : dict, optional
         By column: "number", "date", "category", "text", "photo" or "ignore". Others are guessed.
-    metric : str, optional
-        What to bound: "error" (the default), "log_loss", "brier" or "auc" for classes; "rmse"
-        (the default) or "mae" for numbers.
+    metric : str or callable, optional
+        What to aim at and to bound. For classes: "error" (the default), "log_loss", "brier", "auc",
+        "average_precision", "f1" or "balanced_error". For numbers: "rmse" (the default), "mae",
+        "mape", "rmsle", "poisson", "tweedie" or such as "quantile:0.9". Or a function of the truth
+        and the predictions (for classes, probabilities) that gives a loss, for each row or for all.
+    test : path or table, or a pair (X, y), optional
+        Held-out rows that take the place of the sealed ones, so that every other row trains.
+    folds : str, int or splitter, optional
+        A column that names each row's fold, the number of folds, or a splitter of scikit-learn.
     positive : label, optional
         The class to be detected. Its false alarms and its recall get bounds.
     cost : dict or matrix, optional
@@ -105,8 +123,12 @@ def fit(
         Also give results for each value of these columns, in `model.assessment.slices`.
     importance : bool
         Also measure what each column is worth, in `model.assessment.importance`.
-    learners : str or list of str, optional
-        The families to try in place of the default portfolio, by name or as `hanka.Rules(...)`.
+    monotone : dict, optional
+        By column of numbers, 1 if the prediction may never fall as it rises, and -1 if never rise.
+        For two classes, that is the probability of `positive`, or else of the second in order.
+    learners : str or list, optional
+        What to try in place of the default portfolio, which is "default": families by name,
+        `hanka.Rules(...)`, or scikit-learn estimators.
         One classical learner alone is fitted as a textbook has it, with no blending.
     embed : bool or str
         Also read texts and photos with a pretrained encoder: the default, or one by its name on
@@ -164,13 +186,22 @@ def fit(
     examples = audit(examples, options)
     train, sealed = split(examples, options)
     training = encode(train, options, resources.deadline)
+    given = None if test is None else _test_rows(test, training.schema, reading)
     with resources.search_runner(options) as runner:
-        selection = search(training, options, runner, progress)
-        calibration = calibrate(selection, sealed, options, runner)
+        selection = search_targets(training, options, runner, progress)
+        held_out = sealed if given is None else predict_test(selection, given, options.n_jobs)
+        calibration = calibrate(selection, held_out, options, runner)
     model = assess_model(selection, calibration, options)
 
     model = _with_importance(model, selection, options, resources, diagnose)
     return _with_diagnosis(model, selection, options, resources) if diagnose else model
+
+
+def _test_rows(test: Any, schema: Schema, reading: Reading) -> RawTable:
+    """Open them before the search, so that none is spent on a file that cannot test it."""
+    table = open_test(test, schema.target.names, schema.reading(reading))
+    table.require(schema.names)
+    return table
 
 
 def _fit_out_of_core(
@@ -182,6 +213,10 @@ def _fit_out_of_core(
     progress: Progress | None,
 ) -> Model:
     """Take the same steps with only the labels here, and a sample of the other columns."""
+    require_usual(options.metric, "A table that is too large for one worker")
+    for name in ("exposure", "test", "folds", "monotone"):
+        if getattr(options, name) is not None:
+            raise OptionError(f"--{name} is not for a table that is too large for one worker.")
     train, sealed = split(table.audit(table.read_labels(target, options), options), options)
     training, sealed = table.encode(train, sealed, options)
     with resources.search_runner(options) as runner:
@@ -209,7 +244,14 @@ def _with_diagnosis(
     """Add a diagnosis if one can be made. The model is never lost for want of one."""
     if selection.stopped_early or options.time_limit:
         return _no_diagnosis(model, "It would not keep to a time limit, or to Ctrl-C.")
-    selection = replace(selection, training=replace(selection.training, task=model.objective))
+    training = selection.training
+    if training.exposure is not None or (
+        training.task.metric.loss and not training.task.metric.is_usual
+    ):
+        return _no_diagnosis(
+            model, "Bias and variance are of squared errors, and this model is not."
+        )
+    selection = replace(selection, training=replace(training, task=model.objective))
     try:
         return replace(model, diagnosis=diagnose_selection(selection, options, resources.runner))
     except HankaError as error:

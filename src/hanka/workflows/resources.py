@@ -8,9 +8,10 @@ from functools import partial
 from typing import Any, Self, TypeAlias
 
 from hanka.deadline import NEVER, Deadline
+from hanka.errors import OptionError
 from hanka.files import FilePath
 from hanka.imports import late, require
-from hanka.learners.registry import find_families
+from hanka.learners.registry import find_families, listed
 from hanka.model.persistence import Saved, load
 from hanka.options import WITHOUT_PYTORCH, Options
 from hanka.runner.threads import Runner, running
@@ -51,12 +52,18 @@ class Resources:
 def resolve(options: Options) -> Options:
     """Look up what the options name, so that a mistake is found before any work is done."""
     stated_task(options)
-    if not find_families(options.learners) and options.effort == "best":
-        require("neural", "Unless --learners names others, the best effort needs PyTorch,")
+    find_families(options.learners)
+    options = replace(options, learners=listed(options.learners) or None)
+    if isinstance(options.folds, str) and not options.fold_count:
+        options = replace(options, roles={**(options.roles or {}), options.folds: "ignore"})
     for method in options.methods or ():
         if method not in WITHOUT_PYTORCH:
             require("neural", f"{method} needs PyTorch, which is")
     if isinstance(embed := options.embed, str | os.PathLike):
         embed = os.fspath(embed)
         embed = load(embed) if embed.endswith(".hanka") or os.path.isfile(embed) else embed
+    if isinstance(embed, Saved) and options.directions:
+        raise OptionError(
+            "An embedding of the columns keeps to no direction. Leave out one of them."
+        )
     return replace(options, embed=embed.embedding() if isinstance(embed, Saved) else embed)

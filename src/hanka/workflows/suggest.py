@@ -18,6 +18,7 @@ from hanka.features.projections import space
 from hanka.imports import late
 from hanka.io.frames import beside
 from hanka.io.source import Source, open_table
+from hanka.messages import message
 from hanka.model.model import Model
 from hanka.options import Options
 from hanka.runner.threads import fitted_on_one_core, running
@@ -30,6 +31,7 @@ from hanka.table.raw import RawTable, Reading
 
 _SHORTLIST = 3  # Uncertain rows for each one that is picked.
 _FEW_ROWS = 100
+_LEAST_OF_A_CLASS = 3  # With fewer rows, a model that lacks one of them all but lacks the class.
 
 
 def suggest(
@@ -128,7 +130,16 @@ def _suspects(model: Model, table: RawTable, inputs: Inputs, rows: int, seed: in
     doubt = task.doubt(truth, predicted, scale(inputs, predicted))
     names = [f"predicted {name}" for name in target.names] if target.names[1:] else ["predicted"]
     guesses = map(pl.Series.alias, task.outcomes(predicted), names)
-    order = np.argsort(-doubt, kind="stable")[:rows]
+    order, classes = np.argsort(-doubt, kind="stable"), task.rows_by_class(truth)
+    rare = [
+        i
+        for i, own in enumerate(classes)
+        if 0 < len(own) < _LEAST_OF_A_CLASS and trained[own].all()
+    ]
+    if rare:
+        said = message("rare.not_suspected", classes=some(task.outputs[i] for i in rare))
+        warnings.warn(said, HankaWarning, stacklevel=3)
+    order = order[~np.isin(order, [row for i in rare for row in classes[i]])][:rows]
     found = [cells.gather(order) for cells in (*guesses, pl.Series("doubt", doubt))]
     return _listed(table.take(order), found, [])
 
