@@ -102,15 +102,16 @@ def boosted(X, y, weights, new, **objective):
 def linear(X, y, weights, new, power):
     import glum
 
-    both = pd.get_dummies(pd.concat([X, new]), dummy_na=True, dtype=float)
-    both = both.fillna(both.median()).loc[:, both[: len(X)].std() > 0]
+    both = pd.concat([X, new])
+    numbers = both.select_dtypes("number").columns
+    both[numbers] = ((both[numbers] - X[numbers].mean()) / X[numbers].std()).fillna(0)
     model = glum.GeneralizedLinearRegressorCV(
-        family=glum.TweedieDistribution(power), l1_ratio=0, scale_predictors=True, cv=3,
-        alphas=list(np.geomspace(100, 1e-4, 7)),
+        family=glum.TweedieDistribution(power), l1_ratio=0, cv=3, cat_missing_method="zero",
+        alphas=list(np.geomspace(10, 1e-4, 6)),
     )  # fmt: skip
     mean = np.average(y, weights=weights)
-    model.fit(both[: len(X)].to_numpy(), y / mean, sample_weight=weights / weights.mean())
-    return mean * model.predict(both[len(X) :].to_numpy())
+    model.fit(both[: len(X)], y / mean, sample_weight=weights / weights.mean())
+    return mean * model.predict(both[len(X) :])
 
 
 def deviance(args):

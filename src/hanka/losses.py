@@ -29,6 +29,8 @@ class Loss(ABC):
     predicts_means: ClassVar[bool] = True
     needs_intercept: ClassVar[bool] = False
     """A blend may shift all its scores, since its members' are off by some amount."""
+    is_noisy: ClassVar[bool] = False
+    """It is mostly chance, so held-out rows can hardly tell one good learner from another."""
     suits_logs: ClassVar[bool] = False
     """Its scores are on the target's scale, so a fit to the target's log can stand in for them."""
     least_penalty: ClassVar[float] = 1e-6

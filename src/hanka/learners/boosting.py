@@ -19,6 +19,7 @@ from hanka.losses import Softmax
 _RATE = 0.08
 _MOST_ROUNDS = 1_200  # At that rate.
 VAST = 100_000  # Rows from which there are half as many, so that time keeps step with the rows.
+_CAUTIOUS = {"num_leaves": 10, "min_sum_hessian_in_leaf": 5, "lambda_l2": 10, "cat_l2": 100}
 _FEW_OUTPUTS = 4  # Each output needs its own trees, so more than these get fewer, larger steps.
 
 
@@ -143,6 +144,7 @@ class Boosting(Family):
             "deterministic": True,
             "metric": "none",
             "verbosity": -1,
+            **(_CAUTIOUS if data.loss.is_noisy else {}),
             **self.changes,
         }
 

@@ -7,6 +7,8 @@ from hanka.learners.bounded_newton import fit_weights
 from hanka.losses import Loss
 
 CAUTION = 150.0  # One over the variance of a share of the blend, before the rows are seen.
+_EVENNESS = 60.0  # The same, of a weight.
+_BALANCE = 1_500.0  # And of the intercept, since the members have their totals from more rows.
 
 
 def fit_cautiously(
@@ -24,6 +26,15 @@ def fit_cautiously(
     sizes[len(Z) - free :] = 0
     noise = loss.dispersion(y, z, weights)
     return fit_weights(Z, y, weights, loss, base, free, plain, (mean, CAUTION * noise * sizes))
+
+
+def fit_evenly(Z: Array, y: Array, weights: Array, loss: Loss, base: Array, free: int) -> Array:
+    """Like `fit_weights`, but leave the plain mean of the members only as the rows demand."""
+    members = np.arange(len(Z)) < len(Z) - free
+    mean = members / members.sum()
+    noise = loss.dispersion(y, base + np.tensordot(mean, Z, 1), weights / weights.mean())
+    precision = noise * np.where(members, _EVENNESS, _BALANCE)
+    return fit_weights(Z, y, weights, loss, base, free, mean, (mean, precision))
 
 
 def fit_temperature(z: Array, y: Array, weights: Array, loss: Loss) -> float:

@@ -163,6 +163,9 @@ def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
         families["components kernel"] = Kernel(view="components")
     if (data.inputs.levels == 0).sum() >= 6 * WIDE:  # A sample cannot settle a distance in so many.
         del families["kernel"]
+    if data.loss.is_noisy:  # No first fold weeds any out, so a large table does without these.
+        costly = ("kernel", "forest") if data.size >= SMALL else ()
+        families = {name: f for name, f in families.items() if name not in costly} | {"ridge": Ridge()}
     return families
 
 

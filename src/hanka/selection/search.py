@@ -180,7 +180,8 @@ def _notices(training: TrainingSet, plan: Plan, trials: Trials) -> Iterator[Noti
 
 def _deserves_trial(data: Dataset, tested: int) -> bool:
     """A wide table is costly enough for a third as many rows to have to do."""
-    return tested >= TRIAL_FROM / (3 if data.inputs.values.shape[1] >= 200 else 1)
+    enough = TRIAL_FROM / (3 if data.inputs.values.shape[1] >= 200 else 1)
+    return tested >= enough and not data.loss.is_noisy
 
 
 def _challenged(

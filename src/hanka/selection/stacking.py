@@ -14,7 +14,7 @@ from hanka.learners.bounded_newton import fit_weights
 from hanka.learners.family import Family, Path, Predictor, Setting
 from hanka.losses import Loss, SquaredHinge, decide
 from hanka.runner.threads import Runner
-from hanka.selection.blend_weights import fit_cautiously, fit_temperature
+from hanka.selection.blend_weights import fit_cautiously, fit_evenly, fit_temperature
 
 _TUNED_ROWS = 5_000
 _CELLS = 200_000  # Scores of one member that are ample for fitting a handful of weights.
@@ -173,6 +173,8 @@ class Stack:
         start = None if start is None else start[: len(Z)]  # An intercept may have gone.
         trusted = np.array([e.variation_of is None for e in self.entries])
         weights = weights * loss.precisions(Z[: len(trusted)])
+        if trusted.all() and loss.is_noisy:
+            return fit_evenly(Z, y, weights, loss, self._constant, free)
         if trusted.all():
             return fit_weights(Z, y, weights, loss, self._constant, free, start)
         return fit_cautiously(Z, y, weights, loss, self._constant, free, trusted)

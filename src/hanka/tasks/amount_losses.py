@@ -109,7 +109,7 @@ class Tweedie(Loss):
 
     name = "tweedie"
     is_basic = False
-    needs_intercept = True
+    needs_intercept = is_noisy = True
     power: float
 
     @property
@@ -148,6 +148,11 @@ class Tweedie(Loss):
 
     def scores(self, means: Array, floor: float = 0.0) -> Array:
         return np.asarray(np.log(np.maximum(means, floor)))
+
+    def dispersion(self, y: Array, z: Array, weights: Array) -> float:
+        residuals = weights[:, None] * self.gradient(y, z)
+        bends = weights[:, None] * self.hessian_product(y, z, np.ones_like(z))
+        return float(np.square(residuals).sum() / bends.sum())
 
     def precisions(self, Z: Array) -> Array:
         return np.ones(Z.shape[1])
