@@ -90,8 +90,9 @@ def typed(train, test):
 
 def boosted(X, y, weights, new, **objective):
     cut, make = int(0.8 * len(X)), lightgbm.LGBMRegressor
-    yield make(verbose=-1, **objective).fit(X, y, sample_weight=weights).predict(new)
-    careful = make(n_estimators=2_000, learning_rate=0.03, num_leaves=12, verbose=-1, **objective)
+    yield make(verbose=-1, n_jobs=1, **objective).fit(X, y, sample_weight=weights).predict(new)
+    careful = make(n_estimators=2_000, learning_rate=0.03, num_leaves=12, **objective)
+    careful.set_params(verbose=-1, n_jobs=1)
     careful.fit(
         X[:cut], y[:cut], sample_weight=weights[:cut], eval_set=[(X[cut:], y[cut:])],
         eval_sample_weight=[weights[cut:]], callbacks=[lightgbm.early_stopping(50, verbose=False)],

@@ -9,7 +9,7 @@ HERE = Path(__file__).parent
 
 
 def payments(n, rng):
-    """Card payments, about 3% of them fraud."""
+    """Card payments, about 2% of them fraud."""
     amount, hour = rng.lognormal(3.5, 1.1, n).round(2), rng.normal(14, 5, n).round() % 24
     channel = rng.choice(["shop", "online", "phone"], n, p=[0.55, 0.4, 0.05])
     card_age, abroad, recent = rng.integers(1, 96, n), rng.random(n) < 0.08, rng.poisson(1.5, n)

@@ -17,7 +17,7 @@ class Loss(ABC):
     """The cost of a row's scores, given its target."""
 
     name: ClassVar[str]
-    """LightGBM's name for it."""
+    """LightGBM's name for it, if it has one."""
     for_classes: ClassVar[bool] = False
     midpoint: ClassVar[float] = 0.0
     """The mean of `y` that favours no class."""

@@ -5,11 +5,14 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import lsq_linear
+from tables import dataset
 
 import hanka
 from hanka.data.examples import read_examples
 from hanka.data.training_set import encode
 from hanka.learners.family import Budget
+from hanka.learners.monotone_linear import signed_weights
 from hanka.options import Options
 from hanka.selection.portfolio import plan_search
 from hanka.selection.preprocessor import Preprocessor
@@ -85,11 +88,6 @@ def test_every_family_of_the_portfolio_keeps_to_them_by_itself(target):
 
 
 def test_signed_weights_equal_bounded_least_squares():
-    from scipy.optimize import lsq_linear
-    from tables import dataset
-
-    from hanka.learners.monotone_linear import signed_weights
-
     data, signs = dataset("numbers"), np.array([-1, -1, 0, 0])
     X = np.nan_to_num(data.inputs.values)
     [W] = signed_weights(X, signs, data, np.arange(len(X)), data.loss, [1e-6], Budget())

@@ -61,6 +61,13 @@ class Contrasts:
         signs = np.column_stack([np.ones(len(pairs)), -np.sign(r[pairs[:, 0], pairs[:, 1]])])
         return cls(numbers[pairs], floors[pairs], signs / spreads[pairs])
 
+    def keeping_to(self, directions: Array) -> tuple["Contrasts", Array]:
+        """Drop those whose columns' directions pull opposite ways. Give the others' directions."""
+        pulls = (directions[self.columns] * np.sign(self.weights)).astype(np.intp)
+        kept = pulls.prod(axis=1) >= 0
+        own = Contrasts(self.columns[kept], self.floors[kept], self.weights[kept])
+        return own, np.sign(pulls[kept].sum(axis=1))
+
     def __call__(self, inputs: Inputs) -> Inputs:
         """Put the contrasts after the columns."""
         if not len(self.columns):

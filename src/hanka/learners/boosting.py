@@ -57,7 +57,7 @@ class Boosting(Family):
 
     def minimises(self, data: Dataset) -> bool:
         """With a kink in the loss, LightGBM sets leaves afresh, heedless of any direction."""
-        return data.loss.is_smooth or data.monotone is None
+        return bool(data.loss.name) and (data.loss.is_smooth or data.monotone is None)
 
     def keeps_directions(self, data: Dataset) -> bool:
         return self.minimises(data)

@@ -165,7 +165,9 @@ def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
         del families["kernel"]
     if data.loss.is_noisy:  # No first fold weeds any out, so a large table does without these.
         costly = ("kernel", "forest") if data.size >= SMALL else ()
-        families = {name: f for name, f in families.items() if name not in costly} | {"ridge": Ridge()}
+        families = {name: f for name, f in families.items() if name not in costly} | {
+            "ridge": Ridge()
+        }
     return families
 
 
@@ -185,6 +187,8 @@ def _quick(data: Dataset) -> dict[str, Family]:
 def _with_logs(families: dict[str, Family], data: Dataset) -> dict[str, Family]:
     """Add splines on the log scale. Boosting moves there, if other trees stay on the plain one."""
     families = families | {"log splines": LogScale(families["splines"])}
+    if isinstance(kernel := families.get("kernel"), PartlyAdditive):
+        families["kernel"] = LogScale(kernel)
     has_twin = "engineered_boosting" in families or "smooth boosting" in families
     if has_twin and "boosting" in families and np.median(data.y) > data.y.min():
         families["log boosting"] = LogScale(families.pop("boosting"))

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from hanka.data.dataset import Dataset
 from hanka.data.target_scale import TargetScale
 from hanka.features.contrasts import MOST_CONTRASTS, Contrasts
@@ -16,12 +18,15 @@ class Preprocessor(TargetScale):
 
     @classmethod
     def fit(cls, data: Dataset, add_contrasts: bool) -> Self:
-        """Suit it to these rows. No contrast is made of a column that has a direction."""
-        free = data.inputs if data.monotone is None else data.inputs.without(data.directions != 0)
-        contrasts = Contrasts.fit(free, MOST_CONTRASTS if add_contrasts else 0)
+        """Suit it to these rows."""
+        contrasts = Contrasts.fit(data.inputs, MOST_CONTRASTS if add_contrasts else 0)
+        contrasts, _ = contrasts.keeping_to(data.directions)
         return cls(data.loss, *data.loss.centre_and_scale(data.y, data.weights), contrasts)
 
     def __call__(self, data: Dataset) -> Dataset:
         """Preprocess rows."""
+        if data.monotone is not None:
+            _, made = self.contrasts.keeping_to(data.directions)
+            data = replace(data, monotone=np.append(data.directions, made))
         data, loss = data.mapped(self.contrasts), self.loss.once_encoded
         return replace(data, y=self.standardise(data.y), loss=loss, target_scale=self)

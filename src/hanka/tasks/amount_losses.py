@@ -35,7 +35,7 @@ class SquaredLog(Squared):
 class Relative(Loss):
     """|exp(z - y) - 1|, where y is the log of the truth. Its Hessian is as in `Absolute`."""
 
-    name = "l1"  # On logs, that differs only for large errors.
+    name = ""
     is_basic = is_smooth = predicts_means = False
     needs_intercept = True
 
