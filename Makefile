@@ -11,12 +11,13 @@ demo: .venv/core
 	$(BIN)/hanka predict build/credit.hanka examples/data/credit_data.csv --out build/predictions.csv
 	head -n 4 build/predictions.csv
 
+# Tests run side by side, so no thread may spin while it waits.
 test: docs
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n auto --dist loadgroup
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadgroup
 
 docs: .venv/all
 	$(BIN)/sphinx-build -q -W -d build/doctrees docs build/site

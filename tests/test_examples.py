@@ -111,12 +111,23 @@ SHOWS = {
 """What the text around each page's code says that it does."""
 
 
+FITTED = {}
+
+
+def fit_once(data, *arguments, fit=hanka.fit, **options):
+    """Several pages fit the same file in the same way."""
+    key = repr((data, arguments, options)) if isinstance(data, str) else object()
+    return FITTED.get(key) or FITTED.setdefault(key, fit(data, *arguments, **options))
+
+
+@pytest.mark.xdist_group("pages")
 @pytest.mark.filterwarnings("ignore::hanka.HankaWarning")
 @pytest.mark.parametrize(
     "page", [p.relative_to(ROOT) for p in PAGES if "```python" in p.read_text("utf-8")], ids=str
 )
 def test_the_code_in_a_page_runs(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(hanka, "fit", fit_once)
     shutil.copytree(ROOT / "examples", "examples")
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     exec("\n".join(blocks), found := {})

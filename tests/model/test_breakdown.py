@@ -94,7 +94,7 @@ def test_a_text_is_one_column_and_a_date_another():
     model = hanka.fit(rows, "mood", effort="fast", importance=True)
     assert [found.column for found in model.assessment.importance] == ["text", "day"]
     table = model.predict_table(rows, reasons=5)
-    assert table.width == 3 + 4
+    assert table.width == 3 + 6
     assert (table["reason 1"] == "text").mean() > 0.95
     assert model.predict_table(rows[:0], reasons=1, coverage=0.9).height == 0
 

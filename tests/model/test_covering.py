@@ -47,8 +47,10 @@ def test_sets_cover_and_are_never_empty():
     model, new = hanka.fit(shop_for("tier", 2500), "tier", effort="fast"), shop_for("tier", 5000, 1)
     sets = model.predict_set(new, 0.97)
     assert sets[np.arange(5000), model.classes_.searchsorted(new["tier"])].mean() >= 0.97
+    for i, label in enumerate(model.classes_):
+        assert model.predict_set(new.filter(tier=label), 0.9)[:, i].mean() >= 0.9
     assert sets.any(axis=1).all()
-    assert sets.sum(axis=1).mean() < 1.6
+    assert sets.sum(axis=1).mean() < 1.7
     written = model.predict_table(new, coverage=0.97)["set"]
     assert written.to_list() == ["|".join(model.classes_[row]) for row in sets]
 

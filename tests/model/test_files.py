@@ -56,6 +56,7 @@ def test_a_file_of_format_1_opens_whole(target):
 def test_every_kind_of_file_of_format_1_opens_whole(kind):
     expected = pl.read_json(FIXTURES / f"format-1-{kind}.json")
     found = kinds.use(kind, hanka.load(FIXTURES / f"format-1-{kind}.hanka"))
+    found = found.drop("value 1", strict=False)  # Those files' release did not write it.
     assert_frame_equal(found, expected, check_dtypes=False, abs_tol=1e-4)
 
 

@@ -14,6 +14,7 @@ from hanka.evaluation.bound import upper_limit
 from hanka.evaluation.held_out import HeldOut
 from hanka.losses import softmax
 from hanka.tasks.classification import Classification
+from hanka.tasks.decision_rules import Rule
 from hanka.tasks.metrics import METRICS
 from hanka.tasks.regression import Regression
 
@@ -28,8 +29,16 @@ def measured(task, truth, predicted):
 
 def test_metrics_for_classes_agree_with_scikit_learn_under_weights_and_ties():
     truth, p = RNG.integers(2, size=200), softmax(RNG.normal(size=(200, 2)).round())
-    assert measured(Classification.of("ab"), truth, p) == pytest.approx(
+    found = measured(Classification.of("ab", rule=Rule(positive=1)), truth, p)
+    assert {name: x for name, x in found.items() if "lift" not in name} == pytest.approx(
         {
+            **{
+                name: getattr(peer, f"{name}_score")(truth, said, sample_weight=WEIGHTS)
+                for name, said in dict.fromkeys(["precision", "recall", "f1"], p.argmax(1)).items()
+            },
+            "average_precision": peer.average_precision_score(
+                truth, p[:, 1], sample_weight=WEIGHTS
+            ),
             "error": peer.zero_one_loss(truth, p.argmax(axis=1), sample_weight=WEIGHTS),
             "log_loss": peer.log_loss(truth, p, sample_weight=WEIGHTS),
             "brier": peer.brier_score_loss(truth, p[:, 1], sample_weight=WEIGHTS),

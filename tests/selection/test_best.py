@@ -87,10 +87,11 @@ def test_a_second_layer_is_used_only_where_it_helps(bent, tmp_path):
     assert np.array_equal(hanka.load(tmp_path / "m.hanka").predict(rows), model.predict(rows))
 
 
-def test_the_learners_never_depend_on_what_is_installed(monkeypatch):
+def test_it_needs_no_pytorch(monkeypatch):
     monkeypatch.setitem(imports.EXTRAS, "neural", ("absent_module",))
-    with pytest.raises(hanka.HankaError, match=r"--learners.*\[neural\]"):
-        hanka.fit(shop_for("buys"), "buys", effort="best")
+    monkeypatch.setattr(random_search, "_FINISHING", 1.0)
+    model = hanka.fit(shop_for("buys"), "buys", effort="best", time_limit=1_000)
+    assert "network" in model.leaderboard["learner"]
 
 
 def test_lucky_members_move_the_blend_less_than_a_plain_fit_lets_them():

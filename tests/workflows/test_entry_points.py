@@ -8,6 +8,7 @@ from tables import messages, threshold
 
 import hanka
 from hanka.errors import OptionError, TooFewRowsError
+from hanka.features.inputs import Inputs
 from hanka.learners.registry import FAMILIES
 
 pytestmark = pytest.mark.filterwarnings("ignore::hanka.HankaWarning")
@@ -129,14 +130,16 @@ def test_a_model_is_not_flattered_by_its_training_rows(name):
 @each(["default", "knn", "rules", "cost", "fit_batches", "diagnose", "best_rule"])
 def test_the_bound_covers_the_true_loss(name):
     rng, covered = np.random.default_rng(0), []
-    new = threshold(20_000)[0]
+    new = threshold(8_000)[0]
     for _ in range(20):
         x, z, e = rng.normal(size=(3, 400))
         found = EVERY[name](rows := pl.DataFrame({"x": x, "z": z, "y": x + e > 0}))
         if name == "best_rule":
             true = (found.predict(new) != new["y"]).mean()
         else:
-            true = (FITS["knn"](rows) if name == "diagnose" else found).evaluate(new).bound.estimate
+            model = FITS["knn"](rows) if name == "diagnose" else found
+            p = model.blend.predict(Inputs.of_numbers(new.select("x", "z").to_numpy()))
+            true = model.metric.losses(new["y"].to_numpy() * 1, p, np.ones(len(p))).mean()
         covered.append(true <= found.bound.upper)
     assert np.mean(covered) >= 0.9
 

@@ -50,14 +50,19 @@ def effects(
 def reason_columns(
     table: RawTable, names: list[str], effects: Array, strength: Array, n: int
 ) -> Iterator[Series]:
-    """Give each row's n strongest columns, its values, and their effects. Each has some effect."""
+    """Name each row's n strongest columns, with their effects, and then give the row's values.
+
+    A column with no effect is no reason.
+    """
+    every = []
     for i, best in enumerate(np.argsort(-strength, axis=1, kind="stable").T[:n], 1):
         at = np.arange(len(effects)), best
         none = np.flatnonzero(strength[at] <= 1e-6 * abs(effects).max(axis=1))
+        yield Series(f"reason {i}", names).gather(best).scatter(none, None)
+        yield Series(f"effect {i}", effects[at]).scatter(none, None)
         values = Series(f"value {i}", [None] * len(best), String)
         for j in np.unique(best):
             cells = table.column(names[j]).gather(rows := np.flatnonzero(best == j))
             values = values.scatter(rows, [as_typed(cell)[:_LONGEST] for cell in cells])
-        yield Series(f"reason {i}", names).gather(best).scatter(none, None)
-        yield values.scatter(none, None)
-        yield Series(f"effect {i}", effects[at]).scatter(none, None)
+        every.append(values.scatter(none, None))
+    yield from every
