@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,14 +10,13 @@ from hanka.arrays import Array, Rows
 from hanka.data.encoded import Encoded, Predictions, Source
 from hanka.data.structure import Structure
 from hanka.errors import quote
-from hanka.hashing import mix
 from hanka.messages import message, notice
 from hanka.tasks.metrics import Metric
 from hanka.tasks.task import Task
 from hanka.theory.bounds import autocorrelation_time
+from hanka.theory.jackknife import pseudo_values
 
 _WINDOWS, _LEAST_IN_WINDOW = 5, 8
-_BLOCKS = 100
 
 
 def held_out_predictions(
@@ -97,37 +96,16 @@ class HeldOut:
     def losses(self, metric: Metric) -> tuple[Array, Array]:
         """Find the loss and the weight of each independent unit: a row, or a group."""
         losses = metric.losses(self.truth, self.predicted, weights := self.weights)
-        losses = losses if losses.ndim else self._jackknifed(metric, float(losses))
+        if not losses.ndim:
+            units = np.arange(len(weights)) if self.structure.groups is None else self._group
+            losses = pseudo_values(partial(self._figure, metric), units, self.windows(), weights)
         if self.structure.groups is None:
             return losses, weights
         totals = np.bincount(self._group, weights)
         return np.bincount(self._group, weights * losses) / totals, totals
 
-    def _jackknifed(self, metric: Metric, whole: float) -> Array:
-        """Stand in for the rows' losses, where a metric gives one figure for them all.
-
-        Blocks of rows are left out in turn. The values have that figure as their mean, and give
-        its standard error. No block parts a group, or spans two windows of time.
-        """
-        n, windows = len(self.truth), self.windows()
-        units, window = (
-            np.arange(n) if self.structure.groups is None else self._group,
-            np.zeros(n, int),
-        )
-        for i, rows in enumerate(windows):
-            window[rows] = i
-        each = _BLOCKS // (len(windows) or 1)
-        blocks = np.unique(
-            window * each + mix(units.astype(np.uint64)).astype(int) % each, return_inverse=True
-        )[1]
-        if (sizes := np.bincount(blocks)).max() == n:
-            return np.full(n, whole)
-        kept = (np.flatnonzero(blocks != block) for block in range(len(sizes)))
-        without = np.array([metric.losses(self.truth[r], self.predicted[r], r) for r in kept])
-        values = ((whole - without) * (n / sizes - 1))[blocks]
-        means = (np.bincount(window, values) / np.bincount(window))[window]
-        values = means + (values - means) * np.sqrt(sizes * self.units / n)[blocks]
-        return np.asarray(whole + values - np.average(values, weights=self.weights))
+    def _figure(self, metric: Metric, rows: Rows) -> float:
+        return float(metric.losses(self.truth[rows], self.predicted[rows], np.ones(len(rows))))
 
     @cached_property
     def _group(self) -> Array:
