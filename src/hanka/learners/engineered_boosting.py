@@ -13,7 +13,7 @@ from hanka.features.preprocessing import Encoding
 from hanka.features.projections import leading_directions
 from hanka.features.target_encoding import TargetEncoding
 from hanka.features.word_features import WordFeatures
-from hanka.learners.boosting import Boosting, BoostingPredictor, Run
+from hanka.learners.boosting import VAST, Boosting, BoostingPredictor, Run
 from hanka.learners.family import Budget, Cost, Predictor
 from hanka.learners.feature_search import Residuals, screened
 
@@ -62,7 +62,7 @@ class EngineeredBoosting(Boosting):
         return data.loss.is_smooth or (data.loss.is_basic and data.monotone is None)
 
     def takes_every_core(self, data: Dataset) -> bool:
-        return False
+        return data.size >= VAST
 
     def cost(self, data: Dataset) -> Cost:
         p = len(data.inputs.levels) + self.formulas + self.crosses
@@ -71,17 +71,20 @@ class EngineeredBoosting(Boosting):
 
     def fit(self, data: Dataset, rows: Rows, setting: float, budget: Budget) -> Predictor:
         engineering, made = self.engineer(data, rows)
-        trees = super().fit(made, np.arange(len(made)), setting, Budget())
+        trees = super().fit(made, np.arange(len(made)), setting, budget)
         return EngineeredPredictor(engineering, trees)
 
     def start(self, data: Dataset, splits: Splits, budget: Budget) -> list[Run]:
+        pool = self._pool(data, splits, budget)
+
         def run(split: Split) -> Run:
             budget.check()
             engineering, made = self.engineer(data, split[0])
             test = engineering(data.inputs.take(split[1])).values
-            return _EngineeredRun(engineering, self.bin(made, 1), made, test)
+            bins = self.bin(made, 1 if pool is budget else budget.workers)
+            return _EngineeredRun(engineering, bins, made, test)
 
-        return budget.map(run, splits)
+        return pool.map(run, splits)
 
     def engineer(self, data: Dataset, rows: Rows) -> tuple[Engineering, Dataset]:
         """Choose and learn columns from these rows alone, and give the rows with them."""

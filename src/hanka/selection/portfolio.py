@@ -144,6 +144,8 @@ def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
     if effort == "fast":
         return find_families(["splines"]) | _quick(data)
     families = find_families(["kernel", "splines", "boosting", "forest", "network"])
+    if is_vast := data.size >= VAST and effort != "best":
+        del families["network"]  # Its steps would see each row about once.
     if data.size >= SMALL:
         families["boosting"] = Boosting(pace=1 if data.size >= VAST else 0.7)
     else:
@@ -157,7 +159,7 @@ def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
     elif outputs <= _FEW_OUTPUTS:
         # Five folds' models are slow to use, and each would lack some groups' means.
         refit = 1_200 <= data.size < THRIFTY_FROM or data.tied_parts is not None
-        engineered = EngineeredBoosting(random_cuts=True, pace=1.3, refit=refit)
+        engineered = EngineeredBoosting(random_cuts=True, pace=2.5 if is_vast else 1.3, refit=refit)
         families[engineered.name] = engineered
     if share_a_unit(data.inputs):
         families["components kernel"] = Kernel(view="components")
