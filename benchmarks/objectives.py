@@ -36,7 +36,6 @@ DIRECTIONS = {
     "tables/ames.csv": ("Sale_Price", {"Gr_Liv_Area": 1, "Lot_Area": 1, "Year_Built": 1}),
     "tables/concrete.csv": ("compressive_strength", {"cement": 1, "age": 1}),
     "business/king_county.parquet": ("price", {"sqft_living": 1, "grade": 1, "view": 1}),
-    "business/cpu_act.parquet": ("usr", {"pflt": -1, "vflt": -1}),
 }
 
 

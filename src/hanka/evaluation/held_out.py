@@ -113,9 +113,9 @@ class HeldOut:
 
     def estimate(self, metric: Metric) -> float:
         """Measure the metric. It is NaN if no row counts."""
-        losses, weights = self.counted_by(metric).losses(metric)
-        if not len(losses):
+        if not len(weights := (rows := self.counted_by(metric)).weights):
             return math.nan
+        losses = np.broadcast_to(metric.losses(rows.truth, rows.predicted, weights), len(weights))
         return metric.finish(max(float(np.average(losses, weights=weights)), 0))
 
 

@@ -86,10 +86,8 @@ def _completed(
     known: Training, selection: Selection, calibration: Calibration, options: Options
 ) -> Training:
     none, holdout, task = known.threshold_rows, calibration.holdout, calibration.task
-    sealed, table = (
-        holdout.rows.duplicates.inputs if holdout else none,
-        selection.validation.rows.table,
-    )
+    sealed = holdout.rows.duplicates.inputs if holdout else none
+    table = selection.training.examples.table
     return replace(
         known,
         sealed=len(sealed),

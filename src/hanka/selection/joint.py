@@ -82,12 +82,9 @@ def search_targets(
 def _joined(training: TrainingSet, parts: list[_Part], found: list[Selection]) -> Selection:
     pairs = list(zip(parts, found, strict=True))
     tested = reduce(np.intersect1d, (selection.tested for selection in found))
-    exposed = training.examples.structure.take(training.kept[tested]).exposed(
-        np.ones((len(tested), 1))
-    )
-    predicted = (
-        sum(s.predicted[places_of(tested, s.tested)] * p.factors for p, s in pairs) / exposed
-    )
+    predicted = np.sum([s.predicted[places_of(tested, s.tested)] * p.factors for p, s in pairs], 0)
+    if (exposures := training.examples.structure.exposures) is not None:
+        predicted /= exposures[training.kept[tested], None]  # `validation` takes rates.
     notices = tuple(dict.fromkeys(n for s in found for n in s.training.examples.notices))
     hashes = max((selection.training.unlabelled_hashes for selection in found), key=len)
     examples = replace(training.examples, notices=notices)

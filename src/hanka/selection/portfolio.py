@@ -167,9 +167,8 @@ def _for_columns(data: Dataset, effort: str) -> dict[str, Family]:
         del families["kernel"]
     if data.loss.is_noisy:  # No first fold weeds any out, so a large table does without these.
         costly = ("kernel", "forest") if data.size >= SMALL else ()
-        families = {name: f for name, f in families.items() if name not in costly} | {
-            "ridge": Ridge()
-        }
+        families = {name: family for name, family in families.items() if name not in costly}
+        families["ridge"] = Ridge()
     return families
 
 
