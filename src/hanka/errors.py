@@ -105,3 +105,8 @@ def check_choice(option: str, value: object, known: Iterable[str]) -> None:
     choices = list(known)
     if value not in choices:
         raise OptionError(f"Unknown {option} {quote(value)}. {suggestion(value, choices)}")
+
+
+def first_line(error: Exception) -> str:
+    """Shorten another library's error to fit in one of ours."""
+    return str(error).strip().partition("\n")[0]

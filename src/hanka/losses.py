@@ -161,7 +161,7 @@ class Absolute(Loss):
         return self.hessian_product(y, z, z - y)
 
     def hessian_product(self, y: Array, z: Array, v: Array) -> Array:
-        return np.asarray(v / floored(z - y))
+        return np.asarray(v / magnitudes(z - y))
 
     def constant(self, y: Array, weights: Array) -> Array:
         return quantile(y, 0.5, weights)
@@ -278,7 +278,7 @@ class SquaredHinge(Loss):
         return np.asarray(2 * (weights @ y) / weights.sum() - 1)
 
 
-def floored(gaps: Array) -> Array:
+def magnitudes(gaps: Array) -> Array:
     """Take absolute values, none of which is so small that dividing by it would blow up."""
     gaps = np.abs(gaps)
     return np.asarray(np.maximum(gaps, 1e-3 * gaps.mean() + 1e-30))

@@ -9,7 +9,7 @@ import numpy as np
 
 from hanka.arrays import Array, Split
 from hanka.data.structure import TESTS, TRAINS
-from hanka.errors import OptionError, quote
+from hanka.errors import OptionError, first_line, quote
 from hanka.options import MOST_FOLDS
 from hanka.table import levels
 from hanka.table.raw import RawTable
@@ -24,7 +24,7 @@ def read_folds(given: Any, table: RawTable, target: str, groups: Array | None) -
             fold[train] = TRAINS
             fold[test] = TESTS
     except (ValueError, TypeError, IndexError) as error:
-        cause = str(error).strip().partition("\n")[0]
+        cause = first_line(error)
         raise OptionError(f"The folds cannot be made: {cause}") from error
     if len(splits) > MOST_FOLDS:
         raise OptionError(

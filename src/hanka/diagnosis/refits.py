@@ -10,7 +10,7 @@ import numpy as np
 
 from hanka.arrays import Array, Rows, Split, Splits
 from hanka.data.dataset import Dataset
-from hanka.errors import HankaError, OptionError
+from hanka.errors import HankaError, OptionError, first_line
 from hanka.learners.estimator import seeded
 from hanka.learners.family import Family, Setting
 from hanka.learners.registry import Learners, find_families
@@ -155,5 +155,5 @@ class Estimator(Learner):
             model.fit(X, self.task.labels_for_estimator(data.columns[train]))
             return self.task.predicted_by(model, new)
         except Exception as error:
-            cause = str(error).strip().partition("\n")[0]
+            cause = first_line(error)
             raise HankaError(f"{self.name} failed on {len(train):,} rows: {cause}") from error

@@ -11,6 +11,7 @@ from hanka.arrays import Array
 from hanka.errors import quote
 from hanka.evaluation.bound import interval
 from hanka.evaluation.held_out import HeldOut
+from hanka.losses import quantile
 from hanka.messages import Notice, notice
 from hanka.tasks.decision_rules import Rule
 from hanka.tasks.metrics import METRICS, TOP_PERCENTS, Metric
@@ -101,7 +102,7 @@ def operating_points(rows: HeldOut, positive: int) -> tuple[OperatingPoint, ...]
 
 
 def _threshold(rows: HeldOut, scores: Array, share: float) -> float:
-    return float(-np.quantile(-scores, share, weights=rows.weights, method="inverted_cdf"))
+    return float(-quantile(-scores, share, rows.weights))
 
 
 def neglected(task: Task, rows: HeldOut) -> Iterator[Notice]:

@@ -25,10 +25,8 @@ class SGD:
 
     def __init__(self, name: str, penalty: float, encoding: Encoding, first: Dataset) -> None:
         X, library = encoding(first.inputs), late("sklearn.linear_model")
-        self.encoding, self.centre = (
-            encoding,
-            first.loss.centre_and_scale(first.y, first.weights)[0],
-        )
+        self.encoding = encoding
+        self.centre, _ = first.loss.centre_and_scale(first.y, first.weights)
         self.W = np.zeros((X.shape[1] + 1, first.y.shape[1]))
         kind, rate, self._classes = library.SGDRegressor, 0.05, dict[str, Any]()
         if first.loss.for_classes:

@@ -157,10 +157,8 @@ def _candidates(
 ) -> list[Candidate]:
     """Take the plan's families, and any variations that the blend has, each calibrated alone."""
     planned = {n: ran for n, ran in trials.tried.items() if n in (*plan.families, *plan.semi)}
-    found = []
-    for name, (entry, folds) in (
-        planned | {e.name: (e, stack.folds) for e in stack.entries}
-    ).items():
+    blended, found = {entry.name: (entry, stack.folds) for entry in stack.entries}, []
+    for name, (entry, folds) in (planned | blended).items():
         alone = (SingleLearner if entry.family.textbook else Stack)(stack.data, folds, [entry])
         found.append(
             Candidate(name, alone.rows, predict(alone.scores), trials.clocks[name].seconds)

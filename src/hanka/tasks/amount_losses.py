@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hanka.arrays import Array
-from hanka.losses import Loss, Squared, floored, quantile
+from hanka.losses import Loss, Squared, magnitudes, quantile
 
 _WIDEST = 30  # Of a standardised log, so that its exponential stays within single precision.
 
@@ -44,11 +44,11 @@ class Relative(Loss):
 
     def gradient(self, y: Array, z: Array) -> Array:
         ratios = _exp(z - y)
-        return np.asarray(ratios * (ratios - 1) / floored(ratios - 1))
+        return np.asarray(ratios * (ratios - 1) / magnitudes(ratios - 1))
 
     def hessian_product(self, y: Array, z: Array, v: Array) -> Array:
         ratios = _exp(z - y)
-        return np.asarray(v * (ratios**2 / floored(ratios - 1)))
+        return np.asarray(v * (ratios**2 / magnitudes(ratios - 1)))
 
     def constant(self, y: Array, weights: Array) -> Array:
         return np.array([quantile(own, 0.5, weights * _exp(own.min() - own)) for own in y.T])
@@ -90,7 +90,7 @@ class Pinball(Loss):
         return np.asarray(self.hessian_product(y, z, z - y) + (0.5 - self.level))
 
     def hessian_product(self, y: Array, z: Array, v: Array) -> Array:
-        return np.asarray(v / (2 * floored(z - y)))
+        return np.asarray(v / (2 * magnitudes(z - y)))
 
     def constant(self, y: Array, weights: Array) -> Array:
         return quantile(y, self.level, weights)

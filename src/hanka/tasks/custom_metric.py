@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hanka.arrays import Array
-from hanka.errors import OptionError
+from hanka.errors import OptionError, first_line
 from hanka.tasks.metrics import CUSTOM, METRICS, Metric
 
 Function: TypeAlias = Callable[[Any, Any], Any]
@@ -22,7 +22,7 @@ class _Losses:
         try:
             found = np.asarray(self.function(*self.arguments(truth, p)), float)
         except Exception as error:
-            cause = str(error).strip().partition("\n")[0]
+            cause = first_line(error)
             raise OptionError(f"The metric failed: {type(error).__name__}: {cause}") from error
         if found.shape not in ((), (len(p),)) or not ((found >= 0) & (found < np.inf)).all():
             raise OptionError(
