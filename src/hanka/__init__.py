@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from hanka.errors import HankaError, HankaWarning
     from hanka.evaluation.assessment import Assessment
     from hanka.evaluation.bound import Bound
+    from hanka.forecasting.forecaster import Forecaster
     from hanka.learners.rules import Rules
     from hanka.losses import inverse_softmax, softmax
     from hanka.model.model import Model
@@ -39,10 +40,11 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "DQN", "GAN", "Assessment", "Autoencoder", "Bound", "Choice", "Classifier", "Clusters",
-    "Comparison", "Diagnosis", "Figure", "Generator", "HankaError", "HankaWarning", "Labels",
-    "MaskedLM", "Model", "OneHotClassifier", "PolynomialFit", "Regressor", "Rules", "Separation",
-    "Sweep", "best_rule", "compare", "diagnose", "fit", "fit_batches", "inverse_softmax", "load",
-    "plan", "polyfit", "read", "separable", "softmax", "suggest", "sweep", "write_report",
+    "Comparison", "Diagnosis", "Figure", "Forecaster", "Generator", "HankaError", "HankaWarning",
+    "Labels", "MaskedLM", "Model", "OneHotClassifier", "PolynomialFit", "Regressor", "Rules",
+    "Separation", "Sweep", "best_rule", "compare", "diagnose", "fit", "fit_batches",
+    "inverse_softmax", "load", "plan", "polyfit", "read", "separable", "softmax", "suggest",
+    "sweep", "write_report",
 ]  # fmt: skip
 
 _HOMES = {
@@ -56,6 +58,7 @@ _HOMES = {
     "errors": ["HankaError", "HankaWarning"],
     "evaluation.assessment": ["Assessment"],
     "evaluation.bound": ["Bound"],
+    "forecasting.forecaster": ["Forecaster"],
     "learners.rules": ["Rules"],
     "losses": ["inverse_softmax", "softmax"],
     "model.model": ["Model"],

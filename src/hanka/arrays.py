@@ -82,3 +82,14 @@ def places_of(wanted: Array, values: Array) -> Rows:
     """
     order = np.argsort(values)
     return np.asarray(order[values.searchsorted(wanted, sorter=order)])
+
+
+def rows_by_value(values: Array) -> list[tuple[int, Rows]]:
+    """Find the rows that have each whole number, by one sort.
+
+    >>> [(value, rows.tolist()) for value, rows in rows_by_value(np.array([7, 2, 7]))]
+    [(2, [1]), (7, [0, 2])]
+    """
+    found, counts = np.unique(values, return_counts=True)
+    parts = np.split(np.argsort(values, kind="stable"), np.cumsum(counts)[:-1])
+    return list(zip(found.tolist(), parts, strict=False))

@@ -18,6 +18,7 @@ WITHOUT_PYTORCH = METHODS[:2]
 
 _DIRECTIONS = {"1": 1, "+1": 1, "1.0": 1, "0": 0, "0.0": 0, "-1": -1, "-1.0": -1}
 MOST_FOLDS = 50
+MOST_STEPS = 10_000
 
 Names = str | Sequence[str] | None
 
@@ -37,6 +38,11 @@ class Options:
         "Rows of one customer, patient or site stay together, and the bound is for a new one.",
     )
     time: str | None = _option("Data", "COL", "Test on later rows than those that train.")
+    horizon: int | None = _option("Forecasts", "N", "Forecast so many steps past the last row.")
+    series: Names = _option("Forecasts", "COL,...", "What names each series, such as a store.")
+    known: Names = _option(
+        "Forecasts", "COL,...", "The columns whose coming values you know. Guessed by default."
+    )
     independent: bool = _option("Data", None, "Vouch for the rows, and skip the audit.", False)
     weight: str | None = _option("Data", "COL", "How much each row counts.")
     exposure: str | None = _option(
@@ -102,6 +108,11 @@ class Options:
         check_choice("effort", self.effort, EFFORTS)
         check_count("seed", -1 if self.seed is None else self.seed, 2**32 - 1, least=0)
         check_count("number of folds", self.fold_count, MOST_FOLDS, least=2)
+        check_count("horizon", self.horizon, MOST_STEPS)
+        if self.horizon is None and (self.series or self.known):
+            raise OptionError("--series and --known are for forecasts. Give a --horizon too.")
+        if self.horizon is not None and self.time is None:
+            raise OptionError("A forecast needs the column of dates. Name it with --time.")
         for method in self.methods or ():
             check_choice("method", method, [*METHODS, "none"])
         limit, jobs, seal, mark = self.time_limit, self.n_jobs, self.seal, self.candidates

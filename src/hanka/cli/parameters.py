@@ -54,7 +54,7 @@ READING = {
     "missing": ("TEXT,...", "More spellings of a blank, such as -999."),
 }
 OPTIONS = {field.name: field for field in fields(Options)}
-_LISTS = ("ignore", "roles", "by", "cost", "learners", "semi", "missing", "monotone")
+_LISTS = "ignore roles by cost learners semi missing monotone series known".split()
 _AS_TYPED: dict[str, Any] = dict.fromkeys(_LISTS, list[str] | None)
 _AS_TYPED |= dict.fromkeys(("seal", "positive", "embed", "cluster", "metric", "folds"), str | None)
 _AS_TYPED |= {"unlabelled": Path | None, "test": Path | None, "header_row": int | None}

@@ -17,7 +17,7 @@ from hanka.io.frames import joined
 from hanka.schema.target import Target
 from hanka.table.raw import RawTable
 
-Source = Literal["sealed", "new", "cross-validated", "training"]
+Source = Literal["sealed", "new", "cross-validated", "training", "backtest"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,12 +90,15 @@ class Predictions:
     rows: Encoded
     predicted: Array
     source: Source
+    baseline: Array | None = None
+    """The trivial guess for each row, where that is not a constant."""
 
     def take(self, rows: Rows) -> "Predictions":
         """Select rows."""
         if len(rows) == len(self.rows) and (np.diff(rows) > 0).all():
             return self
-        return Predictions(self.rows.take(rows), self.predicted[rows], self.source)
+        baseline = None if self.baseline is None else self.baseline[rows]
+        return Predictions(self.rows.take(rows), self.predicted[rows], self.source, baseline)
 
     @property
     def is_in_sample(self) -> bool:

@@ -42,20 +42,20 @@ class Structure:
         groups = times = weights = None
         if design.group is not None:
             groups = hash_groups(table, design.group)
-            _require(table, design.group, groups != NO_GROUP, "a group")
+            require_each(table, design.group, groups != NO_GROUP, "a group")
         if design.time:
             times = design.time.parse(table.column(design.time.name), table).values
-            _require(table, design.time.name, ~np.isnan(times), "a time")
+            require_each(table, design.time.name, ~np.isnan(times), "a time")
         if design.weight:
             weights = design.weight.parse(table.column(design.weight.name), table).values
-            _require(table, design.weight.name, weights >= 0, "a weight of zero or more")
+            require_each(table, design.weight.name, weights >= 0, "a weight of zero or more")
             if not weights.any():
                 raise ColumnError(f"Every weight in {quote(design.weight.name)} is zero.")
             weights = weights / weights.max()
         exposures = None
         if design.exposure:
             exposures = design.exposure.parse(table.column(design.exposure.name), table).values
-            _require(table, design.exposure.name, exposures >= 0, "an exposure of zero or more")
+            require_each(table, design.exposure.name, exposures >= 0, "an exposure of zero or more")
         return cls(groups=groups, times=times, weights=weights, exposures=exposures)
 
     def exposed(self, rates: Array) -> Array:
@@ -98,7 +98,8 @@ def prefixes(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String).str.replace(r"[-_./:# ]+[^-_./:# ]*$", "")
 
 
-def _require(table: RawTable, name: str, valid: Array, what: str) -> None:
+def require_each(table: RawTable, name: str, valid: Array, what: str) -> None:
+    """Refuse the first row whose cell in a column is not `valid`."""
     if not valid.all():
         row = int(valid.argmin())
         cell = table.column(name)[row]

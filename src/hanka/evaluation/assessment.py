@@ -1,6 +1,5 @@
 """The one judge. Every bound that hanka states on a model comes from `assess`."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
@@ -22,11 +21,15 @@ from hanka.evaluation.detection import (
 from hanka.evaluation.held_out import HeldOut
 from hanka.evaluation.importance import FeatureImportance
 from hanka.evaluation.slices import Slice
+from hanka.evaluation.steps import Step
 from hanka.messages import Notice, message, notice
 from hanka.options import check_confidence
 from hanka.tasks.decision_rules import ThresholdRule
 from hanka.tasks.metrics import Metric, MetricName
 from hanka.tasks.task import Task
+
+# Of beating the trivial guess. A history has few windows, and the naive forecast is given if not.
+_SURE = {"rows": 0.99, "groups": 0.99, "windows": 0.85}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +41,7 @@ class Assessment(HTMLRepr):
     bound : Bound
         The headline: the chosen metric, and its upper limit on new data.
     baseline : float
-        The same metric for the best constant guess.
+        The same metric for the best constant guess, or for a forecast the best naive one.
     metrics : dict
         The usual metrics, as measured. With two classes or a `positive` one, also its `precision`,
         `recall`, `f1`, `average_precision`, and `lift_1`, `lift_5` and `lift_10`.
@@ -57,6 +60,8 @@ class Assessment(HTMLRepr):
         The results for each value of the columns in `by`.
     importance : tuple of FeatureImportance
         If it was asked for, what each column is worth, the most important first.
+    steps : tuple of Step
+        For a forecast, the results for each step ahead.
     """
 
     bound: Bound
@@ -71,6 +76,7 @@ class Assessment(HTMLRepr):
     positive: str = ""
     intervals: dict[MetricName, tuple[float, ...]] = field(default_factory=dict)
     operating_points: tuple[OperatingPoint, ...] = ()
+    steps: tuple[Step, ...] = ()
     subsets: tuple[HeldOut, ...] = field(default=(), compare=False, repr=False)
     task: Task | None = field(default=None, compare=False, repr=False)
     """The predictions that were judged, and how. A model file keeps neither."""
@@ -168,10 +174,10 @@ def assess(
         notices.append(notice(code, seen=_repeats(predictions), basis=basis))
     if familiar:
         found = _beside(found, measure(familiar))
-    if math.isinf(found.bound.upper) and found.bound.n > 1:
+    if found.bound.has_long_tail:
         notices.append(notice("labels.long_tail"))
     if not found.beats_baseline:
-        notices.append(notice("chance.constant"))
+        notices.append(notice("chance.constant" if whole.baseline is None else "chance.naive"))
     if (led := found.held_out) is None:
         return replace(found, notices=tuple(notices))
     found = replace(found, notices=(*neglected(task, led), *notices))
@@ -205,14 +211,14 @@ def _measure(
     """Judge one set of rows, beside the constant guess."""
 
     def bound(metric: Metric) -> Bound:
-        rows, grouped = held_out.counted_by(metric), held_out.structure.groups is not None
+        rows = held_out.counted_by(metric)
         return Bound(
             metric=metric.name,
             estimate=rows.estimate(metric),
             upper=upper_limit(metric, rows, (1 - confidence) / (tried or 1), spent),
             confidence=confidence,
             n=rows.units,
-            unit="groups" if grouped else "rows",
+            unit=rows.unit,
             assumes=_assumed(of, rows, tried),
             kind=kind_of(metric, rows),
             source=rows.source,
@@ -221,8 +227,7 @@ def _measure(
     headline = bound(metric := task.headline)
     if isinstance(task.rule, ThresholdRule) and _set_threshold(task, held_out):
         headline = replace(headline, upper=task.rule.limit)
-    everywhere = held_out.structure.exposed(np.broadcast_to(constant, held_out.predicted.shape))
-    guess = replace(held_out, predicted=everywhere)
+    everywhere = (guess := held_out.guessed(constant)).predicted
     baseline, rivals = guess.estimate(metric), [metric]
     if metric.of_one_class and metric.among:  # The best that a constant can do is to flag all.
         flagged = np.broadcast_to(np.arange(len(constant)) == task.rule.positive, everywhere.shape)
@@ -236,7 +241,7 @@ def _measure(
         bound=headline,
         baseline=baseline,
         metrics=task.figures(held_out.estimate, everywhere),
-        beats_baseline=any(beats(rival, held_out, guess, 0.99) for rival in rivals),
+        beats_baseline=any(beats(rival, held_out, guess, _SURE[held_out.unit]) for rival in rivals),
         rates=tuple(map(bound, task.rule.rates)),
         subsets=(held_out,),
         task=task,
@@ -251,8 +256,12 @@ def _assumed(rows: Encoded, held_out: HeldOut, tried: int | None) -> str:
         said = design.dependence.describe(held_out.is_familiar)
     elif design.vouched:
         said = message("assumes.vouched", claim=said)
+    if held_out.source == "backtest":
+        said = message("assumes.forecast")
     if structure.times is not None:
         said = message("assumes.time", claim=said)
+        if held_out.source in ("backtest", "cross-validated"):
+            said = message("assumes.backtests", claim=said)
     if tried and held_out.source == "training":
         said = message("assumes.rules", claim=said, n=f"{tried:.3g}")
     elif tried:

@@ -8,12 +8,13 @@ import numpy as np
 
 from hanka.arrays import Array
 from hanka.data.encoded import Source
-from hanka.evaluation.held_out import HeldOut
+from hanka.evaluation.held_out import HeldOut, Unit
 from hanka.tasks.metrics import METRICS, Metric, MetricName
 from hanka.theory import bounds
 
 Kind = Literal["guaranteed", "approximate"]
 
+LEAST_WINDOWS = 3
 _LEAST_FOR_TAIL = 50
 _HEAVIEST = 1.25  # Tail index of the losses past which there is no bound.
 
@@ -32,14 +33,14 @@ class Bound:
         The true loss is at most this, with probability `confidence`. It is infinite if the
         errors have too long a tail for any bound.
     n, unit : int, str
-        How many `rows` or `groups` it was measured on.
+        How many `rows`, `groups` or `windows` it was measured on.
     assumes : str
         What new data must be like for it to hold.
     kind : str
         `guaranteed` if that is a theorem, and otherwise `approximate`.
     source : str
-        Whether the rows were `sealed`, `cross-validated`, `new` rows given to `evaluate`, or the
-        `training` rows of a rule from a finite class.
+        Whether the rows were `sealed`, `cross-validated`, `new` rows given to `evaluate`, the
+        `training` rows of a rule from a finite class, or those of a forecast's `backtest`.
     """
 
     metric: MetricName
@@ -47,10 +48,15 @@ class Bound:
     upper: float
     confidence: float
     n: int
-    unit: Literal["rows", "groups"]
+    unit: Unit
     assumes: str
     kind: Kind
     source: Source
+
+    @property
+    def has_long_tail(self) -> bool:
+        """Whether there is no bound though there were rows enough."""
+        return math.isinf(self.upper) and self.n > 1 and self.unit != "windows"
 
     def __repr__(self) -> str:
         if math.isinf(self.upper):
@@ -98,6 +104,8 @@ def _upper(
 ) -> float:
     if not len(losses):
         return metric.ceiling
+    if held_out.unit == "windows":
+        return bounds.next_window(losses, delta) if len(losses) >= LEAST_WINDOWS else math.inf
     if kind_of(metric, held_out) == "approximate":
         return _approximate(metric, held_out, losses, weights, delta)
     if metric.is_rate and held_out.structure.groups is None:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Literal
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from hanka.tasks.metrics import Metric
 from hanka.tasks.task import Task
 from hanka.theory.bounds import autocorrelation_time
 from hanka.theory.jackknife import pseudo_values
+
+Unit = Literal["rows", "groups", "windows"]
 
 _WINDOWS, _LEAST_IN_WINDOW = 5, 8
 
@@ -48,12 +51,14 @@ class HeldOut:
     """Some are copies of training rows, and others are judged apart from those."""
     overlap: float = 1
     """How many neighbours in time count as one row, since they err alike."""
+    baseline: Array | None = None
 
     @classmethod
     def of(cls, predictions: Predictions) -> "HeldOut":
         """Take all the rows of some predictions."""
         rows, predicted = predictions.rows, predictions.predicted
         found = cls(rows.truth, predicted, rows.structure, predictions.source)
+        found = replace(found, baseline=predictions.baseline)
         timed = rows.structure.times is not None and rows.structure.groups is None
         overlap = _overlap(found.take(predictions.testable)) if timed else 1
         return replace(found, is_resampled=rows.design.resampled, overlap=overlap)
@@ -71,14 +76,29 @@ class HeldOut:
         return len(self.truth if self.structure.groups is None else np.bincount(self._group))
 
     @property
+    def unit(self) -> Unit:
+        """What counts once. Each group of a backtest is one window's forecasts."""
+        if self.structure.groups is None:
+            return "rows"
+        return "windows" if self.source == "backtest" else "groups"
+
+    @property
     def inflation(self) -> int:
         """Folds share their training rows, so their losses count as half as many independent."""
         return 2 if self.source == "cross-validated" else 1
 
     def take(self, rows: Rows) -> "HeldOut":
         """Select rows."""
-        truth, predicted = self.truth[rows], self.predicted[rows]
-        return replace(self, truth=truth, predicted=predicted, structure=self.structure.take(rows))
+        return replace(
+            self, truth=self.truth[rows], predicted=self.predicted[rows],
+            structure=self.structure.take(rows),
+            baseline=None if self.baseline is None else self.baseline[rows],
+        )  # fmt: skip
+
+    def guessed(self, constant: Array) -> "HeldOut":
+        """Put the trivial guess in place of the predictions: the `baseline`, or else a constant."""
+        everywhere = self.structure.exposed(np.broadcast_to(constant, self.predicted.shape))
+        return replace(self, predicted=everywhere if self.baseline is None else self.baseline)
 
     def windows(self) -> list[Rows]:
         """Cut rows that have times, and are enough, into a few stretches in their order."""

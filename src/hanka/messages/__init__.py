@@ -32,7 +32,7 @@ class Notice:
     """Something that the user should know."""
 
     kind: str
-    """One of reading, labels, repeats, leak, group, chance, time, learner, drift or diagnosis."""
+    """Its section of the catalogue, such as reading, labels, leak, chance, drift or series."""
     message: str
 
     @property

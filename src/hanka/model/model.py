@@ -211,6 +211,12 @@ class Model(Saved, HTMLRepr):
             columns += [outside] * marked  # Every batch has the columns of the first.
             yield frames.beside(list(kept.values()), columns)
 
+    def forecast(
+        self, data: Source = None, *, coverage: float | None = 0.9, **reading: Unpack[Reading]
+    ) -> pl.DataFrame:
+        """Forecast every series, if the model is a `Forecaster`."""
+        raise HankaError("This model does not forecast. Fit one with --time and --horizon.")
+
     def evaluate(
         self,
         data: Source,

@@ -103,7 +103,7 @@ def _named(metric: str, value: float) -> str:
 
 def claim(bound: Bound) -> str:
     """Say what a bound says."""
-    if math.isinf(bound.upper) and bound.n > 1:
+    if bound.has_long_tail:
         return f"None, for {bound.assumes}: the errors have too long a tail"
     if math.isinf(bound.upper):
         return f"None: it takes more than {count(bound.n, bound.unit[:-1])} to bound this metric"

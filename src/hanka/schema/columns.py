@@ -7,9 +7,10 @@ from typing import ClassVar, Self, TypeAlias
 import numpy as np
 import polars as pl
 
+from hanka.arrays import Array
 from hanka.io import photos
 from hanka.table import levels, misspellings
-from hanka.table.dates import find_century, find_zone, parse_dates
+from hanka.table.dates import find_century, find_zone, local_times, parse_dates
 from hanka.table.moments import CENTURY
 from hanka.table.numbers import NO_ROWS, Parsed, find_units, is_blank, parse_numbers
 from hanka.table.raw import RawTable
@@ -67,6 +68,10 @@ class DateColumn:
     def parse(self, cells: pl.Series, table: RawTable) -> Parsed:
         """Read the cells as seconds since 1970."""
         return parse_dates(cells, table, self.order, self.century, self.zone, self.offset)
+
+    def local_times(self, cells: pl.Series, table: RawTable) -> Array:
+        """Read the cells as training's clocks would have shown them."""
+        return local_times(cells, table, self.order, self.century, self.zone, self.offset)
 
 
 @dataclass(frozen=True)

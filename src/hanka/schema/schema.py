@@ -54,6 +54,8 @@ class Design:
     resampled: bool = False
     """Some rows were made from others, and may not all have been found."""
     exposure: NumberColumn | None = None
+    series: tuple[str, ...] = ()
+    """The columns that together name a series, in a table that is to be forecast."""
 
     @classmethod
     def infer(cls, table: RawTable, options: Options) -> "Design":
@@ -67,6 +69,7 @@ class Design:
             exposure=None if exposure is None else _amounts(table, exposure),
             candidates=options.candidates,
             vouched=options.independent,
+            series=tuple(table.named(options.series)),
         )
 
     @property
@@ -80,7 +83,7 @@ class Design:
     def names(self) -> list[str]:
         """The columns' names."""
         numbers = self.time, self.weight, self.exposure
-        named = [self.group, *(column.name for column in numbers if column)]
+        named = [self.group, *self.series, *(column.name for column in numbers if column)]
         return [name for name in named if name is not None]
 
 

@@ -33,6 +33,37 @@ def parse_dates(
     A cell such as `01/02/2020` is settled by the user's option, then by the rest of its column,
     then by the order `saved` in training.
     """
+    parsed, ahead = _as_written(cells, table, saved, century)
+    if zone or offset:
+        ahead = np.where(np.isnan(ahead), _offsets(parsed.values, zone, offset), ahead)
+    np.subtract(parsed.values, ahead, out=parsed.values, where=~np.isnan(ahead))
+    return parsed
+
+
+def local_times(
+    cells: pl.Series, table: RawTable, saved: str | None, century: int, zone: str, offset: float
+) -> Array:
+    """Read cells as `parse_dates` does, but as the clocks of that `zone` or `offset` showed them.
+
+    A cell whose own offset is an hour from that one is taken for the same place's other season.
+    """
+    parsed, ahead = _as_written(cells, table, saved, century)
+    written, universal = parsed.values, parsed.values - np.nan_to_num(ahead)
+    if zone:
+        there = as_moments(universal).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+        return np.where(np.isnan(ahead), written, _seconds(there.dt.replace_time_zone(None)))
+    return np.where(abs(ahead - offset) > 3_600, universal + offset, written)
+
+
+def as_moments(seconds: Array) -> pl.Series:
+    """Write seconds since 1970 as times with no zone."""
+    return pl.Series(np.round(seconds * 1e6), nan_to_null=True).cast(pl.Int64).cast(pl.Datetime)
+
+
+def _as_written(
+    cells: pl.Series, table: RawTable, saved: str | None, century: int
+) -> tuple[Parsed, Array]:
+    """Read what each cell says, and how far that is ahead of UTC, or NaN if it does not say."""
     order, strays = table.reading.get("dates") or saved, NO_ROWS
     ahead = np.full(len(cells), 0 if getattr(cells.dtype, "time_zone", None) else np.nan)
     if cells.dtype in (pl.Date, pl.Datetime):
@@ -48,9 +79,7 @@ def parse_dates(
         order = table.reading.get("dates") or _order(texts, found, saved)
         seconds, ahead, unread = _each_cell(cells, texts, found, order)
         strays = np.flatnonzero(unread)
-    if zone or offset:
-        ahead = np.where(np.isnan(ahead), _offsets(seconds, zone, offset), ahead)
-    return Parsed(np.subtract(seconds, ahead, out=seconds, where=~np.isnan(ahead)), strays, order)
+    return Parsed(seconds, strays, order), ahead
 
 
 def find_century(cells: pl.Series) -> int:

@@ -10,6 +10,7 @@ COLUMNS = 20_000
 CELL_CHARACTERS = 1_000_000
 LINE_CHARACTERS = 100_000_000
 CLASSES = 1_000
+SERIES = 1_000_000
 
 
 def check(found: int, limit: int, what: str) -> None:

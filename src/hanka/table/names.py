@@ -19,6 +19,10 @@ _PATTERNS = {
     "time": r"time|\b(?:ts|dt|at|epoch|created|updated|start|end|day|month|period)\b|時刻",
     # Such a date gives an age, and not when the row was made.
     "origin": r"birth|\b(?:born|dob|built|founded)\b|geburt|生年月日|誕生|築|設立",
+    # It is decided or published before the step that it is about.
+    "plan": r"holiday|promo|\b(?:event|discount|markdown|campaign|open|closed|planned|scheduled"
+    r"|budget|forecast)s?\b|^(?:(?:unit|list|sell|selling|sale|sales) )?price$"
+    r"|祝日|休日|営業日|販促|特売|割引|予定|予報|計画|イベント|キャンペーン|^(?:価格|単価|売価)$",
     "quantity": r"\b(?:year|yr|quarter|month|week|day|hour|minute|second|time|period|age|area|size"
     r"|price|cost|amount|income|salary|sales|revenue|value|count|population|pop|weight|height"
     r"|length|width|depth|distance|mileage|speed|volume|dose|temp|temperature|pressure|score|rank"

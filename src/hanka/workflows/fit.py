@@ -12,6 +12,7 @@ from hanka.data.training_set import encode
 from hanka.diagnosis.decomposition import diagnose_selection
 from hanka.errors import HankaError, OptionError
 from hanka.evaluation.calibration import calibrate
+from hanka.forecasting.offer import offer_forecast
 from hanka.io.source import Source
 from hanka.learners.registry import Learners
 from hanka.messages import notice
@@ -27,6 +28,7 @@ from hanka.table.raw import RawTable, Reading
 from hanka.tasks.decision_options import Costs
 from hanka.tasks.metrics import require_usual
 from hanka.tasks.task import Chosen
+from hanka.workflows.forecast import fit_forecaster
 from hanka.workflows.resources import Embed, Resources, resolve
 
 if TYPE_CHECKING:
@@ -42,6 +44,9 @@ def fit(
     task: str | None = None,
     group: str | None = None,
     time: str | None = None,
+    horizon: int | None = None,
+    series: str | Sequence[str] | None = None,
+    known: str | Sequence[str] | None = None,
     independent: bool = False,
     weight: str | None = None,
     exposure: str | None = None,
@@ -89,6 +94,13 @@ def fit(
         A column such as customer or patient. The bound is then about a new group.
     time : str, optional
         A column of dates or numbers. The model is then tested on later rows than it learned from.
+    horizon : int, optional
+        Forecast so many steps of `time` past the last row. The model is then a `Forecaster`.
+    series : str or list of str, optional
+        For a forecast, the columns that name each series, such as a store.
+    known : str or list of str, optional
+        For a forecast, the columns whose coming values you will know, such as a promotion. Of the
+        others, only the past is used. By default they are guessed, and the model says which.
     independent : bool
         Vouch that no row depends on another. By default hanka looks for near copies, repeated
         entities and drift in time, and if it finds any, gives two `bounds`.
@@ -175,6 +187,8 @@ def fit(
     if finite_class(options):  # Its bound needs no sealed rows.
         options = replace(options, seal=False)
     resources = Resources.of(options)
+    if options.horizon is not None:
+        return fit_forecaster(data, target, options, reading, resources)
     if resources.cluster:
         from hanka.cluster.out_of_core import OutOfCore
 
@@ -192,6 +206,8 @@ def fit(
         held_out = sealed if given is None else predict_test(selection, given, options.n_jobs)
         calibration = calibrate(selection, held_out, options, runner)
     model = assess_model(selection, calibration, options)
+    offers = offer_forecast(examples, model.schema)
+    model = replace(model, assessment=model.assessment.noting(*offers))
 
     model = _with_importance(model, selection, options, resources, diagnose)
     return _with_diagnosis(model, selection, options, resources) if diagnose else model

@@ -1,0 +1,65 @@
+"""What forecasts in some windows allow to be claimed, beside the best naive forecast."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hanka import archive
+from hanka.arrays import Array
+from hanka.data.encoded import Encoded, Predictions
+from hanka.data.structure import Structure
+from hanka.evaluation.assessment import Assessment, assess
+from hanka.evaluation.bound import beats
+from hanka.evaluation.held_out import HeldOut
+from hanka.evaluation.leaderboard import BLEND, Standing
+from hanka.evaluation.steps import measure_steps
+from hanka.forecasting.backtest import Backtest
+from hanka.forecasting.windows import Windows
+from hanka.tasks.task import Task
+
+
+def assess_windows(
+    windows: Windows, predicted: Array, baseline: Array, task: Task, confidence: float
+) -> Assessment:
+    """Judge each window as one test, since its rows err together."""
+    rows = replace(Encoded.of_arrays(None, windows.truth), structure=_structure(windows))
+    found = assess(Predictions(rows, predicted, "backtest", baseline), task, None, confidence)
+    assert found.held_out
+    steps = measure_steps(found.held_out, windows.aheads, task.headline, confidence)
+    metrics = {name: value for name, value in found.metrics.items() if name != "r2"}
+    return replace(found, steps=tuple(steps), metrics=metrics)
+
+
+def loss_of(windows: Windows, predicted: Array, task: Task) -> float:
+    """Measure forecasts as `assess_windows` would."""
+    return _held_out(windows, predicted).estimate(task.headline)
+
+
+def rank_candidates(
+    windows: Windows, backtest: Backtest, task: Task, confidence: float
+) -> tuple[Standing, ...]:
+    """Judge every candidate and their blend, the best first."""
+    metric, members = task.headline, {m.name: m for m in backtest.blend.members}
+    forecasts = {BLEND: backtest.predicted} if len(members) > 1 else {}
+    found = {name: _held_out(windows, p) for name, p in (forecasts | backtest.candidates).items()}
+    losses = {name: rows.estimate(metric) for name, rows in found.items()}
+    best, *_ = ranked = sorted(losses, key=losses.__getitem__)
+    weights = {name: member.share for name, member in members.items()} | {BLEND: 1.0}
+    sizes = {name: archive.size(member.predictors) for name, member in members.items()}
+    sizes[BLEND] = sum(sizes.values())
+    return tuple(
+        Standing(
+            learner=name, metric=metric.name, loss=losses[name], rows=len(windows.cutoffs),
+            worse=name != best and beats(metric, found[best], found[name], confidence),
+            weight=weights.get(name, 0.0), bytes=sizes.get(name, 0),
+        )
+        for name in ranked
+    )  # fmt: skip
+
+
+def _held_out(windows: Windows, predicted: Array) -> HeldOut:
+    return HeldOut(windows.truth, predicted, _structure(windows), "backtest")
+
+
+def _structure(windows: Windows) -> Structure:
+    return Structure(groups=windows.cutoffs, times=np.asarray(windows.queries.steps, float))
