@@ -139,8 +139,9 @@ def polyfit(
 
 
 for command in (
-    model_commands.predict, model_commands.evaluate, model_commands.suggest, model_commands.show,
-    read, diagnosis_commands.diagnose, diagnosis_commands.compare, diagnosis_commands.plan, polyfit,
+    model_commands.predict, model_commands.forecast, model_commands.evaluate,
+    model_commands.suggest, model_commands.show, read, diagnosis_commands.diagnose,
+    diagnosis_commands.compare, diagnosis_commands.plan, polyfit,
     unsupervised_commands.unsupervised, unsupervised_commands.sample,
     unsupervised_commands.reinforce,
 ):  # fmt: skip

@@ -1,4 +1,4 @@
-"""The commands that use a model: `predict`, `evaluate`, `suggest` and `show`."""
+"""The commands that use a model: `predict`, `forecast`, `evaluate`, `suggest` and `show`."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -46,6 +46,34 @@ def predict(
         reading |= {"coverage": coverage, "reasons": reasons, "keep": keep}
         found = loaded.predict_batches(file, **reading)
     output.rows(found, "prediction", out, lines, about, as_json)
+
+
+@p.taking(*p.READING)
+def forecast(
+    model: p.ModelFile,
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="FILE", help="Newer history, and coming rows with known columns."),
+    ] = None,
+    out: p.TableOut = None,
+    coverage: float = option("P", "The share of the truth that intervals cover.", 0.9),
+    as_json: p.Json = False,
+    force: p.Force = False,
+    **reading: Any,
+) -> None:
+    """Forecast every series over the horizon."""
+    from hanka.cli import output
+    from hanka.report import terminal
+
+    output.check_table(out, "forecast", force, file or model, model)
+    if not isinstance(loaded := hanka.load(model), hanka.Forecaster):
+        raise OptionError(f"{model} does not forecast. Fit a model with --time and --horizon.")
+
+    def table() -> Iterator[Any]:
+        yield loaded.forecast(file, coverage=coverage, **reading)
+
+    lines = [("Bound", terminal.claim(bound)) for bound in loaded.bounds]
+    output.rows(table(), "forecast", out, lines, {"bound": asdict(loaded.bound)}, as_json)
 
 
 @p.taking("by", "importance", *p.READING)

@@ -28,8 +28,8 @@ from hanka.tasks.decision_rules import ThresholdRule
 from hanka.tasks.metrics import Metric, MetricName
 from hanka.tasks.task import Task
 
-# Of beating the trivial guess. A history has few windows, and the naive forecast is given if not.
-_SURE = {"rows": 0.99, "groups": 0.99, "windows": 0.85}
+SURE = {"rows": 0.99, "groups": 0.99, "windows": 0.85}
+"""Of beating the trivial guess. A history has few windows, and a wrong no costs accuracy."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -241,7 +241,7 @@ def _measure(
         bound=headline,
         baseline=baseline,
         metrics=task.figures(held_out.estimate, everywhere),
-        beats_baseline=any(beats(rival, held_out, guess, _SURE[held_out.unit]) for rival in rivals),
+        beats_baseline=any(beats(rival, held_out, guess, SURE[held_out.unit]) for rival in rivals),
         rates=tuple(map(bound, task.rule.rates)),
         subsets=(held_out,),
         task=task,

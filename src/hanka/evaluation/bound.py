@@ -105,12 +105,20 @@ def _upper(
     if not len(losses):
         return metric.ceiling
     if held_out.unit == "windows":
-        return bounds.next_window(losses, delta) if len(losses) >= LEAST_WINDOWS else math.inf
+        return _next_window(losses, delta, held_out.inflation)
     if kind_of(metric, held_out) == "approximate":
         return _approximate(metric, held_out, losses, weights, delta)
     if metric.is_rate and held_out.structure.groups is None:
         return bounds.clopper_pearson(losses.sum(), len(losses) - spent, delta)
     return metric.ceiling * bounds.betting(losses / metric.ceiling, delta)
+
+
+def _next_window(losses: Array, delta: float, overlap: float) -> float:
+    """Bound the next window's loss. Among enough of them, the worst says more than a curve does."""
+    if len(losses) < LEAST_WINDOWS:
+        return math.inf
+    ceiling = 2 * losses.max() if len(losses) / overlap >= 1 / delta else math.inf
+    return float(min(bounds.next_window(losses, delta, overlap), ceiling))
 
 
 def _approximate(

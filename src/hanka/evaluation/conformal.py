@@ -32,6 +32,8 @@ class Coverage:
     kind: Kind
     by_class: dict[str, Kind] = field(default_factory=dict)
     """The classes that have the rows for sets to cover that share of each, and how firmly."""
+    backtested: bool = False
+    """The rows were forecasts, which err together, so the share is only what to expect."""
 
 
 @dataclass(frozen=True)
@@ -74,14 +76,15 @@ class Conformal:
             return np.sort(found[:: len(found) // 50_000 + 1], axis=0)
 
         last, kind = subsets[-1], kind_of(METRICS["error"], subsets[-1])
+        inflation = round(last.inflation)
         of_classes = (scores(last.take(r), spreads[-1][r]) for r in task.rows_by_class(last.truth))
         return cls(
-            classes=tuple(ClassScores(s[:: -last.inflation, 0][::-1], kind) for s in of_classes),
+            classes=tuple(ClassScores(s[::-inflation, 0][::-1], kind) for s in of_classes),
             scores=tuple(map(scores, subsets, spreads)),
             spread=spread,
             typical=np.median(spreads[0], axis=0),
             kind=kind,
-            inflation=last.inflation,
+            inflation=inflation,
             windows=tuple(scores(subsets[0].take(w), spreads[0][w]) for w in subsets[0].windows()),
         )
 

@@ -83,8 +83,11 @@ class HeldOut:
         return "windows" if self.source == "backtest" else "groups"
 
     @property
-    def inflation(self) -> int:
-        """Folds share their training rows, so their losses count as half as many independent."""
+    def inflation(self) -> float:
+        """How many units count as one. Folds share their training rows, and windows their steps."""
+        if self.unit == "windows":
+            cutoffs, steps = np.asarray(self.structure.groups), np.asarray(self.structure.times)
+            return max(self.units / (1 + np.ptp(cutoffs) / (steps - cutoffs).max()), 1)
         return 2 if self.source == "cross-validated" else 1
 
     def take(self, rows: Rows) -> "HeldOut":

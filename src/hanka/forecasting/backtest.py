@@ -5,7 +5,6 @@ or a floor. Every window shares one pass of features, and a few refits serve the
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -28,11 +27,11 @@ from hanka.learners.bounded_newton import fit_weights
 from hanka.learners.family import Predictor
 from hanka.losses import Loss, Squared
 from hanka.runner.threads import Runner
-from hanka.selection.blend import Blend, Member, floored
+from hanka.selection.blend import Blend, Member
 
 _REFITS, _REWEIGHINGS = 3, 6
 _TRUSTED = 0.45  # The weight of each learned forecast, before any window has been seen.
-_CAUTION = 25.0  # One over the variance of a weight, by the same.
+_CAUTION = 60.0  # One over the variance of a weight, by the same.
 _MOST_WEIGHED = 10_000
 
 
@@ -45,11 +44,13 @@ class Backtest:
     blend: Blend
     final: dict[str, Predictor]
     """The candidates, having learned through the last row."""
+    floors: Array
+    """The least that each row's forecast may be: 0 until a negative value has been seen."""
 
     def only(self, name: str) -> "Backtest":
         """Let one candidate take the blend's place."""
         blend = replace(_blend(self.final, {name: 1.0}), floor=self.blend.floor)
-        return replace(self, predicted=self.candidates[name], blend=blend)
+        return replace(self, predicted=np.maximum(self.candidates[name], self.floors), blend=blend)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,12 +88,15 @@ class Backtester:
             for name in LEARNED:
                 candidates[name] = np.vstack([scores[name] for _, scores in done[::-1]])
 
-        weigh, predicted = partial(self._weights, candidates), []
+        predicted = np.zeros((len(self.inputs), 1))
         for cutoff, rows in self._stretches(_REWEIGHINGS):
-            mixed = sum(weight * candidates[name][rows] for name, weight in weigh(cutoff).items())
-            predicted.append(floored(np.asarray(mixed), self._floor(cutoff)))
-        blend = replace(_blend(final, weigh(end)), floor=self._floor(end))
-        return Backtest(candidates, np.vstack(predicted), blend, final)
+            for name, weight in self._weights(candidates, cutoff).items():
+                predicted[rows] += weight * candidates[name][rows]
+        first_negative = self.panel.steps[self.panel.y < 0].min(initial=end + 1)
+        floors = np.where(self.windows.cutoffs < first_negative, 0, -np.inf)[:, None]
+        blend = _blend(final, self._weights(candidates, end))
+        blend = replace(blend, floor=np.zeros(1) if first_negative > end else None)
+        return Backtest(candidates, np.maximum(predicted, floors), blend, final, floors)
 
     def _stretches(self, most: int) -> list[tuple[int, Rows]]:
         """Divide the windows, and give the first cut-off of each part with its rows."""
@@ -136,10 +140,6 @@ class Backtester:
             weights = np.where(weights < 0.01, 0, weights)
             weights /= max(weights.sum(), 1)
         return dict(zip(names, weights.tolist(), strict=True)) | {SMOOTHING: 1 - weights.sum()}
-
-    def _floor(self, cutoff: int) -> Array | None:
-        negative = self.panel.steps[self.panel.y < 0]
-        return None if (negative <= cutoff).any() else np.zeros(1)
 
 
 def _blend(predictors: dict[str, Predictor], weights: dict[str, float]) -> Blend:

@@ -110,7 +110,7 @@ def learn(
         "num_leaves": int(np.clip(np.sqrt(targets) / 4, 4, 64)),
         "min_data_in_leaf": int(min(15, targets / 10) * repeats),
         "learning_rate": 0.12, "feature_fraction": 0.3, "feature_fraction_bynode": 1,
-        "lambda_l2": 10, "max_bin": 63, "bin_construct_sample_cnt": 5_000,
+        "lambda_l2": 10, "max_bin": 63, "bin_construct_sample_cnt": 2_000,
     }  # fmt: skip
     unitless = replace(data, inputs=inputs.without(np.arange(AHEAD)))
     trees = Boosting(changes=changes).fit(unitless, rows, 0.35 * len(y) ** 0.5 + 5, Budget())

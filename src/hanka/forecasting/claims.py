@@ -8,24 +8,36 @@ from hanka import archive
 from hanka.arrays import Array
 from hanka.data.encoded import Encoded, Predictions
 from hanka.data.structure import Structure
-from hanka.evaluation.assessment import Assessment, assess
+from hanka.evaluation.assessment import SURE, Assessment, assess
 from hanka.evaluation.bound import beats
 from hanka.evaluation.held_out import HeldOut
 from hanka.evaluation.leaderboard import BLEND, Standing
 from hanka.evaluation.steps import measure_steps
+from hanka.features.inputs import Inputs
 from hanka.forecasting.backtest import Backtest
+from hanka.forecasting.candidates import scaled
 from hanka.forecasting.windows import Windows
+from hanka.tasks.metrics import METRICS
 from hanka.tasks.task import Task
 
 
 def assess_windows(
-    windows: Windows, predicted: Array, baseline: Array, task: Task, confidence: float
-) -> Assessment:
-    """Judge each window as one test, since its rows err together."""
+    windows: Windows, inputs: Inputs, predicted: Array, baseline: Array, task: Task,
+    confidence: float,
+) -> Assessment:  # fmt: skip
+    """Judge each window as one test, since its rows err together.
+
+    A few large series can hide a steady gain, so that is also looked for in scaled errors.
+    """
     rows = replace(Encoded.of_arrays(None, windows.truth), structure=_structure(windows))
     found = assess(Predictions(rows, predicted, "backtest", baseline), task, None, confidence)
-    assert found.held_out
-    steps = measure_steps(found.held_out, windows.aheads, task.headline, confidence)
+    [held_out] = found.subsets
+    if not found.beats_baseline and found.bound.estimate < found.baseline:
+        truth, ours, naive = scaled(np.array([windows.truth, predicted, baseline]), inputs)
+        rivals = (replace(held_out, truth=truth, predicted=p) for p in (ours, naive))
+        if beats(METRICS["mae"], next(rivals), next(rivals), SURE["windows"]):
+            found = replace(found, beats_baseline=True, notices=())
+    steps = measure_steps(held_out, windows.aheads, task.headline, confidence)
     metrics = {name: value for name, value in found.metrics.items() if name != "r2"}
     return replace(found, steps=tuple(steps), metrics=metrics)
 

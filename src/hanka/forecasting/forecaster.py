@@ -11,7 +11,7 @@ import polars as pl
 from hanka.arrays import Array, distinct
 from hanka.errors import HankaError, HankaWarning, OptionError, TooFewRowsError, count, quote, some
 from hanka.evaluation.assessment import Assessment
-from hanka.evaluation.conformal import Conformal
+from hanka.evaluation.conformal import Conformal, Coverage
 from hanka.features.validating_encoder import ValidatingEncoder
 from hanka.forecasting.candidates import naive_forecasts
 from hanka.forecasting.claims import assess_windows
@@ -79,6 +79,10 @@ class Forecaster(Model):
         """The last step of its history."""
         return int(self.history.moments[-1])
 
+    def date(self, step: int) -> str:
+        """Write a step for people."""
+        return as_typed(self.reader.dated(np.array([step]))[0]).removesuffix(" 00:00:00")
+
     def forecast(
         self, data: Source = None, *, coverage: float | None = 0.9, **reading: Unpack[Reading]
     ) -> pl.DataFrame:
@@ -96,11 +100,24 @@ class Forecaster(Model):
         live = model.history.live(self.horizon)
         steps, times = model.reader.after(model.end, self.horizon)
         series, which = live.repeat(len(steps)), np.tile(np.arange(len(steps)), len(live))
-        if coverage is not None and not self._can_cover(coverage):
-            coverage = None
-        found = model._forecasts(series, steps[which], steps[which] - 1, coverage)
+        found = model.at(series, steps[which], self.usable(coverage))
         keys = [*model.reader.names.cells(series), times.gather(which)]
         return frames.beside(keys, self._columns(found))
+
+    def at(self, series: Array, steps: Array, coverage: float | None) -> Array:
+        """Forecast series and steps by their numbers, with the two ends of any `coverage`."""
+        return self._forecasts(series, steps, steps - 1, coverage)
+
+    def coverage(self, share: float) -> Coverage:
+        return replace(super().coverage(share), backtested=True)
+
+    def usable(self, coverage: float | None) -> float | None:
+        """Give a coverage back if the backtests are enough for it, and else warn."""
+        try:
+            return None if coverage is None else self.coverage(coverage).share
+        except TooFewRowsError:
+            _warn(message("series.no_intervals"))
+            return None
 
     def predict_batches(
         self,
@@ -141,14 +158,14 @@ class Forecaster(Model):
         if not len(windows.cutoffs):
             raise TooFewRowsError(
                 f"No row can test the model. Give the {quote(self.schema.target.names[0])} of its "
-                f"series after {self._date(self.end)}, where its own history ends."
+                f"series after {self.date(self.end)}, where its own history ends."
             )
         with running(self.n_jobs) as runner:
             inputs = self.lags(panel, windows.queries, runner)
         baseline = naive_forecasts(self.lags)[self.baseline].scores(inputs)
         confidence = self.bound.confidence if confidence is None else confidence
         predicted = model.blend.predict(inputs, self.n_jobs)
-        return assess_windows(windows, predicted, baseline, self.objective, confidence)
+        return assess_windows(windows, inputs, predicted, baseline, self.objective, confidence)
 
     def explain(self) -> None:
         """Give nothing, since no one formula or tree makes a forecast."""
@@ -207,12 +224,12 @@ class Forecaster(Model):
 
     def _for_rows(self, rows: PanelRows, end: int, coverage: float | None) -> Array:
         """Forecast rows that are already in the history, of which that to `end` was the model's."""
-        # Where steps go missing, as on holidays, a horizon's worth of rows reaches a little further.
+        # Where steps go missing, as on holidays, a horizon's worth of rows reaches further.
         horizon, asked = self.horizon, len(distinct(rows.steps[rows.steps > end]))
         slack = self.lags.frequency.in_hour + (horizon / 2 < asked <= horizon) * (horizon // 4 + 1)
         if len(rows.steps) and (ahead := rows.steps.max() - self.end) > horizon + slack:
             raise HankaError(
-                f"The history ends at {self._date(self.end)}, and "
+                f"The history ends at {self.date(self.end)}, and "
                 f"{rows.table.where(rows.steps.argmax())} is {count(ahead, 'step')} after that. "
                 f"The model forecasts {horizon:,}. Put newer rows, with their target, before "
                 f"these; or fit again with --horizon {ahead}."
@@ -282,17 +299,6 @@ class Forecaster(Model):
         if found.shape[1] > 1:
             columns += self.objective.cover_columns(found[:, None, 1:])
         return [column.fill_nan(None) for column in columns]
-
-    def _can_cover(self, share: float) -> bool:
-        try:
-            self.coverage(share)
-        except TooFewRowsError:
-            _warn(message("series.no_intervals"))
-            return False
-        return True
-
-    def _date(self, step: int) -> str:
-        return as_typed(self.reader.dated(np.array([step]))[0])
 
     def _name(self, series: int) -> str:
         return self.reader.names.describe(series)

@@ -25,12 +25,12 @@ def fill_target(
         if origins[row] != origin:
             origin = origins[row]
             raw = _window(steps, y, firsts[row], origin, length)
-            n, adjusted, relative = len(raw), raw.copy(), np.nanmin(raw) >= 0
+            adjusted = _window(steps, y, firsts[row], origin, length)
+            n, (seen, zeros, since, relative) = len(raw), _counts(raw)
             parts = [remove_season(adjusted, season, relative) for season in seasons]
             flat, trended, last_slope, has_trend, alpha, error = smooth(adjusted)
-            drift, late_drift = slope(adjusted[-300:]), slope(adjusted[-max(2 * horizon, 12) :])
-            means = np.array([mean(adjusted, n - width, n) for width in _WIDTHS])
-            seen, zeros, since = _counts(raw)
+            drift, late_drift = slope(adjusted, min(n, 300)), slope(adjusted, max(2 * horizon, 12))
+            means = [mean(adjusted, n - width, n) for width in _WIDTHS]
             scale = np.sqrt(error**2 + (0.1 * flat / seen) ** 2) or least_scale
             scale *= np.sqrt(1 + alpha**2 * (horizon - 1) / 2)
 
@@ -89,11 +89,13 @@ def fill_lagged(
         if origins[row] != origin:
             origin = origins[row]
             past = _window(steps, x, firsts[row], origin, min(length, _RECENT + horizon))
-            n, usual = len(past), mean(past, 0, len(past))
-            past -= usual
-            spread = np.sqrt(mean(past * past, 0, n)) + 1e-9 * abs(usual) + 1e-300
+            n = len(past)
+            usual, squares = mean(past, n - length, n), np.zeros(n)
+            for i in range(n):
+                squares[i] = (past[i] - usual) ** 2
+            spread = np.sqrt(mean(squares, n - length, n)) + 1e-9 * abs(usual) + 1e-300
         for j, back in enumerate((0, 1, horizon - ahead)):
-            out[row, j] = _at(past, n - 1 - back) / spread
+            out[row, j] = (_at(past, n - 1 - back) - usual) / spread
 
 
 @compiled
@@ -126,20 +128,23 @@ def _window(steps: Array, values: Array, first: int, origin: int, length: int) -
     start = origin
     while start > first and steps[start - 1] > steps[origin] - length:
         start -= 1
-    found = np.full(steps[origin] - steps[start] + 1, np.nan)
+    found = np.zeros(steps[origin] - steps[start] + 1)
+    for i in range(len(found)):
+        found[i] = np.nan
     for row in range(start, origin + 1):
         found[steps[row] - steps[start]] = values[row]
     return found
 
 
 @compiled
-def _counts(x: Array) -> tuple[int, int, int]:
-    """Count the values, the zeros, and the steps since one that was not zero."""
-    seen, zeros, since = 0, 0, len(x)
+def _counts(x: Array) -> tuple[int, int, int, bool]:
+    """Count the values, the zeros, and the steps since any other. Say if none is negative."""
+    seen, zeros, since, is_amount = 0, 0, len(x), True
     for i, value in enumerate(x):
         seen, zeros = seen + (not np.isnan(value)), zeros + (value == 0)
         since = len(x) - 1 - i if abs(value) > 0 else since
-    return seen, zeros, since
+        is_amount &= not value < 0
+    return seen, zeros, since, is_amount
 
 
 @compiled

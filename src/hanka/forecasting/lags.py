@@ -16,7 +16,7 @@ from hanka.options import MOST_STEPS
 SCALE, SMOOTHED, NAIVE = 0, 1, 2
 """The first columns are in the target's units: the size of the series' errors, the forecast of
 exponential smoothing, the last value, and the seasonal naive forecast for each of two seasons."""
-AHEAD = 5
+AHEAD, LEVEL = 5, 8
 """From here they say what kind of forecast it is: steps ahead, alpha, the chance of a trend, the
 level, the rows seen, the share of zeros, and the steps since a value that was not zero."""
 DEPARTURES = 12

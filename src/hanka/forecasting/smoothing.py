@@ -1,6 +1,7 @@
 """What one stretch of one series says of its next steps: seasons, level and trend.
 
-These are compiled loops. A gap is NaN, and each result depends on that stretch alone.
+These are compiled loops. A gap is NaN, and each result depends on that stretch alone. They use no
+arithmetic on whole arrays, which would double the time that they take to compile.
 """
 
 import numba
@@ -33,7 +34,7 @@ def mean(x: Array, start: int, stop: int) -> float:
 def moving_average(x: Array, width: int) -> Array:
     """Average a window about each step. At the ends it stays inside."""
     n, width = len(x), min(width, len(x))
-    sums, counts, found = np.zeros(n + 1), np.zeros(n + 1), np.empty(n)
+    sums, counts, found = np.zeros(n + 1), np.zeros(n + 1), np.zeros(n)
     for i in range(n):
         seen = not np.isnan(x[i])
         sums[i + 1], counts[i + 1] = sums[i] + (x[i] if seen else 0.0), counts[i] + seen
@@ -49,32 +50,29 @@ def seasonal_index(x: Array, unit: Array, season: int) -> Array:
 
     The index is shrunk by James and Stein's rule, so noise gives none. Phase 0 is at x[0].
     """
-    sums, weights, squared_weights = np.zeros(season), np.zeros(season), np.zeros(season)
-    squares, cycle_weight, phase = 0.0, 1.0, (len(x) - 1) % season
-    step_decay = _DECAY ** (1 / season)
+    index, weights, squared_weights = np.zeros(season), np.zeros(season), np.zeros(season)
+    squares, recency, decay, phase = 0.0, 1.0, _DECAY ** (1 / season), (len(x) - 1) % season
     for i in range(len(x) - 1, -1, -1):
         if not np.isnan(x[i]) and unit[i] > 0:
-            weight, ratio = cycle_weight * unit[i], x[i] / unit[i]
-            sums[phase] += weight * ratio
+            weight, ratio = recency * unit[i], x[i] / unit[i]
+            index[phase] += weight * ratio
             weights[phase] += weight
             squared_weights[phase] += weight * weight
             squares += weight * ratio * ratio
-        cycle_weight *= step_decay
-        phase = phase - 1 if phase else season - 1
-    between, freedom, index = 0.0, 0.0, np.zeros(season)
+        recency, phase = recency * decay, phase - 1 if phase else season - 1
+    total = between = spent = 0.0
     for phase in range(season):
         if weights[phase] > 0:
-            index[phase] = sums[phase] / weights[phase]
-            between += sums[phase] * index[phase]
-            freedom += squared_weights[phase] / weights[phase]
-    if between <= 0 or weights.sum() < 1.1 * freedom:
-        return np.zeros(season)
-    noise = max(squares - between, 0) / (weights.sum() - freedom)
-    signal = max(between - noise * freedom, 0) / weights.sum()
+            index[phase] /= weights[phase]
+            total, between = total + weights[phase], between + weights[phase] * index[phase] ** 2
+            spent += squared_weights[phase] / weights[phase]
+    noise = max(squares - between, 0.0) / (total - spent)
+    signal = (between - noise * spent) / total
     for phase in range(season):
-        if weights[phase] > 0:
-            variance = noise * squared_weights[phase] / weights[phase] ** 2
-            index[phase] *= signal / (signal + variance + 1e-300)
+        if total > 1.1 * spent and signal > 0 and weights[phase] > 0:
+            index[phase] *= signal / (signal + noise * squared_weights[phase] / weights[phase] ** 2)
+        else:
+            index[phase] = 0
     return index
 
 
@@ -82,22 +80,21 @@ def seasonal_index(x: Array, unit: Array, season: int) -> Array:
 def remove_season(x: Array, season: int, relative: bool) -> tuple[Array, Array, Array]:
     """Take a season out of x, in place: as a share of the trend if `relative`, or as an amount.
 
-    Slow swings and sharp ones get an index each, since one may be all noise and the other not.
-    Returns those two, and what is left of x about its trend.
+    In a long season, slow swings and sharp ones get an index each, since one may be all noise and
+    the other not. Returns those two, and what is left of x about its trend.
     """
-    trend = moving_average(x, season)
-    unit = trend if relative else np.ones(len(x))
-    rest, slow = x - trend, np.zeros(season)
-    if season >= 20:
-        swings = moving_average(rest, season // 24 | 3)
-        slow = seasonal_index(swings, unit, season)
-        sharp = seasonal_index(rest - swings, unit, season)
-    else:
-        sharp = seasonal_index(rest, unit, season)
+    n, trend = len(x), moving_average(x, season)
+    unit, rest = np.zeros(n), np.zeros(n)
+    for i in range(n):
+        unit[i], rest[i] = trend[i] if relative else 1.0, x[i] - trend[i]
+    swings = moving_average(rest, season // 24 | 3) if season >= 20 else np.zeros(n)
+    for i in range(n):
+        rest[i] -= swings[i]
+    slow, sharp = seasonal_index(swings, unit, season), seasonal_index(rest, unit, season)
     phase = 0
-    for i in range(len(x)):
+    for i in range(n):
         index = slow[phase] + sharp[phase]
-        rest[i] -= unit[i] * index
+        rest[i] += swings[i] - unit[i] * index
         x[i] = trend[i] + (rest[i] / max(1 + index, 0.5) if relative else rest[i])
         phase = phase + 1 if phase + 1 < season else 0
     return slow, sharp, rest
@@ -110,45 +107,51 @@ def smooth(x: Array) -> tuple[float, float, float, float, float, float]:
     Returns the level with no trend; the level and slope with a damped one; the chance that there
     is such a trend; alpha; and the size of a recent one-step error.
     """
-    x = x[-_MOST_SMOOTHED:]
-    k, n, first = len(_ALPHAS), 0, 0
+    k, first = len(_ALPHAS), max(len(x) - _MOST_SMOOTHED, 0)
+    n, recent, memory = 0, 0.0, 1 - 2 / (len(x) - first + 20)
     while np.isnan(x[first]):
         first += 1
-    levels, slopes, squares, sizes = np.empty(k), np.zeros(k), np.zeros(k), np.zeros(k)
+    levels, slopes, squares, sizes = np.zeros(k), np.zeros(k), np.zeros(k), np.zeros(k)
     for j in range(k):
         levels[j] = mean(x, first, first + int(1 / _ALPHAS[j]))
-    memory, recent = 1 - 2 / (len(x) + 20), 0.0
-    for value in x[first + 1 :]:
-        if np.isnan(value):
-            continue
-        n, recent = n + 1, memory * recent + 1
-        for j in range(k):
-            error = value - levels[j] - DAMPING * slopes[j]
-            levels[j] += DAMPING * slopes[j] + _ALPHAS[j] * error
-            slopes[j] = DAMPING * slopes[j] + _BETAS[j] * error
-            squares[j] = memory * squares[j] + error * error
-            sizes[j] = memory * sizes[j] + abs(error)
-    if squares.min() <= 0:
+    for i in range(first + 1, len(x)):
+        if not np.isnan(x[i]):
+            n, recent = n + 1, memory * recent + 1
+            for j in range(k):
+                error = x[i] - levels[j] - DAMPING * slopes[j]
+                levels[j] += DAMPING * slopes[j] + _ALPHAS[j] * error
+                slopes[j] = DAMPING * slopes[j] + _BETAS[j] * error
+                squares[j] = memory * squares[j] + error * error
+                sizes[j] = memory * sizes[j] + abs(error)
+    least = squares[0]
+    for j in range(k):
+        least = min(least, squares[j])
+    if least <= 0:
         return x[-1], x[-1], 0.0, 0.0, 1.0, 0.0
-    weights = (squares / squares.min()) ** (-min(n, 80) / 4)
-    weights[k // 2 :] *= 0.6  # A trend is one more parameter.
-    weights = weights / weights.sum() + 1e-200
-    plain, trended = weights[: k // 2], weights[k // 2 :]
+
+    plain = trended = flat_level = level = last_slope = alpha = error = 0.0
+    for j in range(k):
+        weight = (squares[j] / least) ** (-min(n, 80) / 4) + 1e-100
+        if _BETAS[j] == 0:
+            plain, flat_level = plain + weight, flat_level + weight * levels[j]
+        else:
+            weight *= 0.6  # A trend is one more parameter.
+            trended, level = trended + weight, level + weight * levels[j]
+            last_slope += weight * slopes[j]
+        alpha += weight * _ALPHAS[j]
+        error += weight * (np.sqrt(squares[j] / recent) + 1.25 * sizes[j] / recent) / 2
+    total = plain + trended
     return (
-        (plain * levels[: k // 2]).sum() / plain.sum(),
-        (trended * levels[k // 2 :]).sum() / trended.sum(),
-        (trended * slopes[k // 2 :]).sum() / trended.sum(),
-        trended.sum(),
-        (weights * _ALPHAS).sum(),
-        (weights * (np.sqrt(squares / recent) + 1.25 * sizes / recent)).sum() / 2,
-    )
+        flat_level / plain, level / trended, last_slope / trended, trended / total, alpha / total,
+        error / total,
+    )  # fmt: skip
 
 
 @compiled
-def slope(x: Array) -> float:
-    """Fit a line. It is drawn towards flat if there are few points."""
+def slope(x: Array, length: int) -> float:
+    """Fit a line to so many last steps. It is drawn towards flat if there are few points."""
     n = sum_t = sum_x = sum_tt = sum_tx = 0.0
-    for t in range(len(x)):
+    for t in range(max(len(x) - length, 0), len(x)):
         if not np.isnan(x[t]):
             value = x[t] - x[-1]
             n, sum_t, sum_x = n + 1, sum_t + t, sum_x + value

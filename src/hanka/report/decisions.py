@@ -98,6 +98,8 @@ def of_model(model: Model) -> Iterator[Line]:
 
 def coverage_sentence(claim: Coverage) -> str:
     """Say what intervals or sets claim."""
+    if claim.backtested:
+        return f"About {percent(claim.share)} of forecasts are covered, going by backtests"
     sure = f"with {percent(claim.confidence)} confidence ({claim.kind})"
     said = f"At least {percent(claim.share)} of new rows are covered, {sure}"
     for kind in dict.fromkeys(claim.by_class.values()):

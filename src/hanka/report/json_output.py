@@ -6,8 +6,10 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from hanka.evaluation.assessment import Assessment
+from hanka.forecasting.forecaster import Forecaster
 from hanka.model.explanation import Explanation
 from hanka.model.model import Model
+from hanka.report import forecast_text
 from hanka.report.decisions import rule_data
 from hanka.tasks.metrics import CLASSIFICATION
 
@@ -48,6 +50,7 @@ def of_model(model: Model, explanation: Explanation | None) -> dict[str, Any]:
         "leaderboard": model.leaderboard.to_dicts(),
         "monotone": training.monotone,
         "rule": rule,
+        "forecast": forecast_text.about(model) if isinstance(model, Forecaster) else None,
         "unlabelled": {"rows": training.spare, "attempts": list(map(asdict, training.attempts))},
         "explanation": _explanation(explanation),
     }

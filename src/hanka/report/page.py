@@ -14,9 +14,10 @@ from hanka.errors import check_choice, printable
 from hanka.evaluation.assessment import Assessment
 from hanka.evaluation.held_out import HeldOut
 from hanka.files import FilePath, replacing
+from hanka.forecasting.forecaster import Forecaster
 from hanka.messages import LANGUAGES
 from hanka.model.model import Model
-from hanka.report import decisions, plots
+from hanka.report import decisions, forecast_plots, forecast_text, plots
 from hanka.report.formatting import figure, percent
 from hanka.report.translations import translate
 from hanka.schema.schema import Schema
@@ -89,6 +90,8 @@ def render(
         lang=lang, say=say, figure=figure, percent=percent, metrics=METRICS, decisions=decisions,
         plots=plots, evidence=EVIDENCE, command=command, schema=schema, model=model, task=task,
         assessment=assessment, diagnosis=diagnosis, rows=rows, multiples=TIMES,
+        forecaster=result if isinstance(result, Forecaster) else None,
+        forecast_plots=forecast_plots, forecast_text=forecast_text,
         origin=model.training.origin if model else diagnosis.origin if diagnosis else "",
         confusion=_confusion(rows, task) if rows and task else None, versions=", ".join(libraries),
     )  # fmt: skip

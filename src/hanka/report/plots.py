@@ -28,7 +28,7 @@ def residuals(rows: HeldOut, say: Words) -> Markup:
     predicted, truth = rows.predicted[::step, 0], rows.truth[::step, 0]
     axes.axhline(0, color="0.5", linestyle=":")
     axes.plot(predicted, truth - predicted, ".", markersize=3, alpha=0.4)
-    return _svg(figure, axes, say("predicted"), say("true less predicted"))
+    return svg(figure, axes, say("predicted"), say("true less predicted"))
 
 
 def calibration(rows: HeldOut, task: Task, say: Words) -> Markup:
@@ -39,7 +39,8 @@ def calibration(rows: HeldOut, task: Task, say: Words) -> Markup:
     figure, [axes] = charts.panels(1)
     axes.axline((x[0], x[0]), slope=1, color="0.5", linestyle=":")
     axes.plot(x, y, "o-")
-    return _svg(figure, axes, *map(say, task.calibration_axes))
+    across, up = map(say, task.calibration_axes)
+    return svg(figure, axes, across, up)
 
 
 def learning_curve(found: Diagnosis, say: Words) -> Markup:
@@ -55,7 +56,7 @@ def learning_curve(found: Diagnosis, say: Words) -> Markup:
     axes.plot(ahead, middle, "--", color="C1", label=say("forecast"))
     axes.fill_between(ahead, low, high, color="C1", alpha=0.15, linewidth=0)
     _log_axis(axes, [rows[0], rows[-1], ahead[2], ahead[3]], "{:,.0f}")
-    return _losses(figure, axes, say("training rows"), forecasts[0].metric, say)
+    return losses_svg(figure, axes, say("training rows"), forecasts[0].metric, say)
 
 
 def complexity(path: PathLosses, metric: str, say: Words) -> Markup:
@@ -65,7 +66,7 @@ def complexity(path: PathLosses, metric: str, say: Words) -> Markup:
     axes.plot(path.values, path.held_out, ".-", label=say("held out"))
     if 0 < 30 * path.values[0] < path.values[-1]:
         _log_axis(axes, path.values[:: len(path.values) // 5 + 1], "{:.3g}")
-    return _losses(figure, axes, f"{path.family}: {say(path.setting)}", metric, say)
+    return losses_svg(figure, axes, f"{path.family}: {say(path.setting)}", metric, say)
 
 
 def effect(found: FeatureImportance, say: Words) -> Markup:
@@ -75,7 +76,7 @@ def effect(found: FeatureImportance, say: Words) -> Markup:
     step = 1 + len(found.values) * max(map(len, found.values)) // 30
     ticks = [re.sub(r"[^\w.,:/+%-]", " ", value)[:12] for value in found.values]
     axes.set_xticks(range(len(ticks))[::step], ticks[::step], parse_math=False)
-    return _svg(figure, axes, say("quantiles"), say("mean prediction"))
+    return svg(figure, axes, say("quantiles"), say("mean prediction"))
 
 
 def _log_axis(axes: Any, ticks: list[Any], style: str) -> None:
@@ -84,15 +85,17 @@ def _log_axis(axes: Any, ticks: list[Any], style: str) -> None:
     axes.minorticks_off()
 
 
-def _losses(figure: Any, axes: Any, x: str, metric: str, say: Words) -> Markup:
+def losses_svg(figure: Any, axes: Any, x: str, metric: str, say: Words) -> Markup:
+    """Finish a chart of a metric."""
     axes.set_ylim(bottom=0)
     axes.legend(frameon=False)
     if METRICS[metric].is_rate:
         axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
-    return _svg(figure, axes, x, say(METRICS[metric].label))
+    return svg(figure, axes, x, say(METRICS[metric].label))
 
 
-def _svg(figure: Any, axes: Any, x: str, y: str) -> Markup:
+def svg(figure: Any, axes: Any, x: str, y: str, top: float = 0.96, label: str = "") -> Markup:
+    """Write a chart, whose `label` for screen readers is by default that of its axes."""
     import matplotlib
     from matplotlib.ticker import EngFormatter, ScalarFormatter
 
@@ -104,7 +107,7 @@ def _svg(figure: Any, axes: Any, x: str, y: str) -> Markup:
     # Fixed margins spare a layout pass, whose measure of text the browser would not share.
     figure.set_layout_engine(None)
     figure.set_size_inches(4.4, 3.1)
-    figure.subplots_adjust(0.19, 0.16, 0.95, 0.96)
+    figure.subplots_adjust(0.19, 0.16, 0.95, top)
     stream = io.StringIO()
     style = {"svg.fonttype": "none", "svg.hashsalt": x + y}
     with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
@@ -112,5 +115,5 @@ def _svg(figure: Any, axes: Any, x: str, y: str) -> Markup:
         figure.savefig(stream, format="svg", metadata=dict.fromkeys(_METADATA))
     drawing = stream.getvalue()
     drawing = re.sub(r"<style.*?</style>", "", drawing[drawing.index("<svg") :], flags=re.DOTALL)
-    label = f"{Markup.escape(y)} / {Markup.escape(x)}"
+    label = Markup.escape(label or f"{y} / {x}")
     return Markup(drawing.replace("<svg ", f'<svg role="img" aria-label="{label}" ', 1))

@@ -10,8 +10,9 @@ from rich.text import Text
 from hanka.errors import count, printable, quote, some
 from hanka.evaluation.assessment import Assessment
 from hanka.evaluation.bound import Bound
+from hanka.forecasting.forecaster import Forecaster
 from hanka.model.model import Model
-from hanka.report import decisions
+from hanka.report import decisions, forecast_text
 from hanka.report.formatting import Line, figure, percent
 from hanka.tasks.decision_rules import ThresholdRule
 from hanka.tasks.metrics import METRICS
@@ -43,18 +44,32 @@ def of_model(model: Model, brief: bool) -> Iterator[Line]:
     split = f"{training.rows:,} to learn from and {training.sealed:,} sealed for the bound"
     rows = count(training.rows + training.sealed, "labelled row")
     yield "Read", f"{training.origin}: {rows}, {split if training.sealed else 'none sealed'}"
-    yield from _columns(model, most=5 if brief else 20_000)
-    goal = some(target.names) + model.objective.describe(6 if brief else 1000)
-    yield "Task", f"Predict {goal}: {model.task}, since {target.reason}".replace("since as", "as")
+    goal, most = (
+        some(target.names) + model.objective.describe(6 if brief else 1000),
+        5 if brief else 20_000,
+    )
+    if isinstance(model, Forecaster):
+        yield from forecast_text.of_forecaster(model, most)
+        task = f"Forecast {goal} up to {count(model.horizon, 'step')} ahead"
+    else:
+        yield from _columns(model, most)
+        task = f"Predict {goal}: {model.task}, since {target.reason}".replace("since as", "as")
+    if left_out := [f"{quote(c.name)[1:-1]} ({c.reason})" for c in model.schema.left_out]:
+        yield "Columns", f"{len(left_out):,} left out: {_listed(left_out, most)}"
+    yield "Task", task
     yield from _unlabelled(model)
     yield from _result(model.assessment, decisions.of_model(model))
-    if model.bound.source != "cross-validated":
+    if model.bound.source not in ("cross-validated", "backtest"):
         name, value = model.cross_validation.bound.metric, model.cross_validation.bound.estimate
         if isinstance(model.rule, ThresholdRule):  # Its own figure is at the limit in every run.
             name, value = "log_loss", model.cross_validation.metrics["log_loss"]
         yield "Metrics", f"cross-validated {_named(name, value)}, to compare runs by"
     yield from decisions.of_assessment(model.assessment, brief)
-    members = [f"{m.name} {m.share:.0%}" + f" ({m.setting})" * (not brief) for m in blend.members]
+    yield from forecast_text.of_steps(model.assessment, brief)
+    members = [
+        f"{m.name} {m.share:.0%}" + f" ({m.setting})" * bool(m.setting and not brief)
+        for m in blend.members
+    ]
     if brief and len(members) > 6:
         members[5:] = [f"and {len(members) - 5} more"]
     members += ["and a second layer"] * bool(blend.correction)
@@ -71,7 +86,8 @@ def _leaderboard(model: Model) -> Iterator[Line]:
     if not (ranked := model.training.leaderboard):
         return
     metric, width = ranked[0].metric, max(len(row.learner) for row in ranked)
-    yield "Ranking", f"Cross-validated {METRICS[metric].label} of each, on {ranked[0].rows:,} rows"
+    tested = "Backtest" if model.bound.source == "backtest" else "Cross-validated"
+    yield "Ranking", f"{tested} {METRICS[metric].label} of each, on {ranked[0].rows:,} rows"
     for row in ranked:
         sizes = f"{figure(metric, row.loss):>9} {row.weight:>5.0%} {row.bytes / 1e6:>7.2f} MB"
         yield "Ranking", f"  {row.learner:<{width}} {sizes}" + "  worse than the best" * row.worse
@@ -79,7 +95,11 @@ def _leaderboard(model: Model) -> Iterator[Line]:
 
 def of_assessment(assessment: Assessment) -> list[Line]:
     """Describe results on held-out rows, with what casts doubt on them first."""
-    return [*_result(assessment, []), *decisions.of_assessment(assessment, brief=False)]
+    return [
+        *_result(assessment, []),
+        *decisions.of_assessment(assessment, brief=False),
+        *forecast_text.of_steps(assessment, brief=False),
+    ]
 
 
 def _result(assessment: Assessment, rule: Iterable[Line]) -> Iterator[Line]:
@@ -87,7 +107,8 @@ def _result(assessment: Assessment, rule: Iterable[Line]) -> Iterator[Line]:
     yield from (("Warning", n.message) for n in assessment.notices if n.is_warning)
     yield from rule
     bound, name = assessment.bound, assessment.bound.metric
-    rows = f"{bound.unit}; the best constant guess gets {figure(name, assessment.baseline)}"
+    guess = "naive forecast" if assessment.steps else "constant guess"
+    rows = f"{bound.unit}; the best {guess} gets {figure(name, assessment.baseline)}"
     rows = f"negative {bound.unit}" if name == "false_alarms" else rows
     said = f"{_named(name, bound.estimate)} on {bound.n:,} {bound.source} {rows}"
     yield "Result", said[0].upper() + said[1:]
@@ -130,8 +151,6 @@ def _columns(model: Model, most: int) -> Iterator[Line]:
         if names := [column.name for column in model.schema.columns if column.role == role]:
             noun = plural if names[1:] else role
             yield "Columns", f"{len(names):,} {noun}: {_listed(names, most)}"
-    if left_out := [f"{quote(c.name)[1:-1]} ({c.reason})" for c in model.schema.left_out]:
-        yield "Columns", f"{len(left_out):,} left out: {_listed(left_out, most)}"
 
 
 def _listed(names: Sequence[str], most: int) -> str:

@@ -2,6 +2,7 @@
 
 from hanka import messages
 from hanka.diagnosis.advice import ACTIONS, EVIDENCE
+from hanka.report.forecast_text import USES
 from hanka.tasks.metrics import METRICS
 
 JAPANESE = {
@@ -33,6 +34,29 @@ JAPANESE = {
     "Unlabelled rows": "ラベルのない行",
     "labels alone": "ラベルつきの行のみ",
     "used": "採用",
+    "Naive forecast": "ナイーブ予測",
+    "naive forecast": "ナイーブ予測",
+    "the last value, or the last season's if that is better": "直前の値と前の周期の値のうち、良いほう",
+    "Past, backtests and forecast": "実績・バックテスト・予測",
+    "past, backtests and forecast": "実績・バックテスト・予測",
+    "{count} series, by {step} to {end}. Each backtest was made with only the rows before it. The band is a 90% interval.": "{count} 本の系列（{step}ごと、{end} まで）。バックテストは、その時点より前の行だけで予測しています。帯は 90% 予測区間です。",
+    "By steps ahead": "何期先かによる違い",
+    "steps ahead": "何期先か",
+    "model": "モデル",
+    "past": "実績",
+    "backtests": "バックテスト",
+    "backtest": "バックテストの ",
+    "windows": "期間",
+    "known": "既知",
+    "lagged": "ラグのみ",
+    "fixed": "固定",
+    USES["known"]: "将来の値が分かる列です。与えられた場合はそのまま使います",
+    USES["lagged"]: "将来の値が分からない列です。過去の値だけを使います",
+    USES["fixed"]: "系列の中で変わらない列です",
+    "part of the date": "日付の一部",
+    "not for forecasts": "予測には使えない種類",
+    "too many columns": "列が多すぎる",
+    "Series": "系列",
     "Drift": "分布の変化",
     "Bound": "上界",
     "Constant guess": "定数予測",

@@ -116,18 +116,20 @@ def autocorrelation_time(series: Array) -> float:
     return max(2 * float(pairs[np.minimum.accumulate(pairs) > 2 / n**0.5].sum()) - 1, 1)
 
 
-def next_window(means: Array, delta: float) -> float:
+def next_window(means: Array, delta: float, overlap: float = 1) -> float:
     """Approximate bound on the next of three or more means that follow one another in time.
 
     On a log scale they may scatter about one level, or wander with a trend, so it is the larger
     of the prediction limits for those two. Rows that err alike within a window widen both.
     Under a random walk the means are skewed even so, for which half of `delta` is set aside.
+    Where windows share rows, `overlap` of them count as one, and their scatter is too small.
     """
     if (floor := 0.05 * means.mean()) <= 0:
         return 0
     logs, k = np.log(np.maximum(means, 0) + floor), len(means)
-    quantile, steps = scipy.special.stdtrit(k - 1, 1 - delta / 2), np.diff(logs)
-    level = logs.mean() + quantile * logs.std(ddof=1) * math.sqrt(1 + 1 / k)
+    apart, steps = max(k / overlap, 2), np.diff(logs)
+    quantile = scipy.special.stdtrit(min(k - 1, apart + 2), 1 - delta / 2)
+    level = logs.mean() + quantile * logs.std() * math.sqrt((apart + 1) / (apart - 1))
     wander = logs[-1] + max(steps.mean(), 0) + quantile * math.sqrt(np.square(steps).mean() / 2)
     return float(np.exp(min(max(level, wander), 600)) - floor)
 

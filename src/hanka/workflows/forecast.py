@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from hanka.arrays import Array
 from hanka.data.labels import open_labelled
 from hanka.errors import ColumnError, OptionError, quote, some
 from hanka.evaluation.assessment import Assessment
 from hanka.evaluation.conformal import Conformal
 from hanka.forecasting.backtest import Backtest, Backtester
-from hanka.forecasting.candidates import LEARNED, naive_forecasts
+from hanka.forecasting.candidates import LEARNED, SMOOTHING, naive_forecasts
 from hanka.forecasting.claims import assess_windows, loss_of, rank_candidates
 from hanka.forecasting.covariates import Covariates
 from hanka.forecasting.forecaster import Backtests, Forecaster, Informed
@@ -106,18 +105,21 @@ class _Judged:
 
 
 def _judged(backtester: Backtester, task: Task, options: Options, runner: Runner) -> _Judged:
-    """Backtest the blend. Unless it beats the best naive forecast, that takes its place."""
-    backtest, windows, lags = backtester.run(runner), backtester.windows, backtester.lags
-    naive = {name: backtest.candidates[name] for name in naive_forecasts(lags)}
+    """Keep the blend if it beats the best naive forecast; or else smoothing; or else that one."""
+    windows, inputs, lags = backtester.windows, backtester.inputs, backtester.lags
+    blended = backtester.run(runner)
+    naive = {name: blended.candidates[name] for name in naive_forecasts(lags)}
     baseline = min(naive, key=lambda name: loss_of(windows, naive[name], task))
 
-    def assessed(predicted: Array) -> Assessment:
-        return assess_windows(windows, predicted, naive[baseline], task, options.confidence)
-
-    if not (found := assessed(backtest.predicted)).beats_baseline:
-        backtest = backtest.only(baseline)
-        found = replace(assessed(backtest.predicted), notices=(notice("chance.naive_given"),))
-    conformal = fit_intervals(backtester.inputs, windows.truth, backtest.predicted, lags.horizon)
+    for backtest in (blended, blended.only(SMOOTHING), blended.only(baseline)):
+        found = assess_windows(
+            windows, inputs, backtest.predicted, naive[baseline], task, options.confidence
+        )
+        if found.beats_baseline:
+            break
+    else:
+        found = replace(found, notices=(notice("chance.naive_given"),))
+    conformal = fit_intervals(inputs, windows.truth, backtest.predicted, lags.horizon)
     return _Judged(backtest, baseline, found, conformal)
 
 

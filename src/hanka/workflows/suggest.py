@@ -15,6 +15,7 @@ from hanka.data.training_set import encode_by
 from hanka.errors import HankaError, HankaWarning, OptionError, check_count, count, quote, some
 from hanka.features.inputs import Inputs
 from hanka.features.projections import space
+from hanka.forecasting.forecaster import Forecaster
 from hanka.imports import late
 from hanka.io.frames import beside
 from hanka.io.source import Source, open_table
@@ -64,6 +65,8 @@ def suggest(
     """
     if not isinstance(model, Model):
         raise OptionError("Only a model that `fit` made can suggest labels.")
+    if isinstance(model, Forecaster):
+        raise OptionError("A forecast has no rows to label: they come with time.")
     check_count("number of rows", rows, 10**9)
     check_count("seed", seed, 2**32 - 1, least=0)
     if not (isinstance(random, Real) and 0 <= random <= 1):
