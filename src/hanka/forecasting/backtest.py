@@ -5,6 +5,7 @@ or a floor. Every window shares one pass of features, and a few refits serve the
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from hanka.forecasting.lags import SCALE, SMOOTHED, Lags, Queries
 from hanka.forecasting.panel import Panel, keys_of
 from hanka.forecasting.windows import Windows, spread
 from hanka.learners.bounded_newton import fit_weights
-from hanka.learners.family import Predictor
+from hanka.learners.family import Budget, Predictor
 from hanka.losses import Loss, Squared
 from hanka.runner.threads import Runner
 from hanka.selection.blend import Blend, Member
@@ -79,7 +80,9 @@ class Backtester:
         """Refit at a few cut-offs and at the end. If time runs out, nothing is learned."""
         end, stretches = int(self.panel.moments[-1]), self._stretches(_REFITS)
         jobs = [(end, np.arange(0)), *stretches[::-1]]  # The longest go first.
-        refits = runner.in_time(lambda job: runner.map(self._refit, [job])[0], jobs)
+        refits = runner.in_time(
+            lambda job: runner.map(partial(self._refit, runner), [job])[0], jobs
+        )
 
         final = naive_forecasts(self.lags) | {SMOOTHING: Given(SMOOTHED)}
         candidates = {name: given.scores(self.inputs) for name, given in final.items()}
@@ -105,8 +108,11 @@ class Backtester:
         parts = np.split(np.arange(len(cutoffs)), cutoffs.searchsorted(firsts[1:]))
         return list(zip(firsts.tolist(), parts, strict=True))
 
-    def _refit(self, job: tuple[int, Rows]) -> tuple[dict[str, Predictor], dict[str, Array]]:
+    def _refit(
+        self, budget: Budget, job: tuple[int, Rows]
+    ) -> tuple[dict[str, Predictor], dict[str, Array]]:
         """Learn from the targets up to a cut-off, and forecast some rows of the windows."""
+        budget.check()
         cutoff, tested = job
         taught = self.taught.take(rows := np.flatnonzero(self.taught.steps <= cutoff))
         targets = len(distinct(keys_of(self.panel.series[taught.origins], taught.steps)))
@@ -139,7 +145,9 @@ class Backtester:
             )
             weights = np.where(weights < 0.01, 0, weights)
             weights /= max(weights.sum(), 1)
-        return dict(zip(names, weights.tolist(), strict=True)) | {SMOOTHING: 1 - weights.sum()}
+        return dict(zip(names, weights.tolist(), strict=True)) | {
+            SMOOTHING: float(1 - weights.sum())
+        }
 
 
 def _blend(predictors: dict[str, Predictor], weights: dict[str, float]) -> Blend:

@@ -105,6 +105,7 @@ def learn(
         data = replace(data, y=fitted + np.clip(y - fitted, -reach, reach))
         W = least_squares.ridge(X, data, [rows], [], penalties, Budget())[0][0, 0]
         fitted = X @ W[:-1] + W[-1]
+    W[-1] += loss.constant(y - fitted, data.weights)  # What clipping took, or the median's shift.
 
     changes = {
         "num_leaves": int(np.clip(np.sqrt(targets) / 4, 4, 64)),

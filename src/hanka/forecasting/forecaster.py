@@ -243,7 +243,8 @@ class Forecaster(Model):
         self, series: Array, steps: Array, cutoffs: Array, coverage: float | None
     ) -> Array:
         """Give each forecast, and for a coverage its two ends. Warn of any that are in doubt."""
-        origins, planned = self.history.latest(series, cutoffs), self.plans.find(series, steps) >= 0
+        origins = self.history.latest(series, cutoffs)
+        planned = (self.plans.find(series, steps) >= 0) & bool(self.informed)
         found = np.full((len(steps), 1 if coverage is None else 3), np.nan)
         rows = np.flatnonzero(origins >= 0)
         rows = rows[np.argsort(origins[rows], kind="stable")]
@@ -255,7 +256,7 @@ class Forecaster(Model):
         has_ended = ~np.isin(series[stale], self.history.live(self.horizon))
         if far := (has_ended | (steps[stale] > self.end + horizon)).sum():
             _warn(message("series.stale", n=far))
-        if self.informed and planned[rows].any() and not planned[rows].all():
+        if planned[rows].any() and not planned[rows].all():
             known = some(column.name for column in self.reader.covariates.known)
             _warn(message("series.unplanned", n=(~planned[rows]).sum(), columns=known))
         if (is_new := (origins < 0) & (steps > self.end - self.horizon)).any():

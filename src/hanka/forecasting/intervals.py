@@ -14,6 +14,7 @@ from hanka.selection.residual_scale import ResidualScale
 
 _MOST_SCORES = 2_000
 _PRIOR_ROWS = 20  # A step's own errors count against the curve through all as theirs to these.
+_GROWTH = 0.02  # The least power of the steps by which widths grow, since any level may move.
 _UNEVEN = 0.35  # The spread of forecasts' logs about their level, from which it is heeded.
 
 
@@ -22,7 +23,7 @@ class StepScale(ResidualScale):
     """A series' scale, times a width for each step ahead. Past the last it grows as a walk's."""
 
     widths: Array = field(default_factory=lambda: np.ones(1))
-    """They never fall."""
+    """They rise."""
     power: float = 0
     """Of the forecast's ratio to the series' level, where quiet steps err less than busy ones."""
 
@@ -71,5 +72,6 @@ def _widths(errors: Array, aheads: Array, horizon: int) -> Array:
     powers = np.column_stack([np.ones(len(steps)), np.log(steps)])
     curve = powers @ np.linalg.lstsq(powers, logs)[0]
     logs = (counts * logs + _PRIOR_ROWS * curve) / (counts + _PRIOR_ROWS)
-    logs = scipy.optimize.isotonic_regression(logs, weights=counts).x
-    return np.asarray(np.exp(np.interp(np.arange(1, horizon + 1), steps, logs)))
+    logs = scipy.optimize.isotonic_regression(logs - _GROWTH * np.log(steps), weights=counts).x
+    every = np.arange(1, horizon + 1)
+    return np.asarray(np.exp(np.interp(every, steps, logs)) * every**_GROWTH)

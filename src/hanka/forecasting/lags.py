@@ -119,7 +119,11 @@ class Lags:
 
     def _fill(self, steps: Array, firsts: Rows, columns: Array, asked: Queries, out: Array) -> None:
         loops, seasons = late("hanka.forecasting.lag_loops"), self.frequency.seasons
-        where = firsts[asked.origins], asked.origins, asked.steps - steps[asked.origins]
+        where = (
+            firsts[asked.origins],
+            np.array(asked.origins, np.intp),
+            asked.steps - steps[asked.origins],
+        )
         cycles, fixed, n = np.array(seasons, np.int64), len(self.fixed), len(asked)
         y, *others = np.require(columns, requirements=["W"])
         loops.fill_target(

@@ -23,6 +23,7 @@ JAPANESE = {
     "Choose the class of greatest probability, with rare ones weighed up": "まれなクラスを重く見たうえで、確率が最大のクラスを選ぶ",
     "Intervals": "予測区間",
     "Typically {}. They cover at least {} of new rows ({}).": "典型的な幅は {}。新しい行の {} 以上を含みます（{}）。",
+    "Typically {}. They cover about {} of forecasts ({}).": "典型的な幅は {}。予測のおよそ {} で実績を含みます（{}）。",
     "Results by slice": "層別の結果",
     "{} interval": "{} 区間",
     "What each column is worth": "列の重要度",

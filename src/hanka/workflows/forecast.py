@@ -72,19 +72,20 @@ def fit_forecaster(
             seed=options.seed,
         )  # fmt: skip
         plain = _judged(backtester.without_known(), task, options, runner)
-        informed = _judged(backtester, task, options, runner) if lags.known else None
+        informed = _judged(backtester, task, options, runner) if lags.known else plain
 
     notices += _remarks(panel, reader, horizon, repeated)
-    if any(LEARNED[0] not in one.backtest.candidates for one in (plain, informed or plain)):
+    if any(LEARNED[0] not in one.backtest.candidates for one in (plain, informed)):
         notices.append(notice("time.limit" if options.time_limit else "time.interrupted"))
-    found = _claims(plain.assessment, informed.assessment if informed else None, reader.covariates)
+    informed = informed if informed.assessment.beats_baseline else plain
+    found = _claims(plain.assessment, informed.assessment, reader.covariates)
     coming = np.flatnonzero(rows.informed & (rows.steps > panel.moments[-1]))
     none = np.zeros(0, np.uint64)
     return Forecaster(
         schema=schema, reader=reader, lags=lags, history=panel.tail(lags.length),
         plans=rows.panel(coming), baseline=plain.baseline, blend=plain.backtest.blend,
         conformal=plain.conformal,
-        informed=Informed(informed.backtest.blend, informed.conformal) if informed else None,
+        informed=None if informed is plain else informed.for_known,
         assessment=replace(found, notices=(*notices, *found.notices)),
         cross_validation=replace(found, notices=(), steps=()),
         training=Training(
@@ -102,6 +103,10 @@ class _Judged:
     baseline: str
     assessment: Assessment
     conformal: Conformal
+
+    @property
+    def for_known(self) -> Informed:
+        return Informed(self.backtest.blend, self.conformal)
 
 
 def _judged(backtester: Backtester, task: Task, options: Options, runner: Runner) -> _Judged:
@@ -123,16 +128,17 @@ def _judged(backtester: Backtester, task: Task, options: Options, runner: Runner
     return _Judged(backtest, baseline, found, conformal)
 
 
-def _claims(plain: Assessment, informed: Assessment | None, covariates: Covariates) -> Assessment:
-    """Lead with the claim that needs no coming values, and add the one that does."""
-    if informed is None:
+def _claims(plain: Assessment, informed: Assessment, covariates: Covariates) -> Assessment:
+    """Claim both with the coming values of known columns and without. The larger bound leads."""
+    if informed is plain:
         return plain
-    columns = some(column.name for column in covariates.known)
+    columns, notices = some(column.name for column in covariates.known), plain.notices
     given = message("assumes.known", claim=informed.bound.assumes, columns=columns)
-    notices = plain.notices
-    if informed.beats_baseline and not plain.beats_baseline:
+    informed = replace(informed, bound=replace(informed.bound, assumes=given))
+    if not plain.beats_baseline:
         notices = (notice("chance.naive_unless", columns=columns),)
-    return replace(plain, other_bounds=(replace(informed.bound, assumes=given),), notices=notices)
+    larger, smaller = sorted((plain, informed), key=lambda found: -found.bound.upper)
+    return replace(larger, other_bounds=(smaller.bound,), notices=notices)
 
 
 def _refuse_others(options: Options) -> None:
