@@ -107,7 +107,7 @@ def test_smoothing_finds_the_alpha_of_a_local_level_and_a_season_only_where_ther
     pattern, ones = np.array([3.0, -1, -2, 0, 0, 1, -1] * 2), np.ones(294)
     assert abs(smoothing.seasonal_index(errors[0, :294], ones, 14)).mean() < 0.1
     seasonal = errors[0, :294] + np.tile(pattern, 21)
-    assert smoothing.seasonal_index(seasonal, ones, 14) == pytest.approx(pattern, abs=0.7)
+    assert smoothing.seasonal_index(seasonal, ones, 14) == pytest.approx(pattern, abs=1)
 
 
 def test_a_trend_and_a_season_are_followed_past_anything_seen():

@@ -11,6 +11,7 @@ from hanka.arrays import Array
 from hanka.forecasting.smoothing import DAMPING, compiled, mean, remove_season, slope, smooth
 
 _WIDTHS = (1, 2, 4, 8, 16, 40, 120, 100_000)  # Of rolling means.
+_STEADY = 60.0  # The evidence for a drift at which a straight line takes half the weight.
 _RECENT = 100  # Steps over which another column's usual level is taken.
 
 
@@ -32,6 +33,8 @@ def fill_target(
             drift, late_drift = slope(adjusted, min(n, 300)), slope(adjusted, max(2 * horizon, 12))
             means = [mean(adjusted, n - width, n) for width in _WIDTHS]
             scale = np.sqrt(error**2 + (0.1 * flat / seen) ** 2) or least_scale
+            evidence = (drift / (alpha * scale)) ** 2 * min(seen, 300)  # The square of a t value.
+            steady = evidence / (evidence + _STEADY)
             scale *= np.sqrt(1 + alpha**2 * (horizon - 1) / 2)
 
         at, reach, factor, shift = n - 1 + ahead, min(ahead, 2 * horizon), 1.0, 0.0
@@ -42,6 +45,7 @@ def fill_target(
         damped = trended + last_slope * DAMPING * (1 - DAMPING**reach) / (1 - DAMPING)
         rise = drift * (reach - 1 + min(1 / alpha, 5))
         level = (1 - has_trend / 2) * (flat + rise / 2) + has_trend / 2 * damped
+        level += steady * (trended + drift * reach - level)  # A drift beyond doubt goes on in full.
         base, unit, f = level * factor + shift, factor / scale, out[row]
 
         f[0], f[1], f[2], f[3], f[4] = scale, base, raw[-1], raw[-1], raw[-1]

@@ -10,7 +10,7 @@ from hanka.evaluation.bound import LEAST_WINDOWS
 from hanka.forecasting.lags import Queries
 from hanka.forecasting.panel import Panel
 
-_USUAL_TESTED, _MOST_TESTED = 20_000, 400_000  # Forecasts in all the windows.
+_USUAL_TESTED, _MOST_TESTED = 20_000, 200_000  # Forecasts in all the windows.
 _USUAL_WINDOWS, _MOST_WINDOWS = 8, 60
 _LEAST_TAUGHT, _MOST_TAUGHT = 12_000, 80_000
 _PER_ORIGIN = 6
