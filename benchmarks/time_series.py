@@ -1,6 +1,6 @@
 """Forecast the final horizon of real series, beside the naive forecasts and two peers.
 
-    python benchmarks/time_series.py DATA/time FOLDER --peers .peers/bin/python
+    python benchmarks/time_series.py DATA/time FOLDER --peer-python .peers/bin/python
 
 FOLDER is what `time_series_data.py` wrote. Each contestant is given the rows before the horizon,
 and then only the series and the times to forecast. RMSE is pooled over a table's series, and
@@ -98,11 +98,11 @@ def summarise(rows, names):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, nargs="+", help="folders with a suite.json")
-    parser.add_argument("--peers", help="a Python that has statsforecast and mlforecast")
+    parser.add_argument("--peer-python", help="a Python that has statsforecast and mlforecast")
     parser.add_argument("--horizons", type=int, default=1, help="how many to test, from the end")
     args = parser.parse_args()
     pythons = {"hanka": sys.executable}
-    pythons |= dict.fromkeys(["AutoETS", "mlforecast"], args.peers) if args.peers else {}
+    pythons |= dict.fromkeys(["AutoETS", "mlforecast"], args.peer_python) if args.peer_python else {}
     rows = pd.DataFrame(
         measure(entry, table, pythons, earlier)
         for entry, table in tables(args.data)

@@ -92,6 +92,10 @@ SHOWS = {
         model.bound.metric == "cost" and model.assessment.slices
         and found["decided"].filter(Status="bad")["reason 1"].null_count() == 0
     ),
+    "forecasting.md": lambda model, _, found: (
+        1.25 < (found["promoted"] / found["coming"]["sales"]).mean() < 1.45
+        and [column.name for column in model.reader.covariates.lagged] == ["visitors"]
+    ),
     "comparing.md": lambda model, *_: "RandomForestClassifier" in model.leaderboard["learner"],
     "fraud.md": lambda model, printed, found: (
         (model.bound.upper, model.bound.kind) == (0.05, "guaranteed")

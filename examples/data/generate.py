@@ -1,4 +1,4 @@
-"""Write the two made-up tables of the guides. No row is of a real person."""
+"""Write the made-up tables of the guides. No row is of a real person."""
 
 from pathlib import Path
 
@@ -35,7 +35,21 @@ def policies(n, rng):
     }  # fmt: skip
 
 
+def shops(n, rng):
+    """Daily sales of eight shops, with a weekly pattern, a wandering level and promotions."""
+    days = np.datetime64("2024-01-01") + np.arange(n // 8)
+    week = np.array([0.8, 0.85, 0.9, 0.95, 1.15, 1.4, 0.95])[np.arange(len(days)) % 7]
+    promotion = rng.random((8, len(days))) < 0.1
+    level = rng.normal(0.0003, 0.012, promotion.shape).cumsum(axis=1) + rng.normal(5, 0.5, (8, 1))
+    visitors = rng.poisson(4 * np.exp(level) * week * (1 + 0.4 * promotion))
+    return {
+        "shop": np.repeat(list("ABCDEFGH"), len(days)), "day": np.tile(days, 8),
+        "promotion": promotion.ravel().astype(int), "visitors": visitors.ravel(),
+        "sales": rng.binomial(visitors, 0.25).ravel(),
+    }  # fmt: skip
+
+
 if __name__ == "__main__":
-    for make in (payments, policies):
-        table = pl.DataFrame(make(12_000, np.random.default_rng(0)))
+    for make, n in ((payments, 12_000), (policies, 12_000), (shops, 2_880)):
+        table = pl.DataFrame(make(n, np.random.default_rng(0)))
         table.write_csv(HERE / f"{make.__name__}.csv")
