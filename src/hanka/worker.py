@@ -6,10 +6,9 @@ import signal
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -18,13 +17,14 @@ from typing import Any
 
 import numpy as np
 
-from hanka.errors import HankaError
+from hanka.errors import HankaError, first_line
 from hanka.imports import late
 
 # By default an idle thread spins for so long that, on a busy machine, work takes ten times as long.
 _ENVIRONMENT = {"GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "0"}
 
 _TOO_LATE: ContextVar[Callable[[], bool]] = ContextVar("too_late", default=lambda: False)
+_LIFELINES: list[Any] = []  # Ends of pipes, which the system closes however this process ends.
 
 
 @dataclass(frozen=True)
@@ -86,13 +86,39 @@ def stop() -> None:
     """End the worker, if there is one. The next job starts another."""
     if _pool.cache_info().currsize:
         _pool().shutdown(kill_workers=True)
-        _pool.cache_clear()
+        _forget()
+
+
+def fills_the_gpu(error: Exception) -> bool:
+    """Say whether an error is for want of a GPU's memory. Its class varies with the device."""
+    signs = ("out of memory", "_ALLOC_FAILED")
+    return isinstance(error, RuntimeError) and any(sign in str(error) for sign in signs)
+
+
+def _forget() -> None:
+    _pool.cache_clear()
+    _LIFELINES.clear()
+
+
+if hasattr(os, "register_at_fork"):  # A forked child has none of the pool's threads.
+    os.register_at_fork(after_in_child=_forget)
 
 
 def _run(path: list[str], job: str, arguments: tuple[Any, ...]) -> Any:
     sys.path[:] = path  # The caller's may have grown since this process began.
     module, _, name = job.partition(":")
-    return getattr(late(module), name)(*arguments)
+    try:
+        return getattr(late(module), name)(*arguments)
+    except Exception as error:
+        if fills_the_gpu(error):
+            raise HankaError(
+                "The GPU has too little free memory. Free some, or start again with "
+                "CUDA_VISIBLE_DEVICES=-1 to use the CPU."
+            ) from None
+        if type(error).__module__.partition(".")[0] in ("torch", "transformers"):
+            # To unpickle it, the caller would import PyTorch.
+            raise RuntimeError(f"{type(error).__name__}: {first_line(error)}") from error
+        raise
 
 
 def _result(future: Any, meanwhile: Callable[[], None] = lambda: None) -> Any:
@@ -113,19 +139,31 @@ def _result(future: Any, meanwhile: Callable[[], None] = lambda: None) -> Any:
 @cache
 def _pool() -> Any:
     """Unlike the standard library's pool, this one does not run the user's script again."""
-    loky = late("joblib.externals.loky")
-    return loky.ProcessPoolExecutor(1, timeout=300, env=_ENVIRONMENT, initializer=_settle_in)
+    loky, processes = late("joblib.externals.loky"), late("multiprocessing")
+    if processes.current_process().daemon:
+        raise HankaError(
+            "PyTorch's process cannot be started from a daemon, such as one of a "
+            "multiprocessing.Pool. Use concurrent.futures.ProcessPoolExecutor."
+        )
+    if processes.parent_process():
+        # This process would wait for an idle worker as it ends. Queues close at priority 10.
+        late("multiprocessing.util").Finalize(None, stop, exitpriority=20)
+    theirs, ours = processes.Pipe(duplex=False)
+    _LIFELINES.append(ours)
+    return loky.ProcessPoolExecutor(
+        1, timeout=300, env=_ENVIRONMENT, initializer=_settle_in, initargs=(theirs,)
+    )
 
 
-def _settle_in() -> None:
+def _settle_in(lifeline: Any) -> None:
     """Leave Ctrl-C to the caller, and do not outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Where psutil is installed, loky would take a loaded network for a leak, and start again.
     late("joblib.externals.loky.process_executor")._MAX_MEMORY_LEAK_SIZE = math.inf
 
-    def follow(parent: int) -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+    def follow() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
         os._exit(1)
 
-    threading.Thread(target=follow, args=[os.getppid()], daemon=True).start()
+    threading.Thread(target=follow, daemon=True).start()
