@@ -1,17 +1,15 @@
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 import pytest
 
 import hanka
+from hanka import worker
 from hanka.io.source import open_table
 
 pytestmark = pytest.mark.xdist_group("masked")
 
 PLACES = {"泳いだ": "海", "登った": "山", "祈った": "寺"}
+REVIEWS = [f"food {'superb ' * (i % 7 + 1)}{'awful ' * (i // 7)}" for i in range(60)]
 
 
 @pytest.fixture(autouse=True)
@@ -62,10 +60,19 @@ def test_its_own_texts_are_not_sealed_or_evaluated(model):
 
 
 def test_a_pretrained_model_is_continued_and_only_what_changed_is_saved(tmp_path):
-    subprocess.run(
-        [sys.executable, Path(__file__).parents[1] / "tiny_encoders.py", tmp_path], check=True
-    )
-    texts = [f"food {'superb ' * (i % 7 + 1)}{'awful ' * (i // 7)}" for i in range(60)]
-    model = hanka.MaskedLM(base=str(tmp_path / "text"), steps=150).fit(texts)
+    base = worker.call("tiny_encoders:write", tmp_path, "text")
+    model = hanka.MaskedLM(base=base, steps=150).fit(REVIEWS)
     assert model.bound.estimate < 0.8 * model.bound.baseline
     assert not any("embeddings" in name for name in model.encoder.weights)
+
+
+def test_a_base_with_no_head_is_refused(tmp_path):
+    base = worker.call("tiny_encoders:write", tmp_path, "headless")
+    with pytest.raises(hanka.HankaError, match="no head that guesses masked words"):
+        hanka.MaskedLM(base=base).fit(REVIEWS)
+
+
+def test_a_head_that_does_not_call_its_output_layer(tmp_path):
+    base = worker.call("tiny_encoders:write", tmp_path, "mobile")
+    model = hanka.MaskedLM(base=base, steps=3).fit(REVIEWS)
+    assert model.fill_mask("food [MASK]")[0][0] in ("awful", "superb", "food")

@@ -1,12 +1,11 @@
-import os
+import json
 import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+import safetensors.numpy
 from PIL import Image
 from tables import messages, reviews
 
@@ -21,8 +20,8 @@ pytestmark = pytest.mark.xdist_group("encoders")
 @pytest.fixture(scope="module")
 def encoders(tmp_path_factory):
     folder = tmp_path_factory.mktemp("encoders")
-    script = Path(__file__).parent.parent / "tiny_encoders.py"
-    subprocess.run([sys.executable, script, folder], check=True, capture_output=True)
+    for name in ("text", "photo"):
+        worker.call("tiny_encoders:write", folder, name)
     return folder
 
 
@@ -101,6 +100,64 @@ def test_the_wrong_kind_of_encoder_is_one_line(encoders):
         hanka.fit(reviews(50), "mood", embed=str(encoders / "photo"))
 
 
+def test_an_encoder_that_lacks_weights_is_refused(encoders, tmp_path):
+    path = shutil.copytree(encoders / "text", tmp_path / "renamed") / "model.safetensors"
+    weights = safetensors.numpy.load(path.read_bytes())
+    safetensors.numpy.save_file({k.replace("query", "q"): v for k, v in weights.items()}, path)
+    with pytest.raises(hanka.HankaError, match=r"lacks 2 weights, such as '.*query\.weight'"):
+        hanka.fit(reviews(50), "mood", embed=str(path.parent))
+
+
+@pytest.mark.parametrize(
+    ("declared", "pooled"),
+    [
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, lambda s: s[0]),
+        ({"pooling_mode_max_tokens": True}, lambda s: s.max(axis=0)),
+        ({"pooling_mode_weightedmean_tokens": True}, lambda s: np.arange(1, len(s) + 1) @ s),
+        ({"pooling_mode": "lasttoken"}, lambda s: s[-1]),
+    ],
+)
+def test_an_encoder_reads_as_it_declares_but_as_before_in_an_older_model(
+    encoders, tmp_path, declared, pooled
+):
+    path = shutil.copytree(encoders / "text", tmp_path / "own")
+    (path / "1_Pooling").mkdir()
+    for name, settings in {
+        "1_Pooling/config": declared,
+        "sentence_bert_config": {"max_seq_length": 5},
+        "config_sentence_transformers": {"prompts": {"query": "food ", "passage": "awful "}},
+    }.items():
+        (path / f"{name}.json").write_text(json.dumps(settings))
+
+    def expected(text, pooled):
+        vector = pooled(worker.call("tiny_encoders:states", path, text.split()))
+        return pytest.approx(vector / np.linalg.norm(vector), abs=1e-5)
+
+    texts = pl.Series(["superb", "awful superb awful awful"])
+    encoder = pretrained.Encoder.choose(0, "text", texts, str(path))
+    short, long = encoder(texts)
+    assert short == expected("food superb", pooled)
+    assert long == expected("food awful superb", pooled)
+    older = pretrained.Encoder(0, "text", encoder.model, encoder.revision, encoder.width)
+    assert older(texts)[1] == expected(texts[1], lambda s: s.mean(axis=0))
+    assert older.identity == f"{encoder.model}\n{encoder.revision}"
+
+
+@pytest.mark.parametrize(
+    ("name", "role"), [("t5", "text"), ("siglip", "text"), ("clip", "photo"), ("swin", "photo")]
+)
+def test_encoders_of_other_shapes(name, role, photos, tmp_path):
+    texts, paths = ["superb", "awful food"], list(map(str, photos.glob("*/1.JPG")))
+    cells, path = (
+        texts if role == "text" else paths,
+        worker.call("tiny_encoders:write", tmp_path, name),
+    )
+    encoder = pretrained.Encoder.choose(0, role, pl.Series(cells), path)
+    first, second = encoder.encode(cells)
+    assert first != pytest.approx(second, abs=1e-3)
+    assert encoder.encode(cells[:1])[0] == pytest.approx(first, abs=1e-5)
+
+
 def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setattr(imports, "find_spec", lambda _: None)
     with pytest.raises(hanka.HankaError, match=r"pip install '\.\[embed\]'"):
@@ -118,25 +175,18 @@ def test_the_default_encoder_knows_words_that_training_lacks():
     assert model.predict({"text": new}).tolist() == ["good", "bad"]
 
 
-def test_an_embedding_that_would_overrun_the_time_limit_is_left_out(encoders, monkeypatch):
-    monkeypatch.setattr(Deadline, "share", lambda *_: Deadline(0))
-    worker.stop()
-    model = hanka.fit(reviews(100), "mood", embed=encoders / "text", time_limit=1_000)
-    assert "Embedding took too long" in messages(model, "time")
-    assert (model.blend.blocks.encoders, model.assessment.beats_baseline) == ((), True)
-
-
 def test_the_hub_keeps_a_file_under_the_name_of_its_revision(tmp_path):
     """No public call gives the revision of a cached file without the network."""
     commit, folder = "0123456789" * 4, tmp_path / "models--maker--model"
     for name, text in (("refs/main", commit), (f"snapshots/{commit}/config.json", "{}")):
         (folder / name).parent.mkdir(parents=True)
         (folder / name).write_text(text)
-    program = (
-        "from hanka.neural import encoders; print(encoders.revision_of('text', 'maker/model'))"
-    )
-    offline = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
-    assert (
-        subprocess.check_output([sys.executable, "-c", program], env=offline, text=True)
-        == f"{commit}\n"
-    )
+    assert worker.call("tiny_encoders:offline_revision", str(tmp_path), "maker/model") == commit
+
+
+def test_an_embedding_that_would_overrun_the_time_limit_is_left_out(encoders, monkeypatch):
+    monkeypatch.setattr(Deadline, "share", lambda *_: Deadline(0))
+    worker.stop()
+    model = hanka.fit(reviews(100), "mood", embed=encoders / "text", time_limit=1_000)
+    assert "Embedding took too long" in messages(model, "time")
+    assert (model.blend.blocks.encoders, model.assessment.beats_baseline) == ((), True)

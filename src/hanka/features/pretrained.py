@@ -10,9 +10,9 @@ import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -30,7 +30,10 @@ ENGLISH = "sentence-transformers/all-mpnet-base-v2"
 QUICK_ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 PHOTOS = "facebook/dinov2-small"
+MOST_TOKENS = 256
 _AT_ONCE = 1_024  # Cells between writes to the cache.
+
+Pooling: TypeAlias = Literal["cls", "max", "mean", "weightedmean", "lasttoken"]
 
 
 class Embedding(ABC):
@@ -69,6 +72,12 @@ class Encoder(Embedding):
     model: str
     revision: str
     width: int
+    _: KW_ONLY
+    pooling: Pooling = "mean"
+    tokens: Annotated[int, range(1, MOST_TOKENS + 1)] = MOST_TOKENS
+    """The most that are read of a text."""
+    prompt: str = ""
+    """It goes before each text."""
 
     @classmethod
     def choose(
@@ -79,7 +88,8 @@ class Encoder(Embedding):
             english = QUICK_ENGLISH if quick else ENGLISH
             model = PHOTOS if role == "photo" else MULTILINGUAL if is_foreign(cells) else english
         model = os.path.abspath(model) if os.path.isdir(model) else model
-        return cls(column, role, model, *_in_worker("describe", role, model))
+        found: Self = _in_worker("describe", role, model)
+        return replace(found, column=column)
 
     @property
     def name(self) -> str:
@@ -88,14 +98,15 @@ class Encoder(Embedding):
     @property
     def identity(self) -> str:
         """What its vectors are cached under."""
-        return f"{self.model}\n{self.revision}"
+        own = self.pooling, self.tokens, self.prompt
+        return f"{self.model}\n{self.revision}" + repr(own) * (own != ("mean", MOST_TOKENS, ""))
 
     def vectors(self, inputs: Inputs) -> Array:
         return self(inputs.cells[self.column])
 
     def encode(self, cells: Sequence[str]) -> Array:
         """Run the network."""
-        return np.asarray(_in_worker("encode", self.role, self.model, self.revision, cells))
+        return np.asarray(_in_worker("encode", self, cells))
 
     def __call__(self, cells: pl.Series) -> Array:
         """Give each cell a vector of length 1, or a blank one zeros."""

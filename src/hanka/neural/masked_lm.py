@@ -112,7 +112,7 @@ def embed(tuned: FineTunedEncoder, texts: Sequence[str]) -> Array:
     tokenizer, network = _load(tuned)
     batches = (texts[i : i + 64] for i in range(0, len(texts), 64))
     base = network.base_model
-    return np.concatenate([encoders.pool("text", tokenizer, base, batch) for batch in batches])
+    return np.concatenate([encoders.pool(tuned, tokenizer, base, batch) for batch in batches])
 
 
 def _scores(network: Any, shown: Tensor, real: Tensor, hidden: Tensor) -> Tensor:
@@ -120,7 +120,8 @@ def _scores(network: Any, shown: Tensor, real: Tensor, hidden: Tensor) -> Tensor
     shown, real, hidden = (part.to(network.device) for part in (shown, real, hidden))
     last = network.get_output_embeddings()
     with last.register_forward_pre_hook(lambda _, given: given[0][hidden]):
-        return torch.as_tensor(network(input_ids=shown, attention_mask=real).logits)
+        scores: Tensor = network(input_ids=shown, attention_mask=real).logits
+    return scores if scores.ndim == 2 else scores[hidden]  # MobileBERT never calls that layer.
 
 
 def _losses(network: Any, shown: Tensor, real: Tensor, hidden: Tensor, truth: Tensor) -> Tensor:
@@ -186,8 +187,9 @@ def _freeze(network: Any) -> None:
 
 def _build(tuned: FineTunedEncoder) -> tuple[Any, Any]:
     if tuned.model:
-        kind = "AutoModelForMaskedLM"
-        tokenizer, network = encoders.pretrained("text", tuned.model, tuned.revision, kind)
+        tokenizer, network = encoders.pretrained(
+            "text", tuned.model, tuned.revision, "AutoModelForMaskedLM", replaced=tuned.weights
+        )
     else:
         shape = library.BertConfig(vocab_size=len(tuned.vocabulary), **_SMALL)
         tokenizer, network = _tokenizer(tuned.vocabulary), library.BertForMaskedLM(shape)
