@@ -1,6 +1,8 @@
 """The autoencoder, the GAN and clusters."""
 
+import inspect
 import json
+import re
 import zipfile
 
 import numpy as np
@@ -9,8 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
+from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from tables import messages, reviews
 
 import hanka
@@ -232,3 +237,21 @@ def test_made_rows_keep_an_order_that_always_held():
     stays = {"end": start + rng.integers(1, 15, 200), "start": start, "fee": rng.random(200)}
     made = hanka.GAN(steps=20).fit(pl.DataFrame(stays)).sample(1_000)
     assert (made["end"] > made["start"]).all()
+
+
+@pytest.mark.parametrize("name", ["Autoencoder", "Clusters", "DQN", "GAN", "MaskedLM"])
+def test_a_clone_has_every_documented_option(name):
+    kind = getattr(hanka, name)
+    listed = inspect.getdoc(kind).split("----------\n")[1].split("\n\n")[0]
+    documented = ", ".join(re.findall(r"^\w+(?:, \w+)*", listed, re.MULTILINE)).split(", ")
+    given = {option: i for i, option in enumerate(documented)}
+    assert clone(kind(**given)).get_params() == given
+
+
+def test_clusters_end_a_pipeline():
+    X = np.random.default_rng(0).normal(size=(60, 2)) + np.repeat([[0], [9]], [40, 20], axis=0)
+    pipeline = make_pipeline(StandardScaler(), hanka.Clusters()).set_params(clusters__count=2)
+    assert pipeline.fit_predict(X).tolist() == pipeline.predict(X).tolist() == [0] * 40 + [1] * 20
+    assert clone(pipeline)[-1].partition is None
+    with pytest.raises(hanka.HankaError, match="Did you mean 'count'"):
+        pipeline.set_params(clusters__cuont=3)

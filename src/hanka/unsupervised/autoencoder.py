@@ -36,6 +36,7 @@ class Autoencoder(OfTables):
     """
 
     tables: ClassVar = {"anomalies": "predict_table", "filled": "fill", "rebuilt": "reconstruct"}
+    parameters: ClassVar = (*OfTables.parameters, "size", "false_alarms")
     size: int | None = None
     false_alarms: float = 0.05
     coder: EncoderNetwork | None = None

@@ -16,11 +16,12 @@ from hanka.arrays import Array, Rows
 from hanka.data.splitters import splitter_for
 from hanka.data.structure import Structure
 from hanka.deadline import Deadline
-from hanka.errors import ColumnError, HankaError, HankaWarning, count
+from hanka.errors import ColumnError, HankaError, HankaWarning, check_choice, count
 from hanka.features.inputs import Inputs
 from hanka.features.table_encoder import TableEncoder
 from hanka.features.validating_encoder import ValidatingEncoder
 from hanka.hashing import mix
+from hanka.imports import late
 from hanka.io.source import Source, open_table
 from hanka.model.persistence import TRIAL_ROWS, Saved
 from hanka.options import Options
@@ -89,6 +90,8 @@ class Learner(Saved):
 
     tables: ClassVar[Mapping[str, str]] = {}
     """The methods that `hanka predict --output` can name. The first is the default."""
+    parameters: ClassVar[Sequence[str]] = ("seed", "confidence", "time_limit", "n_jobs", "progress")
+    """The fields that are options. The others are learned."""
     seed: int = 0
     confidence: float = 0.95
     time_limit: float | None = field(default=None, compare=False)
@@ -113,6 +116,25 @@ class Learner(Saved):
     def save(self, path: Any) -> None:
         self._fitted(next(iter(self.figures), None))
         super().save(path)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Give the options, as scikit-learn's estimators do."""
+        return {name: getattr(self, name) for name in self.parameters}
+
+    def set_params(self, **options: Any) -> Self:
+        """Change some options, for the next `fit`."""
+        for name in options:
+            check_choice("option", name, self.parameters)
+        vars(self).update(options)
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return bool(self.figures)
+
+    def __sklearn_tags__(self) -> Any:
+        utils = late("sklearn.utils")
+        transforms = utils.TransformerTags([]) if hasattr(self, "transform") else None
+        return utils.Tags(None, utils.TargetTags(required=False), transformer_tags=transforms)
 
     def __repr__(self) -> str:
         found = (
@@ -165,6 +187,7 @@ class OfTables(Learner):
     """A learner from the rows of a table."""
 
     takes: ClassVar[Sequence[str]] = ("number", "date", "category")
+    parameters: ClassVar = (*Learner.parameters, "ignore", "roles")
     ignore: str | Sequence[str] | None = field(default=None, compare=False)
     roles: Mapping[str, str] | None = field(default=None, compare=False)
     layout: UnlabelledSchema | None = None

@@ -94,6 +94,7 @@ class Clusters(OfTables):
 
     tables: ClassVar = {"clusters": "predict_table"}
     takes: ClassVar = (*OfTables.takes, "text")
+    parameters: ClassVar = (*OfTables.parameters, "count", "method")
     count: int | None = None
     method: str = "kmeans"
     blocks: Blocks = field(default_factory=Blocks)
@@ -129,6 +130,10 @@ class Clusters(OfTables):
         self.trained = distinct(layout.encoder.hashes(inputs))
         self.figures = self._judge(layout.encoder.transform(test))
         return self
+
+    def fit_predict(self, data: Source, y: None = None, **reading: Unpack[Reading]) -> Array:
+        """Learn from some rows, and give the cluster of each."""
+        return self.fit(data, **reading).predict(data, **reading)
 
     def predict(self, data: Source, **reading: Unpack[Reading]) -> Array:
         """Give each row's cluster."""

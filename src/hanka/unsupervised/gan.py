@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field, replace
-from typing import Self, Unpack
+from typing import ClassVar, Self, Unpack
 
 import numpy as np
 import polars as pl
@@ -87,6 +87,7 @@ class GAN(OfTables):
         As for `hanka.fit`.
     """
 
+    parameters: ClassVar = (*OfTables.parameters, "target", "steps")
     target: str | None = None
     steps: int | None = None
     generator: Generator | None = None

@@ -42,6 +42,7 @@ class MaskedLM(Learner):
     """
 
     tables: ClassVar = {"filled": "predict_table", "codes": "code_table"}
+    parameters: ClassVar = (*Learner.parameters, "base", "column", "steps")
     base: str | None = None
     column: str | None = None
     steps: int | None = None
