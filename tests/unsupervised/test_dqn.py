@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import hanka
 from hanka import worker
-from hanka.reinforcement.environments import observation_encoder, opened
+from hanka.reinforcement.environments import copied, observation_encoder, opened, packed, unpacked
 from hanka.reinforcement.replay import Replay
 
 pytestmark = pytest.mark.xdist_group("dqn")
@@ -117,3 +117,33 @@ def test_what_cannot_be_learned_is_refused(command, name, message):
     status, _, said = command("reinforce", name)
     assert (status, said.count("\n")) == (2, 1)
     assert message in said
+
+
+def test_a_wrapper_whose_scale_drifts_is_refused_until_it_is_frozen():
+    env = gym.wrappers.NormalizeObservation(gym.make("CartPole-v1"))
+    with pytest.raises(hanka.HankaError, match=r"NormalizeObservation .* update_running_mean"):
+        hanka.DQN().fit(env)
+    env.update_running_mean = False
+    assert hanka.DQN(steps=20, episodes=2).fit(env).bound.n == 2
+
+
+class Remade(Pays, gym.utils.EzPickle):
+    def __init__(self):
+        gym.utils.EzPickle.__init__(self)
+        self.observation_space, self.wind = spaces.Discrete(1), 0
+        self.simulator = (step for step in range(9))  # It cannot be copied.
+
+
+def test_copies_keep_what_was_set_on_an_environment_that_is_made_anew():
+    env = Remade()
+    env.wind, env.walls = 3, {"north": [1, 2]}
+    twin = copied(unpacked(packed(opened(env)[1]))).unwrapped
+    assert (twin.wind, twin.walls) == (3, env.walls)
+    assert twin.walls is not env.walls
+
+
+@pytest.mark.parametrize(("shape", "seen"), [((6,), ("vector", 0)), ((6, 6), ("pixels", 1))])
+def test_a_stack_of_frames_is_no_side_of_a_picture(shape, seen):
+    env = gym.wrappers.FrameStackObservation(Pays(spaces.Box(0, 1, shape)), 8)
+    senses = observation_encoder(opened(env)[1])
+    assert (senses.kind, senses.rows_axis) == seen

@@ -1,6 +1,5 @@
 """Deep Q-learning, for Gymnasium environments with discrete actions."""
 
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, ClassVar, Self, Unpack
@@ -40,6 +39,7 @@ class DQN(Learner):
     """
 
     tables: ClassVar = {"actions": "predict_table"}
+    parameters: ClassVar = (*Learner.parameters, "steps", "discount", "goal", "episodes")
     steps: int = 100_000
     discount: float = 0.99
     goal: float | None = None
@@ -58,6 +58,7 @@ class DQN(Learner):
             raise OptionError(f"The discount should be from 0 to 1, not {quote(self.discount)}.")
         with self._running() as runner:
             self.environment, env = environments.opened(env)
+            environments.check_steady(env)
             goal = getattr(env.spec, "reward_threshold", None) if self.goal is None else self.goal
             self.policy, self.steps_taken = runner.in_worker(
                 "hanka.reinforcement.q_learning:learn", environments.packed(env),
@@ -115,7 +116,7 @@ class DQN(Learner):
 
     def _judge(self, env: Any, episodes: int, first: int) -> tuple[Figure, ...]:
         policy, rng = self._fitted(self.policy), np.random.default_rng(0)
-        envs = [deepcopy(env) for _ in range(min(episodes, 10))]
+        envs = [environments.copied(env) for _ in range(min(episodes, 10))]
         seeds = range(first, first + episodes)
 
         def at_random(states: list[Any]) -> Array:

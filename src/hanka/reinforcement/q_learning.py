@@ -1,6 +1,5 @@
 """DQN's loop: act, remember, and move each value towards a reward plus the value that followed."""
 
-import pickle
 from copy import deepcopy
 from itertools import pairwise
 from typing import Any
@@ -12,6 +11,7 @@ from torch import Tensor, nn
 from hanka.arrays import Array
 from hanka.neural.networks import Members, to_array
 from hanka.neural.training_loop import begin
+from hanka.reinforcement.environments import copied, unpacked
 from hanka.reinforcement.policy import STRIDE, WINDOW, ObservationEncoder, Policy, play
 from hanka.reinforcement.replay import Explorers
 from hanka.worker import Watch
@@ -74,10 +74,10 @@ def learn(
     watch: Watch,
 ) -> tuple[Policy, int]:
     """Return the best policy that was evaluated, and the steps taken. It stops at a sure `goal`."""
-    device, rng, env = begin(seed, watch), np.random.default_rng(seed), pickle.loads(packed)
+    device, rng, env = begin(seed, watch), np.random.default_rng(seed), unpacked(packed)
     if np.prod(senses.shape) < 1_000:  # Too little work in a step to share.
         torch.set_num_threads(1)
-    envs, judges = ([deepcopy(env) for _ in range(_ENVIRONMENTS)] for _ in range(2))
+    envs, judges = ([copied(env) for _ in range(_ENVIRONMENTS)] for _ in range(2))
     explorers, turns = Explorers(envs, senses, steps, rng), max(steps // _ENVIRONMENTS, 2)
     for _ in range(warm_up := max(min(_WARM_UP, turns // 10), 1)):
         explorers.advance(np.zeros(_ENVIRONMENTS, np.int64), exploring=1)
