@@ -151,6 +151,11 @@ def test_the_command_takes_an_address_and_says_when_nothing_is_there(
     assert "No Dask scheduler answers" in said
 
 
+def test_tls_without_certificates_is_one_line(scheduler):
+    with pytest.raises(hanka.HankaError, match="needs certificates"):
+        connection.connect(scheduler.replace("tcp://", "tls://"))
+
+
 def test_ctrl_c_reaches_the_workers(client):
     with when_running(client, "hanka", lambda _: os.kill(os.getpid(), signal.SIGINT)):
         model = hanka.fit(shop_for("spend", 6_000), "spend", cluster=client)

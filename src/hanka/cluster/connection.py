@@ -100,6 +100,13 @@ def connect(address: str, security: Any = None) -> Any:
         return distributed.Client(
             address, timeout=PATIENCE, set_as_default=False, security=security
         )
+    except TypeError as error:
+        if "TLS" not in str(error):
+            raise
+        raise ClusterError(
+            f"{quote(address)} needs certificates. Set distributed.comm.tls in Dask's "
+            "configuration, or give a Client that has them."
+        ) from None
     except (OSError, ValueError, RuntimeError):
         raise ClusterError(
             f"No Dask scheduler answers at {quote(address)}. Start one with `dask scheduler`, and "
