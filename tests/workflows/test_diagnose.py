@@ -111,6 +111,12 @@ def test_a_pipeline_gets_the_users_own_columns(as_pandas):
     assert found.details.curve[0].training < 0.3
 
 
+def test_class_weights_are_keyed_by_label():
+    rows = sample(COIN, 100).with_columns(y=pl.col("y").replace_strict({0: "bad", 1: "good"}))
+    wary = make_pipeline(LogisticRegression(class_weight={"bad": 1e6, "good": 1}))
+    assert hanka.diagnose(rows, "y", wary).bound.estimate > 0.3
+
+
 def test_text_can_be_diagnosed():
     found = hanka.diagnose(reviews(200), "mood")
     assert found.details.rivals["svm"] < 0.05

@@ -142,6 +142,15 @@ def test_estimators_get_the_users_columns_and_units():
         assert alone.predict(X) == pytest.approx(PoissonRegressor().fit(X, y).predict(X), rel=1e-3)
 
 
+@pytest.mark.parametrize("labels", [("bad", "good"), (1, 2)])
+def test_an_estimators_class_weights_are_keyed_by_label(labels):
+    X, y = curved(100)
+    y = np.where(y < 50, *labels)
+    wary = LogisticRegression(class_weight={labels[0]: 5, labels[1]: 1})
+    ours = hanka.fit(X, y, learners=wary).predict_proba(X)
+    assert ours == pytest.approx(wary.fit(X, y).predict_proba(X), abs=1e-3)
+
+
 def test_show_has_the_leaderboard(command, regressor):
     regressor.save("m.hanka")
     assert "worse than the best" in command("show", "m.hanka")[1]

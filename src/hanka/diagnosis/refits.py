@@ -11,7 +11,7 @@ import numpy as np
 from hanka.arrays import Array, Rows, Split, Splits
 from hanka.data.dataset import Dataset
 from hanka.errors import HankaError, OptionError, first_line
-from hanka.learners.estimator import seeded
+from hanka.learners.estimator import prepared
 from hanka.learners.family import Family, Setting
 from hanka.learners.registry import Learners, find_families
 from hanka.runner.threads import Runner
@@ -151,7 +151,8 @@ class Estimator(Learner):
         train, data = split[0], self.data
         X, new = (self.X.iloc[rows] if hasattr(self.X, "iloc") else self.X[rows] for rows in split)
         try:
-            model = seeded(self.estimator, (data.seed + int(train.sum())) % 2**32, replace_own=True)
+            seed = (data.seed + int(train.sum())) % 2**32
+            model = prepared(self.estimator, self.task, seed, replace_own=True)
             model.fit(X, self.task.labels_for_estimator(data.columns[train]))
             return self.task.predicted_by(model, new)
         except Exception as error:

@@ -115,7 +115,7 @@ class Estimator(Family):
         assert task is not None and encoding is not None and scale is not None  # noqa: PT018
         budget.check()
         targets, weights = scale.restore(data.y[rows]), data.weights[rows]
-        estimator = seeded(self.estimator, data.seed, replace_own=False)
+        estimator = prepared(self.estimator, task, data.seed, replace_own=False)
         takes_weights = late("sklearn.utils.validation").has_fit_parameter
         weighs = np.ptp(weights) > 0 and takes_weights(estimator, "sample_weight")
         more = {"sample_weight": weights} if weighs else {}
@@ -124,11 +124,19 @@ class Estimator(Family):
         return EstimatorPredictor(estimator, encoding, task, scale, least)
 
 
-def seeded(estimator: Any, seed: int, replace_own: bool) -> Any:
-    """Clone an estimator, with a seed wherever it takes one."""
-    twin = late("sklearn.base").clone(estimator)
-    given = {k: v for k, v in twin.get_params().items() if k.endswith("random_state")}
-    return twin.set_params(**{k: seed for k, own in given.items() if replace_own or own is None})
+def prepared(estimator: Any, task: Task, seed: int, replace_own: bool) -> Any:
+    """Clone an estimator, with a seed wherever it takes one.
+
+    It learns classes as codes, which every library takes, so its options must name them so too.
+    """
+    twin, changed = late("sklearn.base").clone(estimator), dict[str, Any]()
+    codes = {label: code for code, label in enumerate(task.outputs)}
+    for name, own in twin.get_params().items():
+        if name.endswith("random_state") and (replace_own or own is None):
+            changed[name] = seed
+        elif name.endswith("class_weight") and isinstance(own, dict) and own.keys() <= codes.keys():
+            changed[name] = {codes[label]: weight for label, weight in own.items()}
+    return twin.set_params(**changed)
 
 
 def _reads_columns(part: Any) -> bool:
