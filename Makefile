@@ -3,7 +3,7 @@ TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install -q -c constraints.txt
 
-.PHONY: demo test docs peers
+.PHONY: demo test docs peers postgres
 
 demo: .venv/core
 	mkdir -p build
@@ -12,12 +12,16 @@ demo: .venv/core
 	head -n 4 build/predictions.csv
 
 # Tests run side by side, so no thread may spin while it waits.
-test: docs
+test: docs postgres
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadgroup
+
+# Exported SQL is tested in a real server, which the tests start.
+postgres:
+	command -v initdb || ls /usr/lib/postgresql/*/bin/initdb || (apt-get update -q && apt-get install -qy postgresql)
 
 docs: .venv/all
 	$(BIN)/sphinx-build -q -W -d build/doctrees docs build/site

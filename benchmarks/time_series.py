@@ -102,7 +102,9 @@ def main():
     parser.add_argument("--horizons", type=int, default=1, help="how many to test, from the end")
     args = parser.parse_args()
     pythons = {"hanka": sys.executable}
-    pythons |= dict.fromkeys(["AutoETS", "mlforecast"], args.peer_python) if args.peer_python else {}
+    pythons |= (
+        dict.fromkeys(["AutoETS", "mlforecast"], args.peer_python) if args.peer_python else {}
+    )
     rows = pd.DataFrame(
         measure(entry, table, pythons, earlier)
         for entry, table in tables(args.data)

@@ -103,3 +103,35 @@ def threshold(n=3_000):
     """`y` is whether `x` plus as much noise, `e`, is above 0. `z` says nothing."""
     x, z, e = np.random.default_rng(0).normal(size=(3, n))
     return pl.DataFrame({"x": x, "z": z, "y": x + e > 0}), e
+
+
+def awkward(kind, n, seed=0):
+    """Blanks, dates, words, many levels, quotes and Japanese. The target is `区分`."""
+    rng, table = np.random.default_rng(seed), shop(n, seed)
+    places = np.array(
+        ["O'Brien", 'The "Inn"', "ﾄｳｷｮｳ", "Émile", "a\\b; DROP TABLE rows --", "100%"]
+    )
+    place, code, late = rng.integers(6, size=n), rng.integers(70, size=n), rng.random(n) < 0.4
+    seen = table["joined"].cast(pl.Datetime) + pl.Series(rng.integers(10**7, size=n) * 1e3).cast(
+        pl.Duration("ms")
+    )
+    words = rng.choice(["some", "plain", "words", "of", "mail", "here", "今日", "注文"], (n, 6))
+    signal = table["spend"].to_numpy() + 0.5 * place + code % 2 + 2 * late - 2.5
+    signal += 0.2 * seen.dt.weekday().to_numpy() + 0.1 * seen.dt.month().to_numpy() - 1.4
+    targets = {
+        "number": signal,
+        "amount": rng.poisson(np.exp(signal / 2)),
+        "flag": 1 * (signal > 0.5),
+        "class": np.array(["it's low", "中", "top"])[np.digitize(signal, [-0.5, 1.5])],
+    }
+    return table.drop("spend", "buys", "tier").with_columns(
+        pl.Series('the "place"', places[place]).scatter(np.arange(0, n, 17), None),
+        pl.Series("商品", [f"Item-{'XY'[c % 2]}{c}" for c in code]),
+        pl.Series("it's seen", seen).scatter(np.arange(0, n, 23), None),
+        pl.Series("member", rng.random(n) < 0.5),
+        pl.Series(
+            "note",
+            [" ".join(w) + " URGENT!" * k for w, k in zip(words, late.tolist(), strict=True)],
+        ),
+        pl.Series("区分", targets[kind]),
+    )

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from hanka import forking  # noqa: F401  It must be there before any fork.
 from hanka.display import HTMLRepr
 from hanka.imports import late
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from hanka.errors import HankaError, HankaWarning
     from hanka.evaluation.assessment import Assessment
     from hanka.evaluation.bound import Bound
+    from hanka.exporters.export import export
     from hanka.forecasting.forecaster import Forecaster
     from hanka.learners.rules import Rules
     from hanka.losses import inverse_softmax, softmax
@@ -42,7 +44,7 @@ __all__ = [
     "DQN", "GAN", "Assessment", "Autoencoder", "Bound", "Choice", "Classifier", "Clusters",
     "Comparison", "Diagnosis", "Figure", "Forecaster", "Generator", "HankaError", "HankaWarning",
     "Labels", "MaskedLM", "Model", "OneHotClassifier", "PolynomialFit", "Regressor", "Rules",
-    "Separation", "Sweep", "best_rule", "compare", "diagnose", "fit", "fit_batches",
+    "Separation", "Sweep", "best_rule", "compare", "diagnose", "export", "fit", "fit_batches",
     "inverse_softmax", "load", "plan", "polyfit", "read", "separable", "softmax", "suggest",
     "sweep", "write_report",
 ]  # fmt: skip
@@ -58,6 +60,7 @@ _HOMES = {
     "errors": ["HankaError", "HankaWarning"],
     "evaluation.assessment": ["Assessment"],
     "evaluation.bound": ["Bound"],
+    "exporters.export": ["export"],
     "forecasting.forecaster": ["Forecaster"],
     "learners.rules": ["Rules"],
     "losses": ["inverse_softmax", "softmax"],

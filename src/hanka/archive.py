@@ -157,7 +157,8 @@ def _decode(node: Any, hint: Any, arrays: dict[str, Array]) -> Any:
                 )
             value = class_of(tag)(**{k: _decode(v, hints[k], arrays) for k, v in fields.items()})
         case list():
-            value = tuple(_decode(item, typing.get_args(hint)[0], arrays) for item in node)
+            listed = typing.get_args(hint)[0] if isinstance(hint, types.UnionType) else hint
+            value = tuple(_decode(item, typing.get_args(listed)[0], arrays) for item in node)
         case dict():
             raise TypeError("found a part of no known form")
         case _:

@@ -85,6 +85,7 @@ class Options:
     embed: Any = _option(
         "Search", "[MODEL]", "Add a pretrained encoder, or a .hanka file of one.", False
     )
+    compact: bool = _option("Search", None, "End with one small model that can be exported.", False)
     effort: str = _option("Search", "LEVEL", "standard (default), fast or best.", "standard")
     time_limit: float | None = _option(
         "Search", "SECONDS", "Stop by then, with the best model so far."
@@ -127,6 +128,8 @@ class Options:
         pairs = self.monotone.items() if isinstance(self.monotone, Mapping) else [(0, None)]
         signed = all(str(direction) in _DIRECTIONS for _, direction in pairs)
         _check("monotone option", self.monotone, signed, "such as income=1 or {'debt': -1}")
+        if self.compact and self.embed:
+            raise OptionError("A compact model has no encoder. Leave out --embed or --compact.")
         if self.rule_options:
             self._check_rule(*self.rule_options)
 

@@ -3,18 +3,25 @@
 import atexit
 import gc
 import os
+import signal
 import sys
 import threading
 from dataclasses import asdict
 from io import TextIOWrapper
 from pathlib import Path
 from time import monotonic
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 import hanka
-from hanka.cli import destinations, diagnosis_commands, model_commands, unsupervised_commands
+from hanka.cli import (
+    deployment_commands,
+    destinations,
+    diagnosis_commands,
+    model_commands,
+    unsupervised_commands,
+)
 from hanka.cli import parameters as p
 from hanka.cli.parameters import option
 from hanka.errors import HankaError, printable
@@ -140,7 +147,8 @@ def polyfit(
 
 for command in (
     model_commands.predict, model_commands.forecast, model_commands.evaluate,
-    model_commands.suggest, model_commands.show, read, diagnosis_commands.diagnose,
+    model_commands.suggest, model_commands.show, read, deployment_commands.export,
+    deployment_commands.serve, diagnosis_commands.diagnose,
     diagnosis_commands.compare, diagnosis_commands.plan, polyfit,
     unsupervised_commands.unsupervised, unsupervised_commands.sample,
     unsupervised_commands.reinforce,
@@ -154,11 +162,21 @@ def main(arguments: list[str] | None = None) -> None:
         arguments = sys.argv[1:]
         if isinstance(sys.stdout, TextIOWrapper):  # A pipe's encoding may lack `≤`, or Japanese.
             sys.stdout.reconfigure(errors="backslashreplace")
+        signal.signal(signal.SIGTERM, _terminate)
         gc.set_threshold(100_000)  # A short process spends its time importing, not making garbage.
         atexit.register(gc.freeze)  # Nor is there need to look for any as it ends.
     try:
         arguments = p.with_bare_embed(arguments) or ["--help"]
         status = app(arguments, prog_name="hanka", standalone_mode=False)
+        sys.stdout.flush()
+    except _TerminatedError:
+        _leave_now(128 + signal.SIGTERM)
+    except OSError as error:
+        status = _refuse(
+            f"{error.filename or 'Cannot write the output'}: {error.strerror or error}."
+        )
+        if whole_process:  # Or Python would try the output again as it ends, and complain.
+            os._exit(status)
     except HankaError as error:
         status = _refuse(str(error))
     except typer.TyperException as error:
@@ -173,7 +191,15 @@ def main(arguments: list[str] | None = None) -> None:
     sys.exit(status or 0)
 
 
-def _leave_now(status: int) -> None:
+class _TerminatedError(BaseException):
+    """SIGTERM, as an exception, so that half-written files are removed on the way out."""
+
+
+def _terminate(*_: object) -> None:
+    raise _TerminatedError
+
+
+def _leave_now(status: int) -> NoReturn:
     """Do not wait for work that the time limit has left behind."""
     from hanka import worker
 

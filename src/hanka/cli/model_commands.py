@@ -10,7 +10,7 @@ import typer
 import hanka
 from hanka.cli import parameters as p
 from hanka.cli.parameters import option
-from hanka.errors import OptionError, check_choice
+from hanka.errors import OptionError, TooFewRowsError, check_choice
 
 _OUTPUTS = "Autoencoder: anomalies, filled or rebuilt. Masked model: filled or codes."
 
@@ -86,6 +86,10 @@ def evaluate(
     episodes: p.Episodes = 100,
     confidence: float | None = option("P", "How sure the bound is. By default, as in training."),
     rows: int | None = option("N", "The most rows to test on. Of a long file, 500,000."),
+    check: bool = option(None, "Exit with status 1 if the model has degraded.", False, "--check"),
+    every: str | None = option("PERIOD", "Show the course by day, week, month, quarter or year."),
+    time: str | None = option("COL", "The dates for --every, if the table has several."),
+    against: Path | None = option("MODEL", "Say which of the two is better on these rows."),
     report: p.Report = None,
     lang: p.Lang = "en",
     as_json: p.Json = False,
@@ -96,9 +100,10 @@ def evaluate(
     from hanka.cli import output
     from hanka.report import json_output, terminal
 
-    output.check_report(report, lang, force, file or model, model)
+    output.check_report(report, lang, force, file or model, model, against or model)
     loaded = hanka.load(model)
     asked: dict[str, Any] = {"rows": rows, "confidence": confidence}
+    asked |= {"every": every, "time": time, "against": against}
     asked |= {name: reading.pop(name) for name in ("by", "importance")}
     plays = type(loaded).__name__ == "DQN"
     if file is None and not plays:
@@ -106,7 +111,7 @@ def evaluate(
     if not isinstance(loaded, hanka.Model):
         from hanka.report import unsupervised_text
 
-        _refuse_for(loaded, **asked, report=report)
+        _refuse_for(loaded, **asked, report=report, check=check)
         with output.noted():
             if plays:
                 figures = loaded.evaluate(file and file.as_posix(), episodes)
@@ -117,6 +122,10 @@ def evaluate(
     found = loaded.evaluate(file, **asked, **reading)
     lines = [*terminal.of_assessment(found), *output.report(found, report, lang, loaded.schema)]
     output.result(lines, json_output.of_assessment(found), as_json)
+    if check and not found.verdict:
+        raise TooFewRowsError("Too few of these rows are new to the model for a check.")
+    if check and found.degraded:
+        raise typer.Exit(1)
 
 
 @p.taking("seed", *p.READING)

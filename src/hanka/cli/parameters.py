@@ -171,7 +171,7 @@ def with_bare_embed(arguments: list[str]) -> list[str]:
     if "--embed" not in arguments:
         return arguments
     at, pairs = arguments.index("--embed"), enumerate(pairwise(arguments), 1)
-    flags = ("--json", "--embed", "--force", "--independent", "--importance")
+    flags = ("--json", "--embed", "--force", "--independent", "--importance", "--compact")
     free = [i for i, (a, b) in pairs if b[:1] != "-" and (a[:1] != "-" or "=" in a or a in flags)]
     named = at + 1 in free and len(free) > 1
     return arguments if named else [*arguments[:at], "--embed=", *arguments[at + 1 :]]

@@ -7,7 +7,7 @@ from hanka.messages import Notice
 from hanka.options import Options
 from hanka.schema import candidates
 from hanka.schema.columns import CategoryColumn, LeftOut, NumberColumn, PhotoColumn
-from hanka.schema.inference import infer_columns, may_be_personal, with_words
+from hanka.schema.inference import infer_columns, may_be_personal, with_spellings, with_words
 from hanka.schema.roles import given_roles
 from hanka.schema.schema import Schema
 from hanka.table.missing import spellings
@@ -56,7 +56,9 @@ def infer_schema(
     is_default = not options.learners  # Those who name one may want to read it.
     if words and is_default and not embed:
         found = [c if c.name in roles else with_words(c, table) for c in found]
-    if is_default and not isinstance(embed, Embedding):
+    if options.compact or not is_default:
+        found = [with_spellings(column, table) for column in found]
+    elif not isinstance(embed, Embedding):
         found = [
             c.hidden() if isinstance(c, CategoryColumn) and may_be_personal(c, len(table)) else c
             for c in found

@@ -20,6 +20,7 @@ from hanka.evaluation.detection import (
 )
 from hanka.evaluation.held_out import HeldOut
 from hanka.evaluation.importance import FeatureImportance
+from hanka.evaluation.monitoring import Contest, Period, Verdict
 from hanka.evaluation.slices import Slice
 from hanka.evaluation.steps import Step
 from hanka.messages import Notice, message, notice
@@ -62,6 +63,12 @@ class Assessment(HTMLRepr):
         If it was asked for, what each column is worth, the most important first.
     steps : tuple of Step
         For a forecast, the results for each step ahead.
+    verdict : Verdict
+        From `evaluate`: whether the model keeps its claim, and beats the trivial guess.
+    periods : tuple of Period
+        With `every`, the course of the loss.
+    contest : Contest
+        With `against`, which of the two models is better.
     """
 
     bound: Bound
@@ -77,9 +84,17 @@ class Assessment(HTMLRepr):
     intervals: dict[MetricName, tuple[float, ...]] = field(default_factory=dict)
     operating_points: tuple[OperatingPoint, ...] = ()
     steps: tuple[Step, ...] = ()
+    verdict: Verdict | None = field(default=None, compare=False)
+    periods: tuple[Period, ...] = field(default=(), compare=False)
+    contest: Contest | None = field(default=None, compare=False)
     subsets: tuple[HeldOut, ...] = field(default=(), compare=False, repr=False)
     task: Task | None = field(default=None, compare=False, repr=False)
     """The predictions that were judged, and how. A model file keeps neither."""
+
+    @property
+    def degraded(self) -> bool:
+        """Whether `evaluate` found that the model has got worse."""
+        return bool(self.verdict and self.verdict.degraded)
 
     @property
     def held_out(self) -> HeldOut | None:

@@ -86,17 +86,25 @@ def upper_limit(metric: Metric, held_out: HeldOut, delta: float, spent: int = 0)
     return max(metric.finish(max(upper, 0)), held_out.estimate(metric))
 
 
-def interval(metric: Metric, held_out: HeldOut, confidence: float) -> tuple[float, float]:
-    """Bound a metric from both sides."""
-    held_out, delta = held_out.counted_by(metric), (1 - confidence) / 2
+def lower_limit(metric: Metric, held_out: HeldOut, delta: float) -> float:
+    """Limit a metric from below."""
+    held_out = held_out.counted_by(metric)
     losses, weights = held_out.losses(metric)
     if metric.ceiling < math.inf:
         lower = metric.ceiling - _upper(metric, held_out, metric.ceiling - losses, weights, delta)
+    elif not len(losses):
+        lower = 0
     else:
         mean = np.average(losses, weights=weights)  # On a log scale, since such losses are skewed.
         upper = bounds.student(losses, weights, delta, held_out.inflation)
-        lower = mean and mean * math.exp(1 - upper / mean)
-    return metric.finish(max(lower, 0)), upper_limit(metric, held_out, delta)
+        lower = mean * math.exp(1 - upper / mean) if mean > 0 else 0
+    return metric.finish(max(lower, 0))
+
+
+def interval(metric: Metric, held_out: HeldOut, confidence: float) -> tuple[float, float]:
+    """Bound a metric from both sides."""
+    delta = (1 - confidence) / 2
+    return lower_limit(metric, held_out, delta), upper_limit(metric, held_out, delta)
 
 
 def _upper(

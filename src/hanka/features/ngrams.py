@@ -4,23 +4,23 @@ An n-gram is known by a 64-bit hash of its characters, so no string is ever made
 in model files, and must not change.
 """
 
-import numba
 import numpy as np
 
 from hanka.arrays import Array
+from hanka.compiling import compiled
 
 SPACE, MARK, LETTER = 0, 1, 2  # Higher kinds are the scripts that are written without spaces.
 _PRIME = np.uint64(0x9E3779B97F4A7C15)
 _OF_WORDS = np.uint64(1)  # The lowest bit tells words and their pairs from runs of characters.
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _extend(key: np.uint64, more: np.uint64) -> np.uint64:
     mixed = (key ^ np.uint64(more)) * _PRIME
     return mixed ^ (mixed >> np.uint64(29))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _keys(text: Array, kinds: Array, runs: bool, out: Array, spans: Array) -> tuple[int, int]:
     """Hash a text that starts and ends with a space. Returns the counts of words and of all keys.
 
@@ -53,7 +53,7 @@ def _keys(text: Array, kinds: Array, runs: bool, out: Array, spans: Array) -> tu
     return words, n
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _slot(table: Array, key: np.uint64) -> np.uint64:
     """Find where a key is, or else would go, in a table whose length is a power of 2."""
     mask = np.uint64(len(table) - 1)
@@ -63,7 +63,7 @@ def _slot(table: Array, key: np.uint64) -> np.uint64:
     return slot
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def discover(points: Array, starts: Array, kinds: Array, runs: bool, table: Array) -> Array:
     """Fill `table`, of shape (slots, 2), with keys and the number of texts that have each.
 
@@ -91,7 +91,7 @@ def discover(points: Array, starts: Array, kinds: Array, runs: bool, table: Arra
     return first
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def index(keys: Array, table: Array) -> None:
     """Fill `table` with keys and their positions."""
     for i in range(len(keys)):
@@ -99,7 +99,7 @@ def index(keys: Array, table: Array) -> None:
         table[slot, 0], table[slot, 1] = keys[i], i
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def weigh(
     points: Array,
     starts: Array,

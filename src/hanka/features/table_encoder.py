@@ -70,6 +70,9 @@ class TableEncoder:
     def transform(self, table: RawTable) -> Inputs:
         """Read the rows."""
         table.require([column.name for column in self.columns])
+        return self._encode(table)
+
+    def _encode(self, table: RawTable) -> Inputs:
         features: list[Array] = []
         levels: list[int] = []
         cells: list[pl.Series] = []

@@ -13,17 +13,20 @@ from hanka.errors import HankaError, HankaWarning, OptionError, TooFewRowsError,
 from hanka.evaluation.assessment import Assessment
 from hanka.evaluation.conformal import Conformal, Coverage
 from hanka.features.validating_encoder import ValidatingEncoder
+from hanka.files import FilePath
 from hanka.forecasting.candidates import naive_forecasts
 from hanka.forecasting.claims import assess_windows
 from hanka.forecasting.lags import Lags, Queries
 from hanka.forecasting.panel import Panel
 from hanka.forecasting.reader import PanelReader, PanelRows
 from hanka.forecasting.windows import Windows, later_cutoffs, windows_after
+from hanka.forking import fork_safe
 from hanka.io import frames
 from hanka.io.source import Source, open_table
 from hanka.learners.family import Budget
 from hanka.messages import message
 from hanka.model.model import Model
+from hanka.model.watching import with_verdict
 from hanka.runner.threads import running
 from hanka.selection.blend import Blend
 from hanka.table.raw import Reading, as_typed
@@ -83,6 +86,7 @@ class Forecaster(Model):
         """Write a step for people."""
         return as_typed(self.reader.dated(np.array([step]))[0]).removesuffix(" 00:00:00")
 
+    @fork_safe
     def forecast(
         self, data: Source = None, *, coverage: float | None = 0.9, **reading: Unpack[Reading]
     ) -> pl.DataFrame:
@@ -119,6 +123,7 @@ class Forecaster(Model):
             _warn(message("series.no_intervals"))
             return None
 
+    @fork_safe
     def predict_batches(
         self,
         data: Source,
@@ -135,6 +140,7 @@ class Forecaster(Model):
         kept = list(map(rows.table.column, rows.table.named(keep)))
         yield frames.beside(kept, self._columns(model._for_rows(rows, self.end, coverage)))
 
+    @fork_safe
     def evaluate(
         self,
         data: Source,
@@ -143,14 +149,17 @@ class Forecaster(Model):
         by: str | Sequence[str] | None = None,
         importance: bool = False,
         rows: int | None = None,
+        every: str | None = None,
+        time: str | None = None,
+        against: Model | FilePath | None = None,
         **reading: Unpack[Reading],
     ) -> Assessment:
         """Backtest the model, as it is, on history that is newer than its own.
 
         It is told no column's coming values. The rows that it has learned from test nothing.
         """
-        if by or importance or rows:
-            raise OptionError("--by, --importance and --rows do not apply to a forecast.")
+        if by or importance or rows or every or time or against:
+            raise OptionError("Of its options, `evaluate` takes only --confidence for a forecast.")
         model, given = self._with(data, reading)
         self.objective.check(given.values[:, :1], given.table)
         panel = model.history
@@ -165,7 +174,8 @@ class Forecaster(Model):
         baseline = naive_forecasts(self.lags)[self.baseline].scores(inputs)
         confidence = self.bound.confidence if confidence is None else confidence
         predicted = model.blend.predict(inputs, self.n_jobs)
-        return assess_windows(windows, inputs, predicted, baseline, self.objective, confidence)
+        found = assess_windows(windows, inputs, predicted, baseline, self.objective, confidence)
+        return with_verdict(found, self.assessment, self.objective, self.training.constant)
 
     def explain(self) -> None:
         """Give nothing, since no one formula or tree makes a forecast."""

@@ -4,9 +4,9 @@ These are compiled loops. A gap is NaN, and each result depends on that stretch 
 arithmetic on whole arrays, which would double the time that they take to compile.
 """
 
-import numba
 import numpy as np
 
+from hanka import compiling
 from hanka.arrays import Array
 
 DAMPING = 0.9
@@ -17,7 +17,7 @@ _BETAS = np.append(np.zeros(8), [0.02, 0.04, 0.07, 0.05, 0.2, 0.15, 0.1, 0.4])
 _DECAY = 0.85  # A cycle's weight in a seasonal index, as a share of the next one's.
 _MOST_SMOOTHED = 300  # Steps.
 
-compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
+compiled = compiling.compiled(error_model="numpy")
 
 
 @compiled

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -31,19 +32,7 @@ def read_delimited(
     path: Path, reading: Reading, expected: Collection[str], whole: bool
 ) -> Iterator[RawTable]:
     """Read a file of separated values `whole`, or if it is long, in batches."""
-
-    def tables(texts: Iterable[str], encoding: str, separator: str) -> Iterator[RawTable]:
-        origin = f"{path.name} ({encoding}, {_NAMES[separator]})"
-        # Semicolons are used where the comma is the decimal mark, but not only there.
-        decimal = "?" if separator == ";" else None
-        grids = _grids(texts, separator, path)
-        return layout.find_tables(grids, origin, reading, expected, decimal)
-
-    def carefully(data: bytes) -> tuple[RawTable, str, str]:
-        text, encoding = decode(data, path, reading.get("encoding"))
-        separator = _find_separator(text[:_HEAD_CHARACTERS], expected)
-        return next(tables([text], encoding, separator)), encoding, separator
-
+    carefully = partial(_carefully, path, reading, expected)
     if whole or not is_long(path):
         plain = all(reading.get(name) is None for name in ("sheet", "header_row", "decimal"))
         table = fast_csv.read_quickly(path, carefully) if plain else None
@@ -53,7 +42,30 @@ def read_delimited(
         start, separator = stream.tell(), _find_separator(stream.read(_HEAD_CHARACTERS), expected)
         stream.seek(start)
         texts = blocks(stream, lambda text: _rest_of_record(text, stream, separator))
-        yield from tables(texts, encoding, separator)
+        yield from _tables(path, reading, expected, texts, encoding, separator)
+
+
+def read_bytes(data: bytes, name: str, reading: Reading, expected: Collection[str]) -> RawTable:
+    """Read separated values that are in no file."""
+    return _carefully(Path(name), reading, expected, data)[0]
+
+
+def _carefully(
+    path: Path, reading: Reading, expected: Collection[str], data: bytes
+) -> tuple[RawTable, str, str]:
+    text, encoding = decode(data, path, reading.get("encoding"))
+    separator = _find_separator(text[:_HEAD_CHARACTERS], expected)
+    return next(_tables(path, reading, expected, [text], encoding, separator)), encoding, separator
+
+
+def _tables(
+    path: Path, reading: Reading, expected: Collection[str], texts: Iterable[str], encoding: str,
+    separator: str,
+) -> Iterator[RawTable]:  # fmt: skip
+    origin = f"{path.name} ({encoding}, {_NAMES[separator]})"
+    # Semicolons are used where the comma is the decimal mark, but not only there.
+    decimal = "?" if separator == ";" else None
+    return layout.find_tables(_grids(texts, separator, path), origin, reading, expected, decimal)
 
 
 def _grids(texts: Iterable[str], separator: str, path: Path) -> Iterator[pl.DataFrame]:

@@ -2,7 +2,8 @@
 
 import codecs
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import date, datetime, time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +11,7 @@ from typing import IO, BinaryIO
 
 import polars as pl
 
-from hanka.errors import FileError
+from hanka.errors import FileError, first_line
 from hanka.files import FilePath, replacing
 from hanka.io.frames import stacked
 
@@ -62,11 +63,22 @@ def _write_parquet(batches: Iterable[pl.DataFrame], stream: BinaryIO, folder: Pa
     rows, parts = 0, list[pl.LazyFrame]()
     with TemporaryDirectory(prefix=".hanka-", dir=folder, ignore_cleanup_errors=True) as aside:
         for i, frame in enumerate(batches):
-            frame.write_parquet(part := Path(aside, str(i)), compression="lz4")
+            with _as_os_error():
+                frame.write_parquet(part := Path(aside, str(i)), compression="lz4")
             parts.append(pl.scan_parquet(part, glob=False))
             rows += len(frame)
-        pl.concat(parts, how="vertical_relaxed").sink_parquet(stream)
+        with _as_os_error():
+            pl.concat(parts, how="vertical_relaxed").sink_parquet(stream)
     return rows
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    """Polars reports a full disk as an error of its own."""
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        raise OSError(first_line(error)) from error
 
 
 def defused(frame: pl.DataFrame) -> pl.DataFrame:

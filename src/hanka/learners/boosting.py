@@ -20,6 +20,7 @@ _RATE = 0.08
 _MOST_ROUNDS = 1_200  # At that rate.
 VAST = 100_000  # Rows from which there are half as many, so that time keeps step with the rows.
 _CAUTIOUS = {"num_leaves": 10, "min_sum_hessian_in_leaf": 5, "lambda_l2": 10, "cat_l2": 100}
+_FEW_IN_A_LEVEL = {"min_data_per_group": 5, "cat_smooth": 2}  # Or no category would be split.
 _FEW_OUTPUTS = 4  # Each output needs its own trees, so more than these get fewer, larger steps.
 
 
@@ -132,6 +133,7 @@ class Boosting(Family):
             "learning_rate": _RATE * self._pace(data),
             "num_leaves": int(np.clip(np.sqrt(n) / 4, 6, 128)),
             "min_data_in_leaf": int(np.clip(n // 150, 1, 10)),
+            **(_FEW_IN_A_LEVEL if n < 400 else {}),
             "min_data_in_bin": 1 if n < 1000 else 3,
             "lambda_l2": 0.1 if many else 1.0,
             "max_delta_step": 2 if many and classes > 1 else 0,

@@ -1,12 +1,12 @@
 """Training loops that no library has. They are apart because importing Numba takes a while."""
 
-import numba
 import numpy as np
 
 from hanka.arrays import Array
+from hanka.compiling import compiled
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def perceptron_pass(
     starts: Array, columns: Array, values: Array, labels: Array, weights: Array, order: Array,
     W: Array, early: Array, seen: int,
@@ -41,7 +41,7 @@ def perceptron_pass(
     return mistakes
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _impurity(sums: Array, less: Array, sign: float, entropy: bool) -> float:
     """Find rows times entropy, or squared error up to a constant, for sums + sign * less.
 
@@ -60,7 +60,7 @@ def _impurity(sums: Array, less: Array, sign: float, entropy: bool) -> float:
     return float(total)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def best_splits(
     orders: Array, values: Array, is_category: Array, node_of: Array, sums: Array, totals: Array,
     entropy: bool,
@@ -107,7 +107,7 @@ def best_splits(
     return column, threshold
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def sum_by_class(
     starts: Array, rows: Array, values: Array, labels: Array, weights: Array, k: int
 ) -> tuple[Array, Array, Array]:  # fmt: skip
@@ -128,7 +128,7 @@ def sum_by_class(
     return sums[:end], classes[:end], ends
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def add_word_gains(
     starts: Array, words: Array, counts: Array, word_starts: Array, classes: Array, which: Array,
     gains: Array, z: Array,
@@ -143,7 +143,7 @@ def add_word_gains(
                     z[row, c, a] += count * gains[g, a]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def hinge_pass(
     starts: Array, columns: Array, values: Array, signs: Array, give: Array, order: Array,
     W: Array, alphas: Array,

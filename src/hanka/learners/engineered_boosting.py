@@ -89,7 +89,7 @@ class EngineeredBoosting(Boosting):
     def engineer(self, data: Dataset, rows: Rows) -> tuple[Engineering, Dataset]:
         """Choose and learn columns from these rows alone, and give the rows with them."""
         data = data.take(np.random.default_rng([data.seed, int(rows.sum())]).permutation(rows))
-        data, y = replace(data, unlabelled=None), _principal(data.y)
+        data, y = replace(data, unlabelled=None), principal(data.y)
         inputs = data.inputs
         kept = screened(inputs.take(slice(_SEARCHED)), y[:_SEARCHED], SCREENED)
         kept = kept[inputs.levels[kept] <= _NATIVE_LEVELS]
@@ -135,12 +135,13 @@ def _residuals(data: Dataset, kept: Rows) -> Residuals:
         )
         assert isinstance(first, BoostingPredictor)
         z, uses[kept] = first.scores(own), np.bincount(first.trees.features, minlength=len(kept))
-    r = _principal(-data.loss.gradient(data.y, z))
+    r = principal(-data.loss.gradient(data.y, z))
     r = np.ascontiguousarray((r / (r.std() or 1)).clip(-5, 5), np.float32)
     ranking = np.argsort(-uses, kind="stable")
     return Residuals(data, r, ranking[data.directions[ranking] == 0])
 
 
-def _principal(y: Array) -> Array:
+def principal(y: Array) -> Array:
+    """Centre targets, and describe many by a few principal components."""
     y = y - y.mean(axis=0)
     return np.asarray(y if y.shape[1] <= _OUTPUTS else y @ leading_directions(y, _OUTPUTS))

@@ -19,7 +19,7 @@ from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, Set
 from hanka.learners.summary import ModelSummary
 
 _FAN = 2**12  # More than the branches of any node.
-_BLANK = 2  # The branch of a blank number; 0 is up to the threshold, and 1 is above it.
+BLANK = 2  # The branch of a blank number; 0 is up to the threshold, and 1 is above it.
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,11 @@ class Tree(Predictor):
             moves = (self.keys[children] == keys) & (children > at)
             rows = rows[moves]
             nodes[rows] = children[moves]
+
+    def children(self, node: int) -> dict[int, int]:
+        """Give a node's children by their branches: a level, or 0, 1 or `BLANK` for a number."""
+        first, last = self.keys.searchsorted([node * _FAN, (node + 1) * _FAN])
+        return {int(self.keys[child] % _FAN): child for child in range(first, last)}
 
     def only(self, kept: Array) -> "Tree":
         """Keep some nodes, each with its parent."""
@@ -138,7 +143,7 @@ def _sorted(data: Dataset, budget: Budget) -> Array:
 
 def _branches(x: Array, thresholds: Array) -> Array:
     found = np.where(np.isnan(thresholds), x, x > thresholds)
-    return np.where(np.isnan(x), _BLANK, np.clip(found, 0, _FAN - 1)).astype(np.intp)
+    return np.where(np.isnan(x), BLANK, np.clip(found, 0, _FAN - 1)).astype(np.intp)
 
 
 def _sums(nodes: Array, by_row: Array, length: int = 0) -> Array:

@@ -4,15 +4,15 @@ With residuals of variance 1, a gain is about a chi-squared statistic. The loops
 importing Numba takes a while.
 """
 
-import numba
 import numpy as np
 
 from hanka.arrays import Array
+from hanka.compiling import compiled
 
 _PER_BIN = 6  # Rows from which the cuts are placed.
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def cross_gains(cells: Array, crosses: Array, r: Array, half: Array, smoothing: float) -> Array:
     """Predict each half of the rows by the other half's mean residual for the same combination.
 
@@ -45,7 +45,7 @@ def cross_gains(cells: Array, crosses: Array, r: Array, half: Array, smoothing: 
     return gains
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def binned_gains(columns: Array, r: Array, count: int) -> Array:
     """Predict the residuals by their mean in each of `count` quantile bins of a column.
 

@@ -12,6 +12,7 @@ from hanka.evaluation.assessment import assess
 from hanka.evaluation.calibration import Calibration
 from hanka.evaluation.importance import measure_importance
 from hanka.evaluation.leaderboard import rank_candidates
+from hanka.evaluation.monitoring import watched_limit
 from hanka.evaluation.slices import measure_slices
 from hanka.features.table_encoder import TableEncoder
 from hanka.messages import notice
@@ -43,10 +44,11 @@ def assess_model(selection: Selection, calibration: Calibration, options: Option
         found = replace(found, bound=judge(fitted, tried=size, spent=spent).bound)
     found = found.noting(*find_leak(training, tested := holdout or selection.validation))
     slices = measure_slices(tested, schema, task, options.by, options.confidence)
+    record = _completed(_record(selection), selection, calibration, options)
     return Model(
         schema=schema,
         blend=selection.blend,
-        training=_completed(_record(selection), selection, calibration, options),
+        training=replace(record, watched=watched_limit(task, found.held_out, options.confidence)),
         assessment=replace(found, slices=tuple(slices)),
         cross_validation=replace(validated, notices=()),
         rule=task.rule,
@@ -62,8 +64,8 @@ def with_importance(model: Model, selection: Selection, runner: Runner) -> Model
     last_fold = selection.validation.take(np.flatnonzero(among(tested, training.folds[-1][1])))
 
     def measure(_: object) -> Model:
-        assert selection.without_last_fold
-        predict = selection.without_last_fold(runner).predict
+        assert selection.without_fold
+        predict = selection.without_fold(runner, -1).predict
         ranked = measure_importance(predict, last_fold, model.schema, model.objective, runner)
         return replace(model, assessment=replace(model.assessment, importance=ranked))
 

@@ -14,6 +14,8 @@ from hanka.model.input_profile import Profile, sample_size
 from hanka.schema.schema import Schema
 from hanka.table.raw import RawTable, as_typed
 
+OUTSIDE = "outside training"
+
 
 class DriftMonitor(ValidatingEncoder):
     """Also compares the rows that it encodes with a profile, if there is one."""
@@ -79,7 +81,7 @@ def outside_training(
 ) -> pl.Series:
     """Name, for each row, a column of numbers in which it is far outside the training rows."""
     names, time = (
-        pl.Series("outside training", [None, *encoder.names.names], pl.String),
+        pl.Series(OUTSIDE, [None, *encoder.names.names], pl.String),
         schema.design.expected_to_move,
     )
     numbers = [

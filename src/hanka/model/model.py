@@ -5,35 +5,50 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from numbers import Integral
-from typing import Any, Unpack, get_type_hints
+from typing import Any, Self, Unpack, get_type_hints
 
 import numpy as np
 import polars as pl
 
 from hanka.arrays import Array
+from hanka.data.encoded import Predictions
 from hanka.data.sampling import fair_sample
 from hanka.data.structure import Structure
 from hanka.display import HTMLRepr
-from hanka.errors import HankaError, HankaWarning, OptionError, check_count, quote, some
+from hanka.errors import (
+    HankaError,
+    HankaWarning,
+    OptionError,
+    as_names,
+    check_choice,
+    check_count,
+    quote,
+    some,
+)
 from hanka.evaluation.assessment import Assessment, assess
 from hanka.evaluation.bound import Bound
 from hanka.evaluation.conformal import Conformal, Coverage
 from hanka.evaluation.importance import measure_importance
 from hanka.evaluation.leaderboard import Standing
+from hanka.evaluation.monitoring import PERIODS, Limit
 from hanka.evaluation.slices import measure_slices
 from hanka.features.inputs import Inputs
 from hanka.features.table_encoder import TableEncoder
 from hanka.files import FilePath
+from hanka.forking import fork_safe
 from hanka.io import frames
 from hanka.io.source import Source, open_batches
 from hanka.messages import message
 from hanka.model.attribution import effects, reason_columns
-from hanka.model.drift import DriftMonitor, outside_training
+from hanka.model.drift import OUTSIDE, DriftMonitor, outside_training
 from hanka.model.evaluate import new_predictions
 from hanka.model.explanation import Explanation, explain, explain_words
-from hanka.model.persistence import TRIAL_ROWS, Saved
+from hanka.model.persistence import TRIAL_ROWS, Saved, load
+from hanka.model.provenance import Provenance
 from hanka.model.training import Training
+from hanka.model.watching import contest_of, find_dates, periods_of, with_verdict
 from hanka.runner.threads import blas, running
 from hanka.schema.schema import Design, Schema
 from hanka.selection.blend import Blend
@@ -116,6 +131,10 @@ class Model(Saved, HTMLRepr):
         rows = list(map(asdict, self.training.leaderboard))
         return pl.DataFrame(rows, list(get_type_hints(Standing).items())).fill_nan(None)
 
+    def made_from(self, provenance: Provenance) -> Self:
+        """Record how it was made."""
+        return replace(self, training=replace(self.training, provenance=provenance))
+
     @cached_property
     def encoder(self) -> TableEncoder:
         """What turns a table's cells into the blend's inputs."""
@@ -126,6 +145,7 @@ class Model(Saved, HTMLRepr):
         """The labels, in the order of the columns of `predict_proba`."""
         return self.objective.classes
 
+    @fork_safe
     def predict(self, data: Source, **reading: Unpack[Reading]) -> Array:
         """Predict the class or the number for each row of a file or a table.
 
@@ -134,11 +154,13 @@ class Model(Saved, HTMLRepr):
         """
         return self.objective.answers(self._predicted(data, reading))
 
+    @fork_safe
     def predict_proba(self, data: Source, **reading: Unpack[Reading]) -> Array:
         """Give each row's probability of each of `classes_`."""
         self.objective.require("predict_proba")
         return self._predicted(data, reading)
 
+    @fork_safe
     def predict_interval(
         self, data: Source, coverage: float = 0.9, **reading: Unpack[Reading]
     ) -> Array:
@@ -147,6 +169,7 @@ class Model(Saved, HTMLRepr):
         ends = self._predicted(data, reading, coverage)
         return ends[:, 0] if ends.shape[1] == 1 else ends
 
+    @fork_safe
     def predict_set(self, data: Source, coverage: float = 0.9, **reading: Unpack[Reading]) -> Array:
         """Mark, among `classes_`, sets that hold the truth for a share of new rows."""
         self.objective.require("predict_set")
@@ -156,6 +179,7 @@ class Model(Saved, HTMLRepr):
         """Say how firmly intervals or sets would cover a `share`, or why they cannot."""
         return self._conformal().claim(share, self.bound.confidence, self.objective.outputs)
 
+    @fork_safe
     def predict_table(
         self,
         data: Source,
@@ -181,6 +205,7 @@ class Model(Saved, HTMLRepr):
         rows = self.predict_batches(data, coverage=coverage, reasons=reasons, keep=keep, **reading)
         return frames.stacked(list(rows))
 
+    @fork_safe
     def predict_batches(
         self,
         data: Source,
@@ -196,20 +221,33 @@ class Model(Saved, HTMLRepr):
         """
         if not (isinstance(reasons, Integral) and reasons >= 0):
             raise OptionError(f"The number of reasons should be 0 or more, not {quote(reasons)}.")
-        photos = [column.name for column in self.schema.columns if column.role == "photo"]
-        task, marked = self.objective, None
+        marked = None
         for table, inputs in self.read(data, reading):
-            kept = {cells.name: cells for cells in map(table.column, table.named(keep) + photos)}
-            predicted = self._predict(inputs)
-            columns = task.columns(predicted, self.schema.target.names)
-            if coverage is not None:
-                columns += task.cover_columns(self._cover(inputs, predicted, coverage))
-            if reasons:
-                columns += self._reasons(table, inputs, predicted, reasons)
-            outside = outside_training(self.schema, self.encoder, self.training.profile, inputs)
-            marked = outside.is_not_null().any() if marked is None else marked
-            columns += [outside] * marked  # Every batch has the columns of the first.
-            yield frames.beside(list(kept.values()), columns)
+            found = self.outputs(table, inputs, coverage, reasons, keep, marked)
+            marked = OUTSIDE in found.columns[-1:]  # Every batch has the columns of the first.
+            yield found
+
+    def outputs(
+        self,
+        table: RawTable,
+        inputs: Inputs,
+        coverage: float | None = None,
+        reasons: int = 0,
+        keep: str | Sequence[str] | None = None,
+        marked: bool | None = None,
+    ) -> pl.DataFrame:
+        """Make one batch. It has the column `OUTSIDE` if `marked`, or by default if need be."""
+        photos = [column.name for column in self.schema.columns if column.role == "photo"]
+        kept = {cells.name: cells for cells in map(table.column, table.named(keep) + photos)}
+        task, predicted = self.objective, self._predict(inputs)
+        columns = task.columns(predicted, self.schema.target.names)
+        if coverage is not None:
+            columns += task.cover_columns(self._cover(inputs, predicted, coverage))
+        if reasons:
+            columns += self._reasons(table, inputs, predicted, reasons)
+        outside = outside_training(self.schema, self.encoder, self.training.profile, inputs)
+        columns += [outside] * (outside.count() > 0 if marked is None else marked)
+        return frames.beside(list(kept.values()), columns)
 
     def forecast(
         self, data: Source = None, *, coverage: float | None = 0.9, **reading: Unpack[Reading]
@@ -217,6 +255,7 @@ class Model(Saved, HTMLRepr):
         """Forecast every series, if the model is a `Forecaster`."""
         raise HankaError("This model does not forecast. Fit one with --time and --horizon.")
 
+    @fork_safe
     def evaluate(
         self,
         data: Source,
@@ -225,30 +264,60 @@ class Model(Saved, HTMLRepr):
         by: str | Sequence[str] | None = None,
         importance: bool = False,
         rows: int | None = None,
+        every: str | None = None,
+        time: str | None = None,
+        against: "Model | FilePath | None" = None,
         **reading: Unpack[Reading],
     ) -> Assessment:
-        """Bound the model's loss afresh, on new labelled rows.
+        """Bound the model's loss afresh on new labelled rows, and say if it has `degraded`.
 
-        Rows that repeat a training row are counted, and cannot make the bound smaller. `by` and
-        `importance` are as for `hanka.fit`. A long file is judged on a fair sample of 500,000
-        labelled rows, or of so many `rows`.
+        Rows that repeat a training row are counted, and cannot make the bound smaller.
+
+        Parameters
+        ----------
+        by, importance
+            As for `hanka.fit`.
+        rows : int, optional
+            A long file is judged on a fair sample of so many labelled rows, by default 500,000.
+        every : {"day", "week", "month", "quarter", "year"}, optional
+            Also give `periods`, with an alarm that stays valid however often it is looked at.
+        time : str, optional
+            The column of dates for that. By default the model's own, or the table's only one.
+        against : Model or path, optional
+            Also say, in `contest`, whether this model or that is better on the same rows.
         """
         confidence = self.bound.confidence if confidence is None else confidence
         check_count("number of rows", rows, 10**9)
+        check_choice("period", every or "month", PERIODS)
         schema, task, training = self.schema, self.objective, self.training
-        table = fair_sample(self._batches(data, reading), schema, by, rows)
-        predictions = new_predictions(table, schema, self.blend, task, training, self._predict)
+        rival = None if against is None else self._rival(against)
+        first = next(batches := self._batches(data, reading))
+        dates = find_dates(first, schema, time) if every else None
+        also = [*as_names(by), *as_names(dates)]
+        also += [*rival.schema.names, *rival.schema.design.names] if rival else []
+        table = fair_sample(chain([first], batches), schema, also, rows)
+
+        predictions = self._tested_on(table)
         fallback = self.cross_validation if self.bound.metric == task.headline.name else None
         if isinstance(self.rule, ThresholdRule) and confidence <= self.bound.confidence:
             fallback = self.assessment
         found = assess(predictions, task, training.constant, confidence, fallback=fallback)
-        slices = measure_slices(predictions, schema, task, by, confidence)
-        found = replace(found, slices=tuple(slices))
-        if not importance:
-            return found
-        with running(self.n_jobs) as runner:
-            ranked = measure_importance(self.blend.predict, predictions, schema, task, runner)
-        return replace(found, importance=ranked)
+        found = replace(
+            found, slices=tuple(measure_slices(predictions, schema, task, by, confidence))
+        )
+        if every and dates:
+            limit = training.watched or Limit(self.bound.metric, self.bound.upper)
+            found = replace(found, periods=periods_of(predictions, task, limit, dates, every))
+        if rival:
+            tasks = task, rival.objective
+            found = replace(
+                found, contest=contest_of(predictions, rival._tested_on(table), tasks, confidence)
+            )
+        if importance:
+            with running(self.n_jobs) as runner:
+                ranked = measure_importance(self.blend.predict, predictions, schema, task, runner)
+            found = replace(found, importance=ranked)
+        return with_verdict(found, self.assessment, task, training.constant)
 
     def explain(self) -> Explanation | None:
         """Write out a linear model's weights, a tree's rules, or the words that weigh most."""
@@ -299,6 +368,16 @@ class Model(Saved, HTMLRepr):
         for table, inputs in monitor.read(self._batches(data, reading)):
             Structure.read(Design(exposure=self.schema.design.exposure), table)  # None is blank.
             yield table, inputs
+
+    def _tested_on(self, table: RawTable) -> Predictions:
+        task, training = self.objective, self.training
+        return new_predictions(table, self.schema, self.blend, task, training, self._predict)
+
+    def _rival(self, given: "Model | FilePath") -> "Model":
+        rival = given if isinstance(given, Saved) else load(given)
+        if type(rival) is not Model or rival.schema.target.names != self.schema.target.names:
+            raise OptionError(f"--against takes another model of {some(self.schema.target.names)}.")
+        return rival
 
     def _batches(self, data: Source, reading: Reading) -> Iterator[RawTable]:
         return open_batches(data, self.schema.reading(reading), self.schema.expected)

@@ -9,6 +9,7 @@ from hanka import archive
 from hanka.errors import OptionError
 from hanka.features.pretrained import Embedding
 from hanka.files import FilePath
+from hanka.forking import fork_safe
 
 TRIAL_ROWS = 7  # Enough for an array of the wrong shape not to broadcast by luck.
 
@@ -29,6 +30,7 @@ class Saved(ABC):
         raise OptionError("Only an autoencoder or a masked language model can embed.")
 
 
+@fork_safe
 def load(path: FilePath) -> Any:
     """Open a model file, as the `Model`, `Autoencoder`, `DQN` or other that wrote it.
 

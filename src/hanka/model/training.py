@@ -6,8 +6,10 @@ import numpy as np
 
 from hanka.arrays import Array
 from hanka.evaluation.leaderboard import Standing
+from hanka.evaluation.monitoring import Limit
 from hanka.model.fingerprints import Fingerprints
 from hanka.model.input_profile import Profile
+from hanka.model.provenance import Provenance
 from hanka.selection.semi_supervised import Attempt
 
 
@@ -42,6 +44,9 @@ class Training:
     leaderboard: tuple[Standing, ...] = ()
     monotone: dict[str, int] = field(default_factory=dict)
     """The direction of each column that was given one."""
+    provenance: Provenance | None = None
+    watched: Limit | None = None
+    """If an alarm cannot watch the bound's own metric, a bound on the one that it can."""
 
     @property
     def seen(self) -> Array:

@@ -24,7 +24,7 @@ def of_assessment(assessment: Assessment) -> dict[str, Any]:
     found = asdict(replace(assessment, subsets=(), task=None))
     del found["subsets"], found["task"]
     found["thresholds"] = found.pop("operating_points")
-    return found | {"bounds": list(map(asdict, assessment.bounds))}
+    return found | {"bounds": list(map(asdict, assessment.bounds)), "degraded": assessment.degraded}
 
 
 def of_model(model: Model, explanation: Explanation | None) -> dict[str, Any]:
@@ -50,6 +50,7 @@ def of_model(model: Model, explanation: Explanation | None) -> dict[str, Any]:
         "leaderboard": model.leaderboard.to_dicts(),
         "monotone": training.monotone,
         "rule": rule,
+        "provenance": asdict(training.provenance) if training.provenance else None,
         "forecast": forecast_text.about(model) if isinstance(model, Forecaster) else None,
         "unlabelled": {"rows": training.spare, "attempts": list(map(asdict, training.attempts))},
         "explanation": _explanation(explanation),

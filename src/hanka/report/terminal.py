@@ -12,12 +12,14 @@ from hanka.evaluation.assessment import Assessment
 from hanka.evaluation.bound import Bound
 from hanka.forecasting.forecaster import Forecaster
 from hanka.model.model import Model
-from hanka.report import decisions, forecast_text
+from hanka.model.provenance import Provenance
+from hanka.report import decisions, forecast_text, monitoring_text
 from hanka.report.formatting import Line, figure, percent
 from hanka.tasks.decision_rules import ThresholdRule
 from hanka.tasks.metrics import METRICS
 
 _STYLES = {"Warning": "bold yellow", "Result": "bold", "Advice": "bold", "Bound": "bold green"}
+_STYLES |= {"Verdict": "bold", "Degraded": "bold red"}
 _ROLES = ("number", "category", "date", "text", "photo")
 _PLURALS = {role: f"{role}s" for role in _ROLES} | {"category": "categories"}
 
@@ -76,6 +78,7 @@ def of_model(model: Model, brief: bool) -> Iterator[Line]:
     yield "Blend", ", ".join(members) or "the constant guess"
     if not brief:
         yield from _leaderboard(model)
+        yield from _provenance(training.provenance) if training.provenance else ()
     yield from dict.fromkeys(("Encoder", encoder.name) for encoder in blend.blocks.encoders)
     for why in () if brief else dict.fromkeys(training.unused.values()):
         names = [name for name, reason in training.unused.items() if reason == why]
@@ -94,12 +97,26 @@ def _leaderboard(model: Model) -> Iterator[Line]:
 
 
 def of_assessment(assessment: Assessment) -> list[Line]:
-    """Describe results on held-out rows, with what casts doubt on them first."""
+    """Describe results on held-out rows, with any verdict and what casts doubt on them first."""
     return [
+        *monitoring_text.of_verdict(assessment),
         *_result(assessment, []),
         *decisions.of_assessment(assessment, brief=False),
         *forecast_text.of_steps(assessment, brief=False),
+        *monitoring_text.of_periods(assessment),
     ]
+
+
+def _provenance(made: Provenance) -> Iterator[Line]:
+    given = " ".join(f"--{name.replace('_', '-')} {text}" for name, text in made.options.items())
+    given = given.replace(" True", "")
+    yield "Made", f"By hanka {made.version}, with {given or 'no options'}"
+    size = f", {count(made.bytes, 'byte')}" * bool(made.bytes)
+    yield (
+        "Made",
+        f"From {made.data}: {count(made.rows, 'row')}, {count(made.columns, 'column')}{size}",
+    )
+    yield "Made", f"SHA-256 {made.sha256}"
 
 
 def _result(assessment: Assessment, rule: Iterable[Line]) -> Iterator[Line]:

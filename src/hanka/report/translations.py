@@ -58,6 +58,7 @@ JAPANESE = {
     "not for forecasts": "予測には使えない種類",
     "too many columns": "列が多すぎる",
     "Series": "系列",
+    "Degraded": "性能の低下",
     "Drift": "分布の変化",
     "Bound": "上界",
     "Constant guess": "定数予測",

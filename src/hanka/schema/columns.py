@@ -92,6 +92,8 @@ class CategoryColumn:
     """Training was full of slips, so an unknown value takes the level that is one slip away."""
     worded: bool = False
     """The levels are many, and made of words, so each cell is also read as a text."""
+    spellings: tuple[str, ...] | None = None
+    """For a model that may be exported, those of training's that are not their level's key."""
 
     def hidden(self) -> Self:
         """Keep only hashes of the levels, and call each by its rank."""
@@ -106,7 +108,7 @@ class CategoryColumn:
 
     def parse(self, cells: pl.Series, table: RawTable) -> Parsed:
         """Read the cells as codes. Strays are the levels that have none of their own."""
-        codes = levels.map_cells(cells, self._code)
+        codes = levels.map_cells(cells, self.code)
         if not len(unseen := np.flatnonzero(codes == levels.UNSEEN)):
             return Parsed(codes, NO_ROWS)
         strange = cells.gather(unseen).cast(pl.String)
@@ -114,7 +116,8 @@ class CategoryColumn:
         codes[unseen] = np.where(blank, self.BLANK, self.OTHER)
         return Parsed(codes, unseen[~blank])
 
-    def _code(self, value: object) -> int:
+    def code(self, value: object) -> int:
+        """Look up one value, which may be `levels.UNSEEN`."""
         code = self._look_up(key := levels.key(value, self.keep_case, self.exact))
         if code != levels.UNSEEN or not self.misspelt:
             return code

@@ -112,6 +112,15 @@ def _category(cells: pl.Series, forced: bool, notices: list[Notice]) -> Category
     return CategoryColumn(cells.name, kept, tally.keep_case, exact=exact, misspelt=bool(slips))
 
 
+def with_spellings(column: Column | LeftOut, table: RawTable) -> Column | LeftOut:
+    """Keep how a category's levels were typed, since a database cannot tidy them as hanka does."""
+    if not isinstance(column, CategoryColumn):
+        return column
+    typed = set(map(str, table.column(column.name).drop_nulls().unique())) - set(column.levels)
+    known = (text for text in typed if column.code(text) != levels.UNSEEN)
+    return replace(column, spellings=tuple(sorted(known)))
+
+
 def with_words(column: Column | LeftOut, table: RawTable) -> Column | LeftOut:
     """Read as both levels and texts a category of many phrases, or texts that mostly repeat."""
     cells = table.column(column.name)

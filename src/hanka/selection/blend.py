@@ -78,7 +78,7 @@ class Blend:
 
     def predict(self, inputs: Inputs, n_jobs: int | None = 1) -> Array:
         """Predict numbers or class probabilities, one row for each row."""
-        parts = _parts(inputs)
+        parts = in_parts(inputs)
         if len(parts) == 1 or n_jobs == 1 or self.blocks.encoders:  # An encoder takes every core.
             return np.vstack([self._predict(part) for part in parts])
         with running(n_jobs) as runner:
@@ -89,11 +89,12 @@ class Blend:
         predictors = [p for member in self.members for p in member.predictors]
         if not predictors:
             return np.zeros(len(inputs))
-        parts = map(self._for_members, _parts(inputs))
+        parts = map(self._for_members, in_parts(inputs))
         spreads = (np.var([p.scores(part) for p in predictors], axis=0) for part in parts)
         return np.concatenate([spread.sum(axis=1) for spread in spreads])
 
-    def _predict(self, inputs: Inputs) -> Array:
+    def scores(self, inputs: Inputs) -> Array:
+        """Sum the members' scores."""
         z = np.tile(self.offset, (len(inputs), 1))
         if len(inputs):
             whole = self._for_members(inputs)
@@ -102,7 +103,10 @@ class Blend:
                 z += member.weight * own
             if self.correction:
                 z += self.correction(whole, z, scores)
-        predicted = self.loss.predict(z)
+        return z
+
+    def _predict(self, inputs: Inputs) -> Array:
+        predicted = self.loss.predict(self.scores(inputs))
         if self.exposure is not None:
             predicted = predicted * inputs.values[:, [self.exposure]]
         predicted = self.repeats(inputs, predicted) if self.repeats else predicted
@@ -110,7 +114,8 @@ class Blend:
 
     def _for_members(self, inputs: Inputs) -> Inputs:
         shown = inputs if self.exposure is None else inputs.without([self.exposure])
-        return self.contrasts(self.blocks(shown))
+        has_blocks = self.blocks.vocabularies or self.blocks.encoders
+        return self.contrasts(self.blocks(shown) if has_blocks else shown)  # Texts may stay.
 
 
 def floored(predicted: Array, floor: Array | None) -> Array:
@@ -123,6 +128,7 @@ def mean_scores(predictors: Sequence[Predictor], inputs: Inputs) -> Array:
     return np.asarray(sum(p.scores(inputs).astype(float) for p in predictors) / len(predictors))
 
 
-def _parts(inputs: Inputs) -> list[Inputs]:
+def in_parts(inputs: Inputs) -> list[Inputs]:
+    """Cut rows into as many as are worth working on at once."""
     starts = range(0, len(inputs) or 1, _AT_ONCE)
     return [inputs.take(slice(start, start + _AT_ONCE)) for start in starts]

@@ -122,7 +122,8 @@ def _joined(training: TrainingSet, parts: list[_Part], found: list[Selection]) -
         attempts=found[0].attempts,
         candidates=lambda: [candidate(p, own) for p, s in pairs for own in s.candidates()],
         stopped_early=any(selection.stopped_early for selection in found),
-        without_last_fold=lambda runner: blend_of(
-            [s.without_last_fold(runner) for s in found if s.without_last_fold]
+        folds=min((selection.folds for selection in found), key=len),
+        without_fold=lambda runner, i: blend_of(
+            [s.without_fold(runner, i) for s in found if s.without_fold]
         ),
     )

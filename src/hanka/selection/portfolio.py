@@ -61,6 +61,8 @@ class Plan:
     """Whether a row that training has may be answered by its labels there."""
     corrects: bool = True
     """Whether a search of several rounds may end with a second layer."""
+    lightens: bool = False
+    """Whether a little accuracy may go, for a much smaller and quicker model."""
 
     def stack(self, data: Dataset, folds: Splits, entries: list[Entry]) -> Stack:
         """Put together the families that ran."""
@@ -121,7 +123,8 @@ def portfolio(data: Dataset, learners: Learners, effort: str, tabular: bool = Tr
     if "splines" in families and data.loss.suits_logs and is_skewed(data.y):
         families = _with_logs(families, data)
     remembers = data.loss.is_basic and data.loss.predicts_means and data.monotone is None
-    return Plan(families | named, tabular, seconds=_SECONDS[effort], remembers=remembers)
+    plan = Plan(families | named, tabular, seconds=_SECONDS[effort], remembers=remembers)
+    return replace(plan, lightens=effort != "best" and not named)
 
 
 def _adapted(families: dict[str, Family], data: Dataset) -> dict[str, Family]:

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from hanka.arrays import Array, Rows
+from hanka.arrays import Array, Rows, Splits
 from hanka.data.dataset import Dataset
 from hanka.data.encoded import Predictions
 from hanka.data.training_set import TrainingSet
@@ -61,8 +61,10 @@ class Selection:
     """What came of each method for unlabelled rows."""
     candidates: Callable[[], list[Candidate]] = list
     stopped_early: bool = False
-    without_last_fold: Callable[[Runner], Blend] | None = None
-    """Makes the same blend of learners that did not train on the last fold."""
+    folds: Splits = ()
+    """Those that `validation` is of."""
+    without_fold: Callable[[Runner, int], Blend] | None = None
+    """Makes the same blend without the test rows of one of those, counted from the end as -1."""
 
     @property
     def predicted(self) -> Array:
@@ -96,6 +98,7 @@ def run_plan(
     stack, scores, attempts = _challenged(trials, stack, plan, preprocessor.scale)
     stack = trials.without_slight(stack)
     members, stack, correction = len(stack.entries), trials.finished(stack, plan.refit), None
+    stack = trials.lightened(stack) if plan.lightens else stack
     is_tuned = training.task.metric.name == CUSTOM and stack.entries and not plan.textbook
     if is_tuned:
         stack = TunedStack(
@@ -137,8 +140,9 @@ def run_plan(
         attempts=tuple(replace(attempt, used=attempt.method in kept) for attempt in attempts),
         candidates=partial(_candidates, trials, stack, plan, predict),
         stopped_early=trials.stopped is not None,
-        without_last_fold=lambda runner: blend_of(
-            [entry.of_last_fold(data, folds, setting, runner) for entry, setting in chosen]
+        folds=stack.folds,
+        without_fold=lambda runner, i: blend_of(
+            [entry.of_fold(data, stack.folds, i, setting, runner) for entry, setting in chosen]
         ),
     )
 

@@ -49,13 +49,13 @@ class Entry:
         rows = np.arange(len(data))
         return [runner.fit(self.family, data, rows, setting, self.most_rows)]
 
-    def of_last_fold(
-        self, data: Dataset, folds: Splits, setting: Setting, runner: Runner
+    def of_fold(
+        self, data: Dataset, folds: Splits, i: int, setting: Setting, runner: Runner
     ) -> list[Predictor]:
-        """Make a model that has not seen the last fold's test rows."""
+        """Make a model that has not seen one fold's test rows."""
         if self.path.fitted:
-            return self.path.fitted(setting)[-1:]
-        return [runner.fit(self.family, data, folds[-1][0], setting, self.most_rows)]
+            return [self.path.fitted(setting)[i]]
+        return [runner.fit(self.family, data, folds[i][0], setting, self.most_rows)]
 
     def losses(self, data: Dataset, rows: Rows, z: Array) -> Array:
         """Judge its own scores, which need not be log odds."""

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from hanka import archive
 from hanka.arrays import Split, Splits
 from hanka.data.dataset import Dataset
 from hanka.errors import ClusterError, HankaError, OptionError
@@ -23,6 +24,8 @@ LEAST_GAIN = 0.002
 LEAST_SHARE = 0.02
 """The part of the blend for which a family is worth its space in the model."""
 MOST_MEMBERS = 16
+_LARGE, _MOST_BYTES = 1_500_000, 7_500_000  # Of a member, and of them all.
+_GAIN_A_BYTE = 6e-10  # The share of the loss that a large member must remove.
 _AUDITION = 0.7  # Seconds for which a costly family is first tried, on a sample of a large table.
 _PROMISING = 0.25  # The part of the blend that then earns it more rows.
 NO_COLUMN = "no column varies"
@@ -154,6 +157,23 @@ class Trials:
         if late := [i for i, predictors in enumerate(made) if not predictors]:
             self._stop([stack.entries[i].name for i in late])
         return stack.without(*late)
+
+    def lightened(self, stack: Stack) -> Stack:
+        """Drop large members that add little. Then, to fit a file, keep fewer folds' models."""
+        sizes = {e.name: archive.size(tuple(e.predictors)) for e in stack.entries}
+        for name in sorted(sizes, key=lambda name: -sizes[name]):
+            if sizes[name] > _LARGE and len(stack.entries) > 1:
+                fewer = stack.without([entry.name for entry in stack.entries].index(name))
+                if fewer.risk < stack.risk * (1 + _GAIN_A_BYTE * sizes[name]):
+                    self.unused[name], stack = "it added too little for its size", fewer
+                    del sizes[name]
+        while sum(sizes.values()) > _MOST_BYTES:
+            if not (several := [e for e in stack.entries if len(e.predictors) > 1]):
+                break
+            largest = max(several, key=lambda entry: sizes[entry.name])
+            del largest.predictors[0]
+            sizes[largest.name] = archive.size(tuple(largest.predictors))
+        return stack
 
     def explain_if_empty(self, stack: Stack) -> None:
         """Raise the first real cause if no family could run."""

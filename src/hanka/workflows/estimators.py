@@ -46,6 +46,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     seed: int = 0
     n_jobs: int | None = None
 
+    def __sklearn_clone__(self) -> Self:
+        """Keep an `embed` that has been fitted, which a clone of it would not be."""
+        twin: Self = super().__sklearn_clone__()
+        twin.embed = self.embed
+        return twin
+
     def __sklearn_tags__(self) -> utils.Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True

@@ -13,13 +13,17 @@ from hanka.diagnosis.decomposition import diagnose_selection
 from hanka.errors import HankaError, OptionError
 from hanka.evaluation.calibration import calibrate
 from hanka.forecasting.offer import offer_forecast
+from hanka.forking import fork_safe
 from hanka.io.source import Source
 from hanka.learners.registry import Learners
 from hanka.messages import notice
 from hanka.model.build import assess_model, predict_test, with_importance
 from hanka.model.model import Model
+from hanka.model.provenance import Provenance
 from hanka.options import Options
+from hanka.runner.threads import running
 from hanka.schema.schema import Schema
+from hanka.selection.distillation import distil
 from hanka.selection.joint import search_targets
 from hanka.selection.portfolio import finite_class
 from hanka.selection.search import Selection
@@ -37,6 +41,7 @@ if TYPE_CHECKING:
 REPORTED_COLUMNS = 200  # Past this many, importance takes too long to come unasked.
 
 
+@fork_safe
 def fit(
     data: Source,
     target: Any = None,
@@ -67,6 +72,7 @@ def fit(
     semi: bool | str | Sequence[str] | None = None,
     unlabelled: Source = None,
     candidates: str | None = None,
+    compact: bool = False,
     effort: str = "standard",
     time_limit: float | None = None,
     seal: float | bool | None = None,
@@ -152,6 +158,9 @@ def fit(
         More rows without labels.
     candidates : str, optional
         The mark between classes in a label such as `cat|dog`, which says that one of them is right.
+    compact : bool
+        End with one small model that imitates the blend, with its own bound. It is quick, and can
+        be exported. Its file holds every level of a category in clear.
     effort : {"standard", "fast", "best"}
         `best` goes on from the standard search: until `time_limit`, or else for three rounds.
     time_limit : float, optional
@@ -197,15 +206,21 @@ def fit(
             return _fit_out_of_core(table, target, options, resources, diagnose, progress)
 
     examples = read_examples(data, target, options, reading)
+    provenance = Provenance.of(data, examples.table, options, reading)
     examples = audit(examples, options)
     train, sealed = split(examples, options)
     training = encode(train, options, resources.deadline)
     given = None if test is None else _test_rows(test, training.schema, reading)
     with resources.search_runner(options) as runner:
         selection = search_targets(training, options, runner, progress)
+        if options.compact:
+            with running(options.n_jobs) as unhurried:
+                is_sealed = len(sealed) > 0 or given is not None
+                effort = "fast" if options.time_limit else options.effort
+                selection = distil(selection, is_sealed, effort, unhurried)
         held_out = sealed if given is None else predict_test(selection, given, options.n_jobs)
         calibration = calibrate(selection, held_out, options, runner)
-    model = assess_model(selection, calibration, options)
+    model = assess_model(selection, calibration, options).made_from(provenance)
     offers = offer_forecast(examples, model.schema)
     model = replace(model, assessment=model.assessment.noting(*offers))
 
@@ -230,8 +245,8 @@ def _fit_out_of_core(
 ) -> Model:
     """Take the same steps with only the labels here, and a sample of the other columns."""
     require_usual(options.metric, "A table that is too large for one worker")
-    for name in ("exposure", "test", "folds", "monotone"):
-        if getattr(options, name) is not None:
+    for name in ("exposure", "test", "folds", "monotone", "compact"):
+        if getattr(options, name) is not getattr(Options, name):
             raise OptionError(f"--{name} is not for a table that is too large for one worker.")
     train, sealed = split(table.audit(table.read_labels(target, options), options), options)
     training, sealed = table.encode(train, sealed, options)
@@ -260,6 +275,8 @@ def _with_diagnosis(
     """Add a diagnosis if one can be made. The model is never lost for want of one."""
     if selection.stopped_early or options.time_limit:
         return _no_diagnosis(model, "It would not keep to a time limit, or to Ctrl-C.")
+    if options.compact:
+        return _no_diagnosis(model, "It would be of the full blend. Leave out --compact for that.")
     training = selection.training
     if training.exposure is not None or (
         training.task.metric.loss and not training.task.metric.is_usual

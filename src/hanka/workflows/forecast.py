@@ -24,6 +24,7 @@ from hanka.forecasting.windows import backtest_cutoffs, training_queries, window
 from hanka.io.source import Source
 from hanka.losses import Absolute, Squared
 from hanka.messages import Notice, message, notice
+from hanka.model.provenance import Provenance
 from hanka.model.training import Training
 from hanka.options import Options
 from hanka.runner.threads import Runner
@@ -91,6 +92,7 @@ def fit_forecaster(
         training=Training(
             origin=rows.table.origin, rows=len(panel), sealed=0, constant=np.zeros(1), inputs=none,
             groups=none, natural_repeats=True, unused={},
+            provenance=Provenance.of(data, rows.table, options, reading),
             leaderboard=rank_candidates(windows, plain.backtest, task, options.confidence),
         ),
         backtests=Backtests(panel, windows, plain.backtest.predicted), n_jobs=options.n_jobs,

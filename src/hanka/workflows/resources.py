@@ -46,7 +46,8 @@ class Resources:
 
     def search_runner(self, options: Options) -> AbstractContextManager[Runner]:
         """Lend one that heeds Ctrl-C, and stops early enough to keep the time limit."""
-        return self.runner(self.deadline.for_search(options.effort == "best"), interruptible=True)
+        deadline = self.deadline.share(0.5) if options.compact else self.deadline
+        return self.runner(deadline.for_search(options.effort == "best"), interruptible=True)
 
 
 def resolve(options: Options) -> Options:
