@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import settings
 from tables import shop_for
@@ -7,6 +9,11 @@ from hanka.cli.main import main
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+gc.set_threshold(100_000)  # As the command does.
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every collection would go through all the libraries and the tests.
 
 
 @pytest.fixture(scope="session")

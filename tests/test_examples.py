@@ -64,6 +64,7 @@ def test_digits_are_learned(run):
 
 
 PAGES = [*ROOT.glob("README*.md"), *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES.remove(ROOT / "docs" / "deployment.md")  # It has a test of its own.
 
 
 def states_a_guarantee(model, printed, _):

@@ -121,6 +121,11 @@ class Loss(ABC):
         return np.asarray(scale * np.sqrt(mean))
 
     @property
+    def for_students(self) -> "Loss":
+        """The loss by which one model learns to give another's scores."""
+        return Squared()
+
+    @property
     def of_means(self) -> "Loss":
         """The loss by which to judge a fit to `y` itself."""
         return self
@@ -195,6 +200,10 @@ class ClassLoss(Loss):
 
     def error_figure(self, mean: Array, scale: float) -> Array:
         return mean
+
+    @property
+    def for_students(self) -> Loss:
+        return self
 
     @property
     def of_means(self) -> Loss:

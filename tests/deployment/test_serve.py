@@ -83,10 +83,11 @@ def test_json_and_csv_get_what_predict_gives(server, compact):
 def test_plain_records_are_read_as_a_table_would_be(compact):
     quick = RecordEncoder(compact.schema)
     [(_, slow)] = compact.read(ROWS, {})
-    read = [quick.read([record]) for record in RECORDS]
-    assert sum(map(bool, read)) > 30
-    for i in np.flatnonzero(list(map(bool, read))):
-        assert np.array_equal(read[i][1].values[0], slow.values[i], equal_nan=True)
+    plain = list(map(quick.plain, RECORDS))
+    rows = np.flatnonzero(list(map(bool, plain)))
+    assert len(rows) > 30
+    found = quick.read([plain[i] for i in rows])[1]
+    assert np.array_equal(found.values, slow.values[rows], equal_nan=True)
 
 
 def test_health_and_the_schema(server):

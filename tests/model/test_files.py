@@ -184,9 +184,11 @@ def test_every_tag_loads_with_nothing_of_hanka_imported_before_it():
     program = """if True:
         import sys
         from hanka.tags import TAGS
-        for tag, home in TAGS.items():
-            for name in [name for name in sys.modules if name.startswith("hanka")]:
-                del sys.modules[name]
+        previous = None
+        for tag, home in sorted(TAGS.items(), key=lambda item: item[1]):
+            if previous != (previous := home.partition(":")[0]):
+                for name in [name for name in sys.modules if name.startswith("hanka")]:
+                    del sys.modules[name]
             from hanka import archive
             found = archive.class_of(tag)
             assert f"hanka.{home}" == f"{found.__module__}:{found.__name__}"

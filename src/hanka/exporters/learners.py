@@ -23,6 +23,7 @@ from hanka.learners.log_scale import LogPredictor
 from hanka.learners.mlp import Network
 from hanka.learners.surrogate import MeansPredictor
 from hanka.learners.trees import Branch, Trees
+from hanka.losses import Loss
 from hanka.selection.joint import Placed
 from hanka.selection.student import Sum
 from hanka.tasks.amount_losses import Tweedie
@@ -59,7 +60,7 @@ def scores(predictor: Predictor, x: Features) -> list[Node]:
             return [exp(z) + log.origin for z in logs]
         case MeansPredictor(inner, Tweedie(), floor):
             return [apply("log", mean.clip(floor)) for mean in scores(inner, x)]
-        case MeansPredictor(inner, loss) if not loss.for_classes:
+        case MeansPredictor(inner, loss) if type(loss).scores is Loss.scores:
             return scores(inner, x)
         case Sum(parts):
             return [reduce(add, own) for own in zip(*(scores(p, x) for p in parts), strict=True)]

@@ -10,7 +10,6 @@ from hanka.exporters.expressions import Node, affine, apply, as_node, exp, where
 from hanka.exporters.learners import contrasted, scores
 from hanka.losses import Logistic, Loss, Softmax
 from hanka.model.model import Model
-from hanka.schema.target import ClassTarget
 from hanka.table.raw import distinct_names
 from hanka.tasks.amount_losses import Relative, SquaredLog, Tweedie
 from hanka.tasks.decision_rules import (
@@ -32,13 +31,13 @@ def outputs_of(model: object) -> dict[str, Node]:
         raise HankaError(
             f"This model cannot be exported, since it has {error}. Fit it again with --compact."
         ) from None
-    if not isinstance(target := model.schema.target, ClassTarget):
+    if not (target := model.schema.target).labels:
         return dict(zip(target.names, predicted, strict=True))
     labels, decided = target.labels, _decided(model.rule, predicted)
-    columns = [(target.name, apply("label", decided, detail=labels))]
+    columns = [(target.names[0], apply("label", decided, detail=labels))]
     if isinstance(model.rule, RejectRule):
         columns = [
-            (target.name, apply("label", decided, detail=(*labels, None))),
+            (target.names[0], apply("label", decided, detail=(*labels, None))),
             ("abstained", decided.equals(len(labels))),
         ]
     columns += [(f"p({label})", p) for label, p in zip(labels, predicted, strict=True)]

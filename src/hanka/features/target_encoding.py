@@ -4,14 +4,16 @@ A *cross* is a set of columns. Only a hash of each combination of their values i
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from hanka.arrays import Array, Rows, look_up
+from hanka.arrays import Array, Rows
 from hanka.features.inputs import Inputs
 from hanka.features.preprocessing import Encoding
 from hanka.hashing import mix
+from hanka.imports import late
 
 PARTS = 6
 SMOOTHING = 10.0  # Rows of the overall mean that are added, where that is not estimated.
@@ -79,10 +81,22 @@ class TargetEncoding(Encoding):
         return cls(columns, crosses, tuple(keys), tuple(tables)), np.hstack(encoded)
 
     def __call__(self, inputs: Inputs) -> Array:
-        cells, encoded = hash_cells(inputs.values, self.columns), [np.zeros((len(inputs), 0))]
-        for cross, known, table in zip(self.crosses, self.keys, self.tables, strict=True):
-            encoded.append(look_up(_key(cells, cross), known, table))
-        return np.hstack(encoded)
+        crosses, keys, sizes, tables = self._packed
+        cells = np.ascontiguousarray(hash_cells(inputs.values, self.columns))
+        out = np.zeros((sizes[:, 1].sum(), len(inputs)))
+        late("hanka.features.cross_loops").look_up_crosses(cells, crosses, keys, sizes, tables, out)
+        return out.T
+
+    @cached_property
+    def _packed(self) -> tuple[Array, ...]:
+        """Put the crosses end to end, and check them, since the compiled loop does not."""
+        sizes = np.array([table.shape for table in self.tables], np.intp).reshape(len(self.keys), 2)
+        crosses = np.array(self.crosses, bool).reshape(len(self.keys), len(self.columns))
+        if [own.shape for own in self.keys] != [(n,) for n in sizes[:, 0]]:
+            raise ValueError("the keys and their tables disagree")
+        keys = np.concatenate([np.zeros(0, np.uint32), *self.keys], dtype=np.uint32)
+        tables = np.concatenate([[], *(own.ravel() for own in self.tables)], dtype=np.float32)
+        return crosses, keys, sizes, tables
 
 
 def hash_cells(values: Array, columns: Rows) -> Array:

@@ -10,7 +10,6 @@ from hanka.forecasting.series import naming_columns
 from hanka.messages import Notice, notice
 from hanka.schema.columns import DateColumn
 from hanka.schema.schema import Schema
-from hanka.schema.target import NumericTarget
 from hanka.table.names import is_named
 
 _LEAST_STEPS = 20
@@ -20,7 +19,7 @@ _MOST_ROWS = 2_000_000  # Past this many, looking would slow a fit that did not 
 def offer_forecast(examples: Examples, schema: Schema) -> list[Notice]:
     """Offer a horizon if each series has one row for most steps of a regular calendar."""
     table, target = examples.table, schema.target
-    if not isinstance(target, NumericTarget) or target.names[1:] or len(table) > _MOST_ROWS:
+    if target.labels or target.names[1:] or len(table) > _MOST_ROWS:
         return []
     dates = [
         c for c in schema.columns if isinstance(c, DateColumn) and not is_named(c.name, "origin")

@@ -78,18 +78,12 @@ class DriftMonitor(ValidatingEncoder):
 
 def outside_training(
     schema: Schema, encoder: TableEncoder, profile: Profile | None, inputs: Inputs
-) -> pl.Series:
-    """Name, for each row, a column of numbers in which it is far outside the training rows."""
-    names, time = (
-        pl.Series(OUTSIDE, [None, *encoder.names.names], pl.String),
-        schema.design.expected_to_move,
-    )
-    numbers = [
-        s.features.start
-        for s in encoder.slots
-        if s.column.role == "number" and s.column.name != time
-    ]
-    if not (profile and numbers):
-        return names.clear(len(inputs))
-    far = profile.is_remote(inputs.values)[:, numbers]
+) -> pl.Series | None:
+    """Name, for each row, a column of numbers in which it is far outside training, if any is."""
+    time = schema.design.expected_to_move
+    slots = (slot for slot in encoder.slots if slot.column.name != time)
+    numbers = [slot.features.start for slot in slots if slot.column.role == "number"]
+    if not (profile and (far := profile.is_remote(inputs.values)[:, numbers]).any()):
+        return None
+    names = pl.Series(OUTSIDE, [None, *encoder.names.names], pl.String)
     return names.gather(far.any(axis=1) * (1 + np.array(numbers)[far.argmax(axis=1)]))

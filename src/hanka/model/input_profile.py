@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -55,13 +56,17 @@ class Profile:
 
     def is_remote(self, values: Array) -> Array:
         """Mark the cells that are further past an end of the range than its tail would explain."""
+        return np.asarray((values < self._limits[0]) | (values > self._limits[1]))
+
+    @cached_property
+    def _limits(self) -> tuple[Array, Array]:
         (low, high), (first, last) = self.ranges, self.quantiles[[1, -2]]
         last = np.where(np.isinf(last), (low + high) / 2, last)  # Blanks have taken its place.
         least, most = np.outer([min(0.25 + 30 / self.rows, _WIDEST), _WIDEST], high - low)
         skew = 3 * ((low + high) / 2 - np.minimum(self.quantiles[len(_SHARES) // 2], high))
         tails = np.maximum([first - low, high - last], [-skew, skew])
         below, above = np.clip(_TAILS * tails, least, most)
-        return np.asarray((values < low - below) | (values > high + above))
+        return low - below, high + above
 
     def gaps(self, sample: Array) -> Array:
         """Measure the Kolmogorov distances to some rows, and keep those too large to be chance."""

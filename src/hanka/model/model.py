@@ -246,7 +246,10 @@ class Model(Saved, HTMLRepr):
         if reasons:
             columns += self._reasons(table, inputs, predicted, reasons)
         outside = outside_training(self.schema, self.encoder, self.training.profile, inputs)
-        columns += [outside] * (outside.count() > 0 if marked is None else marked)
+        if outside is not None if marked is None else marked:
+            columns.append(
+                pl.Series(OUTSIDE, [None] * len(inputs), pl.String) if outside is None else outside
+            )
         return frames.beside(list(kept.values()), columns)
 
     def forecast(

@@ -66,6 +66,7 @@ class NumericTarget:
     """A target of one number, or of several."""
 
     has_words: ClassVar[bool] = False
+    labels: ClassVar[tuple[Label, ...]] = ()
     columns: tuple[NumberColumn, ...]
     reason: str
 

@@ -15,7 +15,6 @@ from hanka.features.table_encoder import ColumnSlot, TableEncoder
 from hanka.features.text_and_photos import Blocks
 from hanka.learners.boosting import BoostingPredictor
 from hanka.learners.engineered_boosting import EngineeredPredictor
-from hanka.losses import Squared
 from hanka.runner.threads import Runner
 from hanka.selection.blend import Blend, Member, in_parts
 from hanka.selection.preprocessor import Preprocessor
@@ -76,7 +75,7 @@ def student_of(teacher: Blend, data: Dataset, slots: Sequence[ColumnSlot], n: in
     usable = _usable(slots, len(inputs.levels), teacher.exposure)
     shown = inputs.without(np.setdiff1d(np.arange(len(inputs.levels)), usable))
     weights = data.weights[np.append(real, bases)[order]]
-    loss = teacher.loss if teacher.loss.for_classes else Squared()
+    loss = teacher.loss.for_students
     monotone = None if data.monotone is None else data.directions
     taught = Dataset(shown, z, weights / weights.mean(), loss, data.seed, monotone=monotone)
     preprocessor = Preprocessor.fit(taught, add_contrasts=True)
@@ -105,7 +104,7 @@ def _scores(teacher: Blend, inputs: Inputs) -> Array:
     if not teacher.repeats:
         return z
     means = teacher.repeats(inputs, teacher.loss.predict(z))
-    return teacher.loss.scores(means[:, -z.shape[1] :], 1e-4 if teacher.loss.for_classes else 0)
+    return teacher.loss.scores(means[:, -z.shape[1] :], floor=1e-4)
 
 
 def _formulas(teacher: Blend, usable: Rows) -> Array:

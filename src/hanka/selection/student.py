@@ -54,8 +54,7 @@ def imitate(data: Dataset, usable: Rows, formulas: Array) -> Predictor:
     bends = np.einsum("knk->n", bends)
     weights = data.weights * (bends + 0.05 * bends.mean())
     left = z - network.scores(data.inputs)
-    if loss.for_classes and z.shape[1] > 1:  # To shift every class's score changes nothing.
-        left -= (left * loss.predict(z)).sum(axis=1, keepdims=True)
+    left = loss.scores(loss.predict(left)[:, -z.shape[1] :], 1e-12)  # Drops a shift of all classes.
     rest = replace(data, y=left, weights=weights / weights.mean(), loss=Squared())
     trees = Boosting(changes=_TREES).fit(rest, rows, _ROUNDS // z.shape[1] ** 0.5, Budget())
     return EngineeredPredictor(engineering, Sum((network, trees)))

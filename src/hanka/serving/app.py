@@ -21,8 +21,8 @@ from hanka.io.source import open_table
 from hanka.io.writing import defused
 from hanka.model.model import Model
 from hanka.schema.columns import DateColumn, NumberColumn
+from hanka.serving.batching import Batcher
 from hanka.serving.openapi import openapi
-from hanka.serving.records import RecordEncoder
 from hanka.table import limits
 from hanka.table.raw import RawTable
 
@@ -60,7 +60,7 @@ def application(model: object, most_bytes: int) -> Starlette:
 class _Service:
     def __init__(self, model: Model, most_bytes: int) -> None:
         self._model, self._most_bytes = model, most_bytes
-        self._quick = RecordEncoder(model.schema) if type(model) is Model else None
+        self._batcher = Batcher(model) if type(model) is Model else None
         self._thread = ThreadPoolExecutor(1)
 
     async def predict(self, request: Request) -> Response:
@@ -70,10 +70,11 @@ class _Service:
         body, options = await self._body(request), _options(request)
         accepted = request.headers.get("accept", "")
         wanted = next((kind for kind in (given, _JSON, _CSV) if kind in accepted), given)
-        if given == _JSON and len(body) <= _FEW_BYTES and not options.get("keep"):
-            records = _records(body)
-            if self._quick and len(records) <= _FEW_ROWS and (read := self._quick.read(records)):
-                return _response((self._model.outputs(*read, **options), []), wanted)
+        is_simple = given == wanted == _JSON and len(body) <= _FEW_BYTES and not options
+        if self._batcher and is_simple and len(records := _records(body)) <= _FEW_ROWS:
+            rows = list(filter(None, map(self._batcher.encoder.plain, records)))
+            if len(rows) == len(records):
+                return _json({"predictions": await self._batcher.predict(rows), "notes": []})
 
         def answer() -> Response:
             return _response(self._in_full(body, given, options), wanted)

@@ -4,7 +4,6 @@ from typing import Any
 
 from hanka.model.model import Model
 from hanka.schema.columns import CategoryColumn, Column
-from hanka.schema.target import ClassTarget
 
 _MOST_EXAMPLES = 20
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
@@ -70,10 +69,12 @@ def _cell(column: Column) -> dict[str, Any]:
 
 
 def _prediction(model: Model) -> dict[str, Any]:
-    if not isinstance(target := model.schema.target, ClassTarget):
+    if not (target := model.schema.target).labels:
         return _object({name: {"type": ["number", "null"]} for name in target.names})
     label = {"type": [_JSON_TYPES[type(target.labels[0])], "null"], "enum": [*target.labels, None]}
-    return _object({target.name: label} | {f"p({c})": {"type": "number"} for c in target.labels})
+    return _object(
+        {target.names[0]: label} | {f"p({c})": {"type": "number"} for c in target.labels}
+    )
 
 
 def _object(properties: dict[str, Any]) -> dict[str, Any]:

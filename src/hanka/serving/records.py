@@ -9,13 +9,16 @@ import polars as pl
 
 from hanka.features.inputs import Inputs
 from hanka.features.table_encoder import TableEncoder
-from hanka.schema.columns import CategoryColumn, DateColumn, ValueColumn
+from hanka.schema.columns import CategoryColumn, CellColumn, Column, DateColumn, ValueColumn
 from hanka.schema.schema import Schema
 from hanka.table import levels, moments
 from hanka.table.numbers import NO_ROWS, Parsed
 from hanka.table.raw import RawTable
 
 _LONGEST_TEXT = 10_000
+
+Row = tuple[list[float], list[str]]
+"""A value for each column, and a text for each that is read as one."""
 
 
 class _NotPlainError(Exception):
@@ -27,7 +30,7 @@ class RecordEncoder(TableEncoder):
 
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema.columns)
-        self._records: Sequence[Mapping[str, Any]] = ()
+        self._values = np.zeros(0)
         self._exposure = schema.design.exposure and schema.design.exposure.name
         self._marks = {mark for marks in schema.missing.values() for mark in marks}
         self._sentinels = (
@@ -37,30 +40,36 @@ class RecordEncoder(TableEncoder):
             .to_list()
         )
 
-    def read(self, records: Sequence[Mapping[str, Any]]) -> tuple[RawTable, Inputs] | None:
-        """Read records, unless any has a cell that is not plain."""
-        self._records = records
+    def plain(self, record: Mapping[str, Any]) -> Row | None:
+        """Read a record's cells, unless any is not plain."""
         try:
-            texts = [self._texts(column.name) for column in self.cell_columns]
-            frame = pl.DataFrame(texts) if texts else pl.DataFrame(height=len(records))
-            return (table := RawTable(frame=frame, reading={}, origin="")), self._encode(table)
+            values = [self._value(column, record[column.name]) for column in self.columns]
+            return values, [self._text(record[column.name]) for column in self.cell_columns]
         except (_NotPlainError, KeyError, OverflowError, UnicodeError):
             return None
 
-    def _texts(self, name: str) -> pl.Series:
-        cells = [record[name] for record in self._records]
-        if not all(
-            isinstance(c, str) and len(c) < _LONGEST_TEXT and c not in self._marks for c in cells
-        ):
-            raise _NotPlainError
-        return pl.Series(name, cells, pl.String)
+    def read(self, rows: Sequence[Row]) -> tuple[RawTable, Inputs]:
+        """Encode plain rows. None has any effect on another."""
+        self._values = np.array([values for values, _ in rows], float).T
+        texts = [
+            pl.Series(column.name, [own[j] for _, own in rows], pl.String)
+            for j, column in enumerate(self.cell_columns)
+        ]
+        frame = pl.DataFrame(texts) if texts else pl.DataFrame(height=len(rows))
+        return (table := RawTable(frame=frame, reading={}, origin="")), self._encode(table)
 
     def _parse(self, i: int, column: ValueColumn, table: RawTable) -> Parsed:
-        values = np.array([self._value(column, record[column.name]) for record in self._records])
-        others = (np.full(len(values), np.nan),) * len(getattr(column, "other_units", ()))
-        return Parsed(values, NO_ROWS, others=others)
+        others = [np.full(len(table), np.nan) for _ in getattr(column, "other_units", ())]
+        return Parsed(self._values[i], NO_ROWS, others=tuple(others))
 
-    def _value(self, column: ValueColumn, cell: object) -> float:
+    def _text(self, cell: object) -> str:
+        if not isinstance(cell, str) or len(cell.encode()) > _LONGEST_TEXT or cell in self._marks:
+            raise _NotPlainError
+        return cell
+
+    def _value(self, column: Column, cell: object) -> float:
+        if isinstance(column, CellColumn):
+            return math.nan
         if isinstance(cell, list | dict) or cell in self._marks or cell in self._sentinels:
             raise _NotPlainError
         if isinstance(column, CategoryColumn):

@@ -18,6 +18,8 @@ from hanka.tasks.decision_rules import ABSTAIN, RejectRule
 from hanka.tasks.metrics import CLASSIFICATION, CUSTOM, METRICS, Metric
 from hanka.tasks.task import Task
 
+_FEW_ROWS = 200  # Up to this many, Python is done before Polars has planned a query.
+
 
 class Classification(Task):
     """Choose one of a few classes."""
@@ -142,15 +144,16 @@ class Classification(Task):
 
     def columns(self, p: Array, names: Sequence[str]) -> list[pl.Series]:
         labels = self.outcomes(p)[0].alias(names[0])
-        return [
-            labels,
-            *[labels.is_null().alias("abstained")] * isinstance(self.rule, RejectRule),
-            *map(pl.Series, (f"p({label})" for label in self.outputs), p.T),
-        ]
+        marks = [labels.is_null().alias("abstained")] if isinstance(self.rule, RejectRule) else []
+        return [labels, *marks, *map(pl.Series, (f"p({label})" for label in self.outputs), p.T)]
 
     def outcomes(self, p: Array) -> list[pl.Series]:
         withheld, said = np.flatnonzero(self.rule.decide(p) == ABSTAIN), self.explained_outputs(p)
-        labels = pl.Series("then", self.outputs).gather(said).scatter(withheld, None)
+        if len(p) > _FEW_ROWS or not len(p):
+            labels = pl.Series("then", self.outputs).gather(said)
+        else:
+            labels = pl.Series("then", [self.outputs[i] for i in said.tolist()])
+        labels = labels.scatter(withheld, None) if len(withheld) else labels
         return [labels, pl.Series("probability", p[np.arange(len(p)), said])]
 
     def cover(self, p: Array, reach: Array, scales: Array) -> Array:
