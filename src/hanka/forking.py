@@ -12,14 +12,28 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import wraps
 from importlib import import_module
-from typing import IO, Any, ParamSpec, TypeVar
+from typing import IO, Any, ParamSpec, TypeVar, cast
 
 from hanka.errors import HankaError
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+
+class _CannotTravelError(Exception):
+    """A call has an argument that only this process knows, such as a function of the script's."""
+
+
+def _packed(call: tuple[Any, ...]) -> bytes:
+    try:
+        if b"__main__" not in (request := pickle.dumps(call)):
+            return request
+    except (pickle.PicklingError, AttributeError, TypeError):
+        pass
+    raise _CannotTravelError
 
 
 class _Delegate:
@@ -33,7 +47,7 @@ class _Delegate:
         is_method = "." in name.partition(":")[2]
         with self.lock:
             is_known = is_method and arguments[0] is self.model
-            request = pickle.dumps((os.getcwd(), name, is_known, arguments[is_known:], options))
+            request = _packed((os.getcwd(), name, is_known, arguments[is_known:], options))
             try:
                 failed, result, notes = self._exchange(request)
             except BaseException as error:  # An answer may still come, and must not be the next's.
@@ -83,11 +97,11 @@ def fork_safe(function: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(function)
     def call(*arguments: P.args, **options: P.kwargs) -> R:
-        if _delegate is None:
-            return function(*arguments, **options)
-        name = f"{function.__module__}:{function.__qualname__}"
-        result: R = _delegate.call(name, arguments, options)
-        return result
+        if _delegate:
+            with suppress(_CannotTravelError):
+                name = f"{function.__module__}:{function.__qualname__}"
+                return cast(R, _delegate.call(name, arguments, options))
+        return function(*arguments, **options)
 
     return call
 

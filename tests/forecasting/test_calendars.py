@@ -117,6 +117,7 @@ LOG = pl.Series(np.random.default_rng(0).integers(10**12, size=180)).cast(pl.Dat
             {},
             "a series, but row 6 is blank",
         ),
+        (TABLE.with_columns(date=None), {}, "No row of the table has a time"),
         (TABLE[::60], {}, "No series has rows at two times"),
         (TABLE, {"horizon": 57}, "history of 61 steps or more, and there are 60"),
         (TABLE, {"horizon": 0}, "horizon"),

@@ -172,9 +172,8 @@ def main(arguments: list[str] | None = None) -> None:
     except _TerminatedError:
         _leave_now(128 + signal.SIGTERM)
     except OSError as error:
-        status = _refuse(
-            f"{error.filename or 'Cannot write the output'}: {error.strerror or error}."
-        )
+        said = f"{error.filename or 'Cannot write the output'}: {error.strerror or error}."
+        status = 1 if isinstance(error, BrokenPipeError) else _refuse(said)  # As after `| head`.
         if whole_process:  # Or Python would try the output again as it ends, and complain.
             os._exit(status)
     except HankaError as error:

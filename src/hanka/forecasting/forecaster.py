@@ -28,6 +28,7 @@ from hanka.messages import message
 from hanka.model.model import Model
 from hanka.model.watching import with_verdict
 from hanka.runner.threads import running
+from hanka.schema.columns import Column
 from hanka.selection.blend import Blend
 from hanka.table.raw import Reading, as_typed
 
@@ -211,7 +212,7 @@ class Forecaster(Model):
         expected = [*self.schema.design.names, *self.schema.expected]
         table, encoders = open_table(data, self.schema.reading(reading), expected), []
 
-        def encoder(columns: list) -> ValidatingEncoder:  # type: ignore[type-arg]
+        def encoder(columns: Sequence[Column]) -> ValidatingEncoder:
             encoders.append(ValidatingEncoder(columns))
             return encoders[0]
 
@@ -294,9 +295,8 @@ class Forecaster(Model):
         pairs, which = np.unique(np.column_stack([steps, cutoffs]), axis=0, return_inverse=True)
         found, live = [], self.history.live(self.horizon)[:1_000]
         for step, cutoff in pairs:
-            origins = (origins := self.history.latest(live, np.full(len(live), cutoff)))[
-                origins >= 0
-            ]
+            origins = self.history.latest(live, np.full(len(live), cutoff))
+            origins = origins[origins >= 0]
             unknown = np.full((len(origins), self.history.values.shape[1]), np.nan)
             queries = Queries(origins, np.full(len(origins), step), unknown)
             each = self._from_history(queries, np.zeros(len(origins), bool), coverage)

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from hanka.errors import FileError, HankaError, quote, some, suggestion
+from hanka.errors import FileError, HankaError, first_line, quote, some, suggestion
 from hanka.imports import late, require
 from hanka.io import frames
 from hanka.table import limits
@@ -51,7 +51,7 @@ def read_other(
             except (HankaError, MemoryError):
                 raise
             except (Exception, pl.exceptions.PanicException) as error:  # Each has its own kinds.
-                reason = str(error).partition("\n")[0][:100] or type(error).__name__
+                reason = first_line(error)[:100] or type(error).__name__
                 raise FileError(f"Cannot read {path} as {name} ({reason}). {_TO_CSV}.") from None
             return replace(table, origin=f"{path.name} ({name}{table.origin})")
     return None

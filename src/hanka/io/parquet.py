@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array
-from hanka.errors import FileError, some
+from hanka.errors import FileError, first_line, some
 from hanka.io import frames
 from hanka.io.finishing import finished
 from hanka.table import limits
@@ -163,7 +163,7 @@ def _blaming(path: Path) -> Iterator[None]:
         with frames.any_time_zone():
             yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        reason = str(error).partition("\n")[0]
+        reason = first_line(error)
         raise FileError(
             f"{path} is a damaged Parquet file, or has a rare type ({reason})."
         ) from None

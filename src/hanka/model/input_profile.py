@@ -88,5 +88,8 @@ def _blanks_last(values: Array) -> Array:
 
 
 def _ranks(sample: Array, quantiles: Array) -> Array:
-    sides = (np.less, np.less_equal)
-    return np.array([[side(sample, q).mean(axis=0) for q in quantiles] for side in sides])
+    columns, counts = np.sort(sample.T, axis=1), np.empty((2, *quantiles.shape))
+    for j, values in enumerate(columns):
+        counts[0, :, j] = values.searchsorted(quantiles[:, j], "left")
+        counts[1, :, j] = values.searchsorted(quantiles[:, j], "right")
+    return counts / len(sample)

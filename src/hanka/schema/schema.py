@@ -118,7 +118,9 @@ def _amounts(table: RawTable, name: str) -> NumberColumn:
 
 
 def _ordered(table: RawTable, name: str) -> NumberColumn | DateColumn:
-    found = roles.guess(cells := table.column(name), table)
+    if not (cells := table.column(name)).count():
+        raise ColumnError(f"No row of {table.origin} has a time in {quote(cells.name)}.")
+    found = roles.guess(cells, table)
     if found.column is None:
         raise ColumnError(
             f"The time column {quote(cells.name)} should hold dates or numbers, but it holds "

@@ -80,11 +80,8 @@ def student_of(teacher: Blend, data: Dataset, slots: Sequence[ColumnSlot], n: in
     taught = Dataset(shown, z, weights / weights.mean(), loss, data.seed, monotone=monotone)
     preprocessor = Preprocessor.fit(taught, add_contrasts=True)
     taught = preprocessor(taught)
-    own, usable = (
-        usable,
-        np.append(usable, np.arange(len(inputs.levels), len(taught.inputs.levels))),
-    )
-    predictor = imitate(taught, usable, _formulas(teacher, own))
+    contrasts = np.arange(len(inputs.levels), len(taught.inputs.levels))
+    predictor = imitate(taught, np.append(usable, contrasts), _formulas(teacher, usable))
     member = Member(
         name=COMPACT,
         setting="distilled",

@@ -164,7 +164,9 @@ class Trials:
         for name in sorted(sizes, key=lambda name: -sizes[name]):
             if sizes[name] > _LARGE and len(stack.entries) > 1:
                 fewer = stack.without([entry.name for entry in stack.entries].index(name))
-                if fewer.risk < stack.risk * (1 + _GAIN_A_BYTE * sizes[name]):
+                [entry] = (entry for entry in stack.entries if entry.name == name)
+                cannot_fit = sizes[name] / len(entry.predictors) > 2 * _MOST_BYTES
+                if cannot_fit or fewer.risk < stack.risk * (1 + _GAIN_A_BYTE * sizes[name]):
                     self.unused[name], stack = "it added too little for its size", fewer
                     del sizes[name]
         while sum(sizes.values()) > _MOST_BYTES:

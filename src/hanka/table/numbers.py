@@ -89,8 +89,9 @@ def could_be_choices(cells: pl.Series) -> bool:
 
 def decimal_mark(frame: pl.DataFrame) -> str | None:
     """Find the mark that a table's columns of numbers agree on, or `?` if they disagree."""
-    marks = set()
-    for cells in frame.select(pl.col(pl.String)):
+    marks, texts_only = set(), frame.select(pl.col(pl.String))
+    is_marked = texts_only.select(pl.all().str.contains_any([".", ","]).any())  # In one query.
+    for cells in (cells for cells in texts_only if is_marked[cells.name].item()):
         some = spread(cells, SAMPLE)
         marked = some.filter(some.str.contains("[.,]"))
         if not (votes := _decimal_votes(spread(marked, 30))) or could_be_choices(some):
