@@ -2,7 +2,7 @@
 
     python benchmarks/alarms.py
 
-Each run fits a logistic model to 4,000 new rows, of which 600 are sealed, and then gives it 200
+Each run fits a logistic model to new rows, of which 15% are sealed, and then gives it 200
 rows a month. After 12 months, labels are flipped at random so that its error doubles.
 """
 
@@ -21,9 +21,9 @@ def rows(n, error, rng):
     return pl.DataFrame({"x": x, "y": label, "day": months.astype("M8[D]")})
 
 
-def run(error, rng):
+def run(error, size, rng):
     options = {"learners": "logistic", "independent": True}
-    model = hanka.fit(rows(4_000, error, rng).drop("day"), "y", **options)
+    model = hanka.fit(rows(size, error, rng).drop("day"), "y", **options)
     steady = rows(24 * MONTHLY, error, rng)
     changed = steady[: 12 * MONTHLY + 500]
     flips = (np.arange(len(changed)) >= 12 * MONTHLY) & (
@@ -39,8 +39,8 @@ def run(error, rng):
 
 
 if __name__ == "__main__":
-    print("| Error | False: `--every` | 24 checks | Caught in 500 rows: `--every` | One check |")
-    for error in (0.05, 0.1, 0.2):
+    print("| Error | Rows | False: `--every` | 24 checks | Caught: `--every` | One check |")
+    for error, size in ((0.05, 4_000), (0.1, 4_000), (0.1, 10_000), (0.15, 4_000)):
         rng = np.random.default_rng(0)
-        shares = np.mean([run(error, rng) for _ in range(RUNS)], axis=0)
-        print(f"| {error:.0%} |", " | ".join(f"{share:.0%}" for share in shares), "|")
+        shares = np.mean([run(error, size, rng) for _ in range(RUNS)], axis=0)
+        print(f"| {error:.0%} | {size:,} |", " | ".join(f"{x:.0%}" for x in shares), "|")

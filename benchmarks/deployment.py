@@ -8,6 +8,7 @@ Splits and losses are those of `arena.py`. Each predicts the test rows from a pa
 import argparse
 import json
 import tempfile
+import time
 import timeit
 import warnings
 from pathlib import Path
@@ -23,9 +24,8 @@ import hanka
 
 def timed(predict, test):
     predicted = predict(test)
-    return predicted, 1e6 * min(timeit.repeat(lambda: predict(test), number=1, repeat=2)) / len(
-        test
-    )
+    seconds = min(timeit.repeat(lambda: predict(test), number=1, repeat=4))
+    return predicted, 1e6 * seconds / len(test)
 
 
 def measure(folder, table):
@@ -33,7 +33,9 @@ def measure(folder, table):
     numbers, row = table["task"] == "regression", {"table": table["name"][:24]}
     for name in ("default", "compact"):
         task = "regression" if numbers else "classification"
+        started = time.perf_counter()
         model = hanka.fit(train, target, task=task, compact=name == "compact")
+        row[f"{name} s"] = time.perf_counter() - started
         predicted, micros = timed(model.predict if numbers else model.predict_proba, test)
         with tempfile.TemporaryDirectory() as scratch:
             model.save(path := Path(scratch, "m.hanka"))
@@ -63,6 +65,7 @@ def summarise(rows):
         sizes = rows.get(f"{name} MB", pd.Series([np.nan]))
         micros = mean(rows[f"{name} µs"])
         print(f"  {name}: {micros} µs; {sizes.median():.2f} MB, {sizes.max():.1f} at most")
+    print(f"  Fits take {mean(rows['default s'])} s, and {mean(rows['compact s'])} s if compact")
 
 
 def main():

@@ -7,7 +7,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from hanka.errors import OptionError, first_line
+from hanka.errors import OptionError
 
 EXTRAS = {
     "frames": ("pandas",),
@@ -29,13 +29,6 @@ def late(name: str) -> Any:
             gc.disable()
         try:
             return import_module(name)
-        except OSError as error:
-            if name != "lightgbm":
-                raise
-            raise OptionError(
-                f"LightGBM cannot start: {first_line(error)[:120]}. It needs OpenMP: on macOS, run "
-                "`brew install libomp`; on Debian, `apt install libgomp1`."
-            ) from error
         finally:
             if pause:
                 gc.enable()

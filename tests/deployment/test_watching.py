@@ -34,7 +34,7 @@ def test_the_alarm_is_valid_at_the_limit_and_catches_a_doubled_error_late_or_ear
 
 def test_the_evidence_is_a_mixture_of_products():
     losses = np.array([0.0, 1, 1, 0, 1])
-    bets = np.minimum((np.array([1.3, 1.8, 2.8]) - 1) / (1 / 0.25 - 1), 0.8)
+    bets = np.minimum((np.array([1.4, 2]) - 1) / (1 / 0.25 - 1), 0.8)
     starts = -np.diff(0.85 * 3_000 / (3_000 + np.arange(5)), prepend=1)
     capital = [
         sum(starts[s] * np.prod(1 + b * (losses[s:] / 0.25 - 1)) for s in range(5)) for b in bets

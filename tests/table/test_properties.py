@@ -94,6 +94,7 @@ UNLIKE = ["${}", "€{}", "¥{}", "{} kg", "{} km", "{} l", "{}%", "{}k", "<{}",
 
 @given(NUMBERS, st.lists(st.sampled_from(UNLIKE), min_size=2, max_size=3, unique=True))
 def test_unlike_units_and_limits_are_never_merged_silently(numbers, forms):
+    numbers = [n for n in numbers if n % 1_000]  # 1k is rightly $1000.
     cells = [form.format(n) for n in numbers for form in forms]
     table = open_table({"v": cells}, {})
     [column], notices = infer_columns(table, ["v"], {}, supervised=True)

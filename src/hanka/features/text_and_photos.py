@@ -30,7 +30,7 @@ class Blocks:
     """The embeddings' leading directions, which become columns for the other families."""
 
     def __call__(self, inputs: Inputs, vectors: Array | None = None) -> Inputs:
-        """Add the blocks. `vectors` are the rows' embeddings, if they are at hand."""
+        """Put any blocks in the cells' place. `vectors` are embeddings that are at hand."""
         if self.vocabularies:
             first, *others = (words(inputs.cells[words.column]) for words in self.vocabularies)
             sparse = scipy.sparse.hstack([first, *others], "csr") if others else first
@@ -39,7 +39,7 @@ class Blocks:
             vectors = _embedded(self.encoders, inputs) if vectors is None else vectors
             leading = vectors.astype(float) @ np.asarray(self.components)
             inputs = replace(inputs, embedded=vectors).with_numbers(leading)
-        return replace(inputs, cells=())
+        return replace(inputs, cells=()) if self.vocabularies or self.encoders else inputs
 
 
 def fit_blocks(

@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from hanka import archive
 from hanka.arrays import Array
 from hanka.data.encoded import Encoded, Predictions
 from hanka.data.structure import Structure
 from hanka.evaluation.assessment import SURE, Assessment, assess
 from hanka.evaluation.bound import beats
 from hanka.evaluation.held_out import HeldOut
-from hanka.evaluation.leaderboard import BLEND, Standing
+from hanka.evaluation.leaderboard import Standing, standings
 from hanka.evaluation.steps import measure_steps
 from hanka.features.inputs import Inputs
 from hanka.forecasting.backtest import Backtest
@@ -51,22 +50,9 @@ def rank_candidates(
     windows: Windows, backtest: Backtest, task: Task, confidence: float
 ) -> tuple[Standing, ...]:
     """Judge every candidate and their blend, the best first."""
-    metric, members = task.headline, {m.name: m for m in backtest.blend.members}
-    forecasts = {BLEND: backtest.predicted} if len(members) > 1 else {}
-    found = {name: _held_out(windows, p) for name, p in (forecasts | backtest.candidates).items()}
-    losses = {name: rows.estimate(metric) for name, rows in found.items()}
-    best, *_ = ranked = sorted(losses, key=losses.__getitem__)
-    weights = {name: member.share for name, member in members.items()} | {BLEND: 1.0}
-    sizes = {name: archive.size(member.predictors) for name, member in members.items()}
-    sizes[BLEND] = sum(sizes.values())
-    return tuple(
-        Standing(
-            learner=name, metric=metric.name, loss=losses[name], rows=len(windows.cutoffs),
-            worse=name != best and beats(metric, found[best], found[name], confidence),
-            weight=weights.get(name, 0.0), bytes=sizes.get(name, 0),
-        )
-        for name in ranked
-    )  # fmt: skip
+    found = {name: _held_out(windows, p) for name, p in backtest.candidates.items()}
+    blended = _held_out(windows, backtest.predicted)
+    return standings(found, blended, backtest.blend, task.headline, confidence, {})
 
 
 def _held_out(windows: Windows, predicted: Array) -> HeldOut:

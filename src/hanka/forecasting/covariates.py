@@ -1,6 +1,6 @@
 """The other columns of a table of series, by what is known of them when a forecast is made."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -84,12 +84,14 @@ class Covariates:
         lagged, known = (sum(map(self._width, kind)) for kind in (self.lagged, self.known))
         return {"fixed": np.array(levels, np.intp), "lagged": lagged, "known": known}
 
-    def read(
-        self, table: RawTable, encoder: Callable[[list[Covariate]], TableEncoder] = TableEncoder
-    ) -> tuple[Array, Array]:
-        """Give the features, and mark the rows that have all the known ones. Any may be absent."""
-        present = [column for column in self.columns if table.find(column.name)]
-        values = dict(zip(present, encoder(present).transform(table).values.T, strict=True))
+    def present(self, table: RawTable) -> list[Covariate]:
+        """List the columns that a table has. Any may be absent."""
+        return [column for column in self.columns if table.find(column.name)]
+
+    def read(self, table: RawTable, encoder: TableEncoder | None = None) -> tuple[Array, Array]:
+        """Give the features, and mark the rows that have all the known ones."""
+        encoder = encoder or TableEncoder(self.present(table))
+        values = dict(zip(self.present(table), encoder.transform(table).values.T, strict=True))
         blank, features = np.full(len(table), np.nan), [np.zeros((0, len(table)))]
         informed = np.full(len(table), bool(self.known))
         for column in self.columns:

@@ -28,7 +28,6 @@ from hanka.messages import message
 from hanka.model.model import Model
 from hanka.model.watching import with_verdict
 from hanka.runner.threads import running
-from hanka.schema.columns import Column
 from hanka.selection.blend import Blend
 from hanka.table.raw import Reading, as_typed
 
@@ -210,14 +209,10 @@ class Forecaster(Model):
     def _with(self, data: Source, reading: Reading) -> tuple[Self, PanelRows]:
         """Read a table, and take its history and its plans beside the model's own."""
         expected = [*self.schema.design.names, *self.schema.expected]
-        table, encoders = open_table(data, self.schema.reading(reading), expected), []
-
-        def encoder(columns: Sequence[Column]) -> ValidatingEncoder:
-            encoders.append(ValidatingEncoder(columns))
-            return encoders[0]
-
+        table = open_table(data, self.schema.reading(reading), expected)
+        encoder = ValidatingEncoder(self.reader.covariates.present(table))
         reader, rows = self.reader.read(table, encoder)
-        for note in (*table.notes, *(found.message for found in encoders[0].notices())):
+        for note in (*table.notes, *(found.message for found in encoder.notices())):
             _warn(note)
         newer, fixed = reader.history(rows)[0], slice(1, 1 + len(self.lags.fixed))
         latest = self.history.latest(newer.series, np.full(len(newer), self.end))

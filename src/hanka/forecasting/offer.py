@@ -45,4 +45,5 @@ def offer_forecast(examples: Examples, schema: Schema) -> list[Notice]:
 
 
 def _as_argument(text: str) -> str:
+    """Quote for a shell. `shlex` alone would also quote every Japanese name."""
     return text if text.replace(",", "").isalnum() else shlex.quote(text)

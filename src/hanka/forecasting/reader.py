@@ -1,8 +1,7 @@
 """A table's rows as a `Panel`: one for each series and step."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -58,20 +57,16 @@ class PanelReader:
     has_clock: bool
     """Training's dates had a time of day, or a type that has one."""
 
-    def read(
-        self, table: RawTable, encoder: Callable[[list[Any]], TableEncoder] = TableEncoder
-    ) -> tuple[Self, PanelRows]:
+    def read(self, table: RawTable, encoder: TableEncoder) -> tuple[Self, PanelRows]:
         """Read rows, which need no more than a series and a time. Learn the names of new series."""
         table.require([*(column.name for column in self.names.columns), self.time.name])
         names, series = self.names.read(table)
-        return replace(self, names=names), self.rows(
-            table, series, times_of(self.time, table), encoder
-        )
+        rows = self.rows(table, series, times_of(self.time, table), encoder)
+        return replace(self, names=names), rows
 
     def rows(
-        self, table: RawTable, series: Array, times: Array,
-        encoder: Callable[[list[Any]], TableEncoder] = TableEncoder,
-    ) -> PanelRows:  # fmt: skip
+        self, table: RawTable, series: Array, times: Array, encoder: TableEncoder | None = None
+    ) -> PanelRows:
         """Read the rest of rows whose series and times are known."""
         self._check_calendar(table, times)
         y, [name] = np.full(len(table), np.nan), self.target.names

@@ -13,8 +13,8 @@ from hanka.table.raw import RawTable
 def finished(table: RawTable, expected: Collection[str]) -> RawTable:
     """Spread nested cells, empty those that the user calls missing, and find the decimal mark."""
     table = missing.blanked(replace(table, frame=flattened(table.frame, expected)))
-    for cells in table.frame:
-        if cells.dtype == pl.String and (cells.str.len_bytes() > limits.CELL_CHARACTERS).any():
-            longest = cells.str.len_chars().to_frame().max().item() or 0
-            limits.check(longest, limits.CELL_CHARACTERS, "characters in one cell")
+    texts = table.frame.select(pl.col(pl.String))
+    if texts.estimated_size() > limits.CELL_CHARACTERS:
+        longest = texts.select(pl.max_horizontal(pl.all().str.len_chars().max())).item() or 0
+        limits.check(longest, limits.CELL_CHARACTERS, "characters in one cell")
     return table if table.untyped else replace(table, decimal=numbers.decimal_mark(table.frame))

@@ -121,10 +121,9 @@ def _index(data: Any) -> Iterator[tuple[object, Any]]:
 
 
 def _is_categorical(cells: Any) -> bool:
-    if hasattr(getattr(cells, "type", None), "index_type"):  # Arrow's dictionary.
-        return True
-    dtype = getattr(cells, "dtype", None)
-    return isinstance(dtype, pl.Categorical | pl.Enum) or getattr(dtype, "name", "") == "category"
+    if (dtype := getattr(cells, "dtype", None)) is None:
+        return hasattr(getattr(cells, "type", None), "index_type")  # Arrow's dictionary.
+    return isinstance(dtype, pl.Categorical | pl.Enum) or type(dtype).__name__ == "CategoricalDtype"
 
 
 def _columns(data: Any) -> Iterable[tuple[object, Any]]:
@@ -165,7 +164,7 @@ def _from_pandas(cells: Any) -> Any:
     if isinstance(cells.dtype, np.dtype) and cells.dtype != object:
         return cells.to_numpy()
     if getattr(cells.dtype, "storage", None) == "pyarrow" and cells.dtype.type is str:
-        return pl.Series(cells.array.__arrow_array__()).str.strip_chars().replace("", None)
+        return pl.Series(cells.array.__arrow_array__())
     if hasattr(cells.dtype, "freq"):
         return cells.dt.start_time.to_numpy()
     if zone := getattr(cells.dtype, "tz", None):
@@ -184,11 +183,15 @@ def _from_pandas(cells: Any) -> Any:
 def to_series(name: str, cells: Any) -> pl.Series:
     """Give a column one of a few plain types. Records and vectors are left for `nested`."""
     if hasattr(cells, "iloc"):
+        if _is_categorical(cells):
+            return _from_codes(name, cells.array)
         cells = _from_pandas(cells)
     elif hasattr(cells, "__arrow_c_stream__") and not isinstance(cells, pl.Series):
         cells = pl.Series(cells)
     if isinstance(cells, np.ma.MaskedArray):
         return _from_objects(name, cells.tolist())
+    if isinstance(cells, np.ndarray) and cells.ndim == 1 and cells.dtype in (float, int):
+        return pl.Series(name, cells, nan_to_null=True)
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "mM":
         cells = pl.Series(name, cells.astype(f"{cells.dtype.kind}8[us]"))
     elif isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf" and cells.ndim <= 2:
@@ -218,6 +221,12 @@ def to_series(name: str, cells: Any) -> pl.Series:
         cells = cells.cast(pl.String).str.strip_chars().replace("", None)
     typed: pl.Series = cells
     return typed if typed.name == name else typed.alias(name)
+
+
+def _from_codes(name: str, categorical: Any) -> pl.Series:
+    """Convert each of pandas' categories once. A blank's code is -1, which takes the last."""
+    levels = _from_objects(name, [*categorical.categories.tolist(), None])
+    return levels[np.asarray(categorical.codes, np.intp)]
 
 
 def as_text(name: str, values: list[Any]) -> pl.Series:

@@ -1,6 +1,7 @@
 """Cells that hold records or vectors, spread over a column for each part: `user.age`, `emb.0`."""
 
 import json
+import operator
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
@@ -16,8 +17,9 @@ _VECTOR = r"^[\[{]\s*[-+0-9.eE]+(?:[,\s]+[-+0-9.eE]+)+\s*[\]}]$"
 
 def flattened(frame: pl.DataFrame, expected: Collection[str]) -> pl.DataFrame:
     """Spread what can be, unless it is `expected` whole, and write other nested cells as text."""
-    columns = [part for cells in frame for part in _flat(cells, expected, _DEEPEST)]
-    if [(cells.name, cells.dtype) for cells in columns] == list(frame.schema.items()):
+    given, expected = frame.get_columns(), set(expected)
+    columns = [part for cells in given for part in _flat(cells, expected, _DEEPEST)]
+    if len(columns) == len(given) and all(map(operator.is_, columns, given)):
         return frame
     limits.check(len(columns), limits.COLUMNS, "columns")
     names = distinct_names(cells.name for cells in columns)

@@ -10,6 +10,7 @@ import numpy as np
 
 from hanka.arrays import Array, Rows, Splits
 from hanka.data.dataset import LARGE, Dataset
+from hanka.errors import OptionError, first_line
 from hanka.features.inputs import Inputs
 from hanka.imports import late
 from hanka.learners.family import Budget, Family, Path, Predictor, Settings, has_levelled_off
@@ -118,7 +119,7 @@ class Boosting(Family):
         threads = {"num_threads": cores if self.takes_every_core(data) else 1}
         categories = np.flatnonzero(data.inputs.levels).tolist()
         values, params = data.inputs.values, self.parameters(data) | threads
-        bins = late("lightgbm").Dataset(values, categorical_feature=categories, params=params)
+        bins = _lightgbm().Dataset(values, categorical_feature=categories, params=params)
         return bins.construct()
 
     def parameters(self, data: Dataset) -> dict[str, Any]:
@@ -160,7 +161,7 @@ class Run:
         for column in labels_of(data)[train].T:  # Several targets get a booster each.
             rows = bins.subset(train).construct().set_label(column).set_weight(data.weights[train])
             seed = (data.seed * 7919 + int(train.sum())) % 2**31
-            self.boosters.append(late("lightgbm").Booster(bins.params | {"seed": seed}, rows))
+            self.boosters.append(_lightgbm().Booster(bins.params | {"seed": seed}, rows))
         self.test, self.threads = test, bins.params["num_threads"]
         self.scores = np.zeros((len(test), data.y.shape[1]))
         self.history: list[Array] = []
@@ -193,10 +194,20 @@ def labels_of(data: Dataset) -> Array:
     return data.y.argmax(axis=1)[:, None] if isinstance(data.loss, Softmax) else data.y
 
 
+def _lightgbm() -> Any:
+    try:
+        return late("lightgbm")
+    except OSError as error:
+        raise OptionError(
+            f"LightGBM cannot start: {first_line(error)[:120]}. It needs OpenMP: on macOS, run "
+            "`brew install libomp`; on Debian, `apt install libgomp1`."
+        ) from error
+
+
 def _silence() -> None:
     """LightGBM keeps a log level for each thread, and sets it only when it reads parameters."""
     params = {"verbosity": -1, "num_threads": 1}
-    late("lightgbm").Dataset(np.zeros((1, 1)), params=params).construct()
+    _lightgbm().Dataset(np.zeros((1, 1)), params=params).construct()
 
 
 def _parse(texts: list[str], width: int) -> Trees:

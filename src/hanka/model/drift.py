@@ -78,12 +78,12 @@ class DriftMonitor(ValidatingEncoder):
 
 def outside_training(
     schema: Schema, encoder: TableEncoder, profile: Profile | None, inputs: Inputs
-) -> pl.Series | None:
-    """Name, for each row, a column of numbers in which it is far outside training, if any is."""
+) -> pl.Series:
+    """Name, for each row, any column of numbers in which it is far outside training."""
     time = schema.design.expected_to_move
     slots = (slot for slot in encoder.slots if slot.column.name != time)
     numbers = [slot.features.start for slot in slots if slot.column.role == "number"]
     if not (profile and (far := profile.is_remote(inputs.values)[:, numbers]).any()):
-        return None
+        return pl.Series(OUTSIDE, dtype=pl.String).clear(len(inputs))
     names = pl.Series(OUTSIDE, [None, *encoder.names.names], pl.String)
     return names.gather(far.any(axis=1) * (1 + np.array(numbers)[far.argmax(axis=1)]))

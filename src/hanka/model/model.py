@@ -221,11 +221,12 @@ class Model(Saved, HTMLRepr):
         """
         if not (isinstance(reasons, Integral) and reasons >= 0):
             raise OptionError(f"The number of reasons should be 0 or more, not {quote(reasons)}.")
-        marked = None
+        is_marked = None
         for table, inputs in self.read(data, reading):
-            found = self.outputs(table, inputs, coverage, reasons, keep, marked)
-            marked = OUTSIDE in found.columns[-1:]  # Every batch has the columns of the first.
-            yield found
+            found = self.outputs(table, inputs, coverage, reasons, keep)
+            if is_marked is None:  # Every batch has the columns of the first.
+                is_marked = bool(found[OUTSIDE].count())
+            yield found if is_marked else found.drop(OUTSIDE)
 
     def outputs(
         self,
@@ -234,9 +235,8 @@ class Model(Saved, HTMLRepr):
         coverage: float | None = None,
         reasons: int = 0,
         keep: str | Sequence[str] | None = None,
-        marked: bool | None = None,
     ) -> pl.DataFrame:
-        """Make one batch. It has the column `OUTSIDE` if `marked`, or by default if need be."""
+        """Make one batch, whose last column is `OUTSIDE`."""
         photos = [column.name for column in self.schema.columns if column.role == "photo"]
         kept = {cells.name: cells for cells in map(table.column, table.named(keep) + photos)}
         task, predicted = self.objective, self._predict(inputs)
@@ -245,11 +245,7 @@ class Model(Saved, HTMLRepr):
             columns += task.cover_columns(self._cover(inputs, predicted, coverage))
         if reasons:
             columns += self._reasons(table, inputs, predicted, reasons)
-        outside = outside_training(self.schema, self.encoder, self.training.profile, inputs)
-        if outside is not None if marked is None else marked:
-            columns.append(
-                pl.Series(OUTSIDE, [None] * len(inputs), pl.String) if outside is None else outside
-            )
+        columns.append(outside_training(self.schema, self.encoder, self.training.profile, inputs))
         return frames.beside(list(kept.values()), columns)
 
     def forecast(

@@ -17,13 +17,15 @@ USES = {
     "known": "Known ahead, and used as they are where you give them",
     "lagged": "Not known ahead, so only their past is used",
     "fixed": "The same throughout a series",
+    "unused": "Known ahead, but of no help, so not used",
 }
 
 
 def columns_by_use(model: Forecaster) -> dict[str, list[str]]:
     """Name the other columns, by each of `USES`."""
     covariates = model.reader.covariates
-    return {use: [column.name for column in getattr(covariates, use)] for use in USES}
+    found = {use: [c.name for c in getattr(covariates, use, ())] for use in USES}
+    return found if model.informed else found | {"known": [], "unused": found["known"]}
 
 
 def about(model: Forecaster) -> dict[str, Any]:

@@ -34,9 +34,9 @@ def of_verdict(found: Assessment) -> Iterator[Line]:
     if verdict.beats_trivial is None:
         yield "Verdict", f"These rows cannot show whether it beats {guess}"
     elif verdict.beats_trivial:
-        yield "Verdict", f"It still beats {guess}"
+        yield "Verdict", f"It beats {guess}"
     else:
-        yield "Degraded", f"It no longer beats {guess}"
+        yield "Degraded", f"It does not beat {guess}"
     if contest := found.contest:
         own, other = (figure(contest.metric, loss) for loss in (contest.own, contest.other))
         losses = f"{METRICS[contest.metric].label} {own} here and {other} there"

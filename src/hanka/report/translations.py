@@ -53,6 +53,8 @@ JAPANESE = {
     "fixed": "固定",
     USES["known"]: "将来の値が分かる列です。与えられた場合はそのまま使います",
     USES["lagged"]: "将来の値が分からない列です。過去の値だけを使います",
+    "unused": "不使用",
+    USES["unused"]: "将来の値が分かる列ですが、役に立たないため使いません",
     USES["fixed"]: "系列の中で変わらない列です",
     "part of the date": "日付の一部",
     "not for forecasts": "予測には使えない種類",

@@ -15,7 +15,7 @@ from hanka.losses import Loss
 from hanka.runner.threads import running
 from hanka.selection.repeats import Repeats
 
-_AT_ONCE = 5_000
+_AT_ONCE = 2_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,8 +114,7 @@ class Blend:
 
     def _for_members(self, inputs: Inputs) -> Inputs:
         shown = inputs if self.exposure is None else inputs.without([self.exposure])
-        has_blocks = self.blocks.vocabularies or self.blocks.encoders
-        return self.contrasts(self.blocks(shown) if has_blocks else shown)  # Texts may stay.
+        return self.contrasts(self.blocks(shown))
 
 
 def floored(predicted: Array, floor: Array | None) -> Array:

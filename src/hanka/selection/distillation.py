@@ -23,7 +23,8 @@ from hanka.selection.student import imitate
 from hanka.selection.transfer_set import made_rows
 
 COMPACT, TEACHER = "compact", "full blend"
-_MADE = {"fast": 4_000, "standard": 20_000, "best": 60_000}  # Rows, by the effort.
+_MADE = {"fast": (4_000, 4_000), "standard": (16_000, 40_000), "best": (60_000, 60_000)}
+"""The fewest and the most rows to make, by the effort. Between those, ten for each real one."""
 _MOST_REAL, _FORMULAS = 60_000, 12
 
 
@@ -42,9 +43,9 @@ def distil(selection: Selection, is_sealed: bool, effort: str, runner: Runner) -
     def taught(i: int) -> Blend:
         teacher = without_fold(runner, i) if i else selection.blend
         rows = folds[i][0] if i else np.arange(len(data))
-        share = 1 if not i or is_sealed else 0.5
+        made = np.clip(10 * len(data), *_MADE[effort]) // (1 if not i or is_sealed else 2)
         own = replace(data.take(rows), inputs=inputs.take(rows))
-        return student_of(teacher, own, slots, int(share * _MADE[effort]))
+        return student_of(teacher, own, slots, int(made))
 
     student, *of_folds = runner.map(taught, [0, *range(-len(folds), 0)])
     tested = np.concatenate([test for _, test in folds])

@@ -1,4 +1,4 @@
-"""One small model that imitates a blend: a narrow network, and a few trees for what it leaves."""
+"""One small model that imitates a blend: a few trees, alone or after a narrow network."""
 
 from dataclasses import dataclass, replace
 
@@ -16,13 +16,15 @@ from hanka.learners.family import Budget, Predictor
 from hanka.learners.network import QuickNetwork
 from hanka.losses import Squared
 
-_NETWORK = QuickNetwork(width=64, depth=2, steps=3_000, pieces=6, dropout=0, decay=0.1)
+_NETWORK = QuickNetwork(width=96, depth=2, steps=5_000, epochs=40, pieces=6, dropout=0, decay=0.1)
 _TREES = {
     "num_leaves": 24, "max_depth": 7, "learning_rate": 0.15, "min_data_in_leaf": 30,
     "bin_construct_sample_cnt": 10_000,
 }  # fmt: skip
 _ROUNDS, _FEW_OUTPUTS = 100, 4  # Each output needs its own trees, so more than these get none.
-_MOST_COLUMNS, _MOST_WORDS = 60, 100
+_MOST_COLUMNS, _MOST_WORDS = 120, 100
+_JUDGING = 12  # One row in so many chooses between the two kinds of student.
+_EDGE = 1.1  # Trees alone are quicker, so they may stray this many times as far from the teacher.
 _SCORED_FROM, _MOST_FLAGS = 12, 60  # Levels from which a category is scored, and up to which kept.
 _SCREENED_ROWS = 8_000
 
@@ -39,25 +41,36 @@ class Sum(Predictor):
 
 def imitate(data: Dataset, usable: Rows, formulas: Array) -> Predictor:
     """Fit `data.y`, which holds a teacher's scores, from some columns and arithmetic on them."""
-    z, loss, rows = data.y, data.loss, np.arange(len(data))
+    z, loss = data.y, data.loss
+    judging, rows = np.split(np.arange(len(data)), [len(data) // _JUDGING])
     engineering = _engineering(data, usable, formulas)
     monotone = None if data.monotone is None else data.directions[engineering.kept]
     data = replace(data, inputs=engineering(data.inputs), monotone=monotone)
-    network = _NETWORK.fit(replace(data, y=loss.predict(z)[:, -z.shape[1] :]), rows, 100, Budget())
+    y = loss.predict(z)[:, -z.shape[1] :]
+    network = _NETWORK.fit(replace(data, y=y), rows, 100, Budget())
     if z.shape[1] > _FEW_OUTPUTS:
         return EngineeredPredictor(engineering, network)
 
-    # An error in log odds matters as much as the loss bends there.
-    bends = np.broadcast_to(
-        loss.hessian_product(z, z, np.eye(z.shape[1])[:, None]), (z.shape[1], *z.shape)
-    )
+    def divergence(student: Predictor) -> float:
+        scores = student.scores(data.inputs.take(judging))
+        gaps = loss.value(y[judging], scores) - loss.value(y[judging], z[judging])
+        return float(gaps @ data.weights[judging])
+
+    alone = _trees(data, z, rows, 2 * _ROUNDS)
+    both = Sum((network, _trees(data, z - network.scores(data.inputs), rows, _ROUNDS)))
+    chosen = alone if divergence(alone) <= _EDGE * divergence(both) else both
+    return EngineeredPredictor(engineering, chosen)
+
+
+def _trees(data: Dataset, scores: Array, rows: Rows, rounds: int) -> Predictor:
+    """Fit scores by least squares. An error in log odds matters as much as the loss bends there."""
+    z, loss, k = data.y, data.loss, data.y.shape[1]
+    bends = np.broadcast_to(loss.hessian_product(z, z, np.eye(k)[:, None]), (k, *z.shape))
     bends = np.einsum("knk->n", bends)
     weights = data.weights * (bends + 0.05 * bends.mean())
-    left = z - network.scores(data.inputs)
-    left = loss.scores(loss.predict(left)[:, -z.shape[1] :], 1e-12)  # Drops a shift of all classes.
-    rest = replace(data, y=left, weights=weights / weights.mean(), loss=Squared())
-    trees = Boosting(changes=_TREES).fit(rest, rows, _ROUNDS // z.shape[1] ** 0.5, Budget())
-    return EngineeredPredictor(engineering, Sum((network, trees)))
+    scores = loss.scores(loss.predict(scores)[:, -k:], 1e-12)  # Drops a shift of all classes.
+    squared = replace(data, y=scores, weights=weights / weights.mean(), loss=Squared())
+    return Boosting(changes=_TREES).fit(squared, rows, rounds // k**0.5, Budget())
 
 
 def _engineering(data: Dataset, usable: Rows, formulas: Array) -> Engineering:

@@ -163,9 +163,9 @@ class Trials:
         sizes = {e.name: archive.size(tuple(e.predictors)) for e in stack.entries}
         for name in sorted(sizes, key=lambda name: -sizes[name]):
             if sizes[name] > _LARGE and len(stack.entries) > 1:
-                fewer = stack.without([entry.name for entry in stack.entries].index(name))
-                [entry] = (entry for entry in stack.entries if entry.name == name)
-                cannot_fit = sizes[name] / len(entry.predictors) > 2 * _MOST_BYTES
+                at = [entry.name for entry in stack.entries].index(name)
+                fewer, models = stack.without(at), len(stack.entries[at].predictors)
+                cannot_fit = sizes[name] / models > 2 * _MOST_BYTES
                 if cannot_fit or fewer.risk < stack.risk * (1 + _GAIN_A_BYTE * sizes[name]):
                     self.unused[name], stack = "it added too little for its size", fewer
                     del sizes[name]

@@ -4,7 +4,7 @@ import numpy as np
 
 from hanka.arrays import Array
 
-_RISES = np.array([1.3, 1.8, 2.8])  # Multiples of the limit, on each of which a third is staked.
+_RISES = np.array([1.4, 2.0])  # Multiples of the limit, on each of which half is staked.
 _AT_ONCE = 0.15  # The share of the capital that is staked on a loss too high from the start.
 _PATIENCE = 3_000  # Rows by which half of the rest has been.
 
