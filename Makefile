@@ -3,7 +3,7 @@ TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install -q -c constraints.txt
 
-.PHONY: demo test docs peers postgres
+.PHONY: demo test test-install docs peers postgres browser
 
 demo: .venv/core
 	mkdir -p build
@@ -12,7 +12,7 @@ demo: .venv/core
 	head -n 4 build/predictions.csv
 
 # Tests run side by side, so no thread may spin while it waits.
-test: docs postgres
+test: docs postgres browser
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -22,6 +22,13 @@ test: docs postgres
 # Exported SQL is tested in a real server, which the tests start.
 postgres:
 	command -v initdb || ls /usr/lib/postgresql/*/bin/initdb || (apt-get update -q && apt-get install -qy postgresql)
+
+# Reports are tested in a real browser, with a font for Japanese.
+browser:
+	(command -v chromium || command -v chromium-browser || command -v google-chrome) && fc-list :lang=ja | grep -q . || (apt-get update -q && apt-get install -qy chromium fonts-noto-cjk)
+
+test-install:
+	$(PYTHON) tests/manual/clean_install.py
 
 docs: .venv/all
 	$(BIN)/sphinx-build -q -W -d build/doctrees docs build/site

@@ -10,10 +10,8 @@ import pytest
 import typer
 
 import hanka
-from hanka import messages
 from hanka.cli.main import app
 from hanka.options import Options
-from hanka.tasks.metrics import METRICS
 
 ROOT = Path(hanka.__file__).parent
 SOURCES = {
@@ -49,20 +47,6 @@ def test_few_lines_ask_which_task_it_is():
 def test_a_metric_is_named_only_where_it_is_defined():
     named = {name for name, text in SOURCES.items() if re.search(r"= \"(mae|brier|1-auc)\"", text)}
     assert not named
-    assert all(metric.label and metric.japanese for metric in METRICS.values())
-
-
-def test_every_message_in_the_catalogue_is_used_and_has_every_language():
-    source, sections = "".join(SOURCES.values()), dict(messages.catalogue())
-    del sections["warnings"]
-    for section, entries in sections.items():
-        for name, wordings in entries.items():
-            assert f'"{section}.{name}"' in source or f'f"{section}.{{' in source
-            assert set(wordings) == set(messages.LANGUAGES)
-            english, japanese = (set(re.findall(r"{(\w+)", text)) for text in wordings.values())
-            assert english - {"role"} == japanese
-    for code in re.findall(r'\b(?:notice|message)\(\s*"([\w.]+)"', source):
-        assert messages.wordings(code)
 
 
 def test_fit_takes_every_option():

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from numbers import Integral
 
+from hanka.messages import message
+
 
 class HankaError(ValueError):
     """A mistake in a user's data or options. The message is one line and names the way out."""
@@ -64,8 +66,12 @@ def some(values: Iterable[object], most: int = 4) -> str:
     "'a', 'b' and 4 more"
     """
     items = list(values)
-    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(map(quote, items[:most])) + rest
+    return more(", ".join(map(quote, items[:most])), len(items) - most)
+
+
+def more(listed: str, rest: int) -> str:
+    """Count, after a list, any that it leaves out."""
+    return message("phrase.more", items=listed, n=rest) if rest > 0 else listed
 
 
 def count(n: int, noun: str) -> str:

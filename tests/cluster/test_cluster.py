@@ -247,3 +247,12 @@ def test_a_table_that_no_worker_can_hold_is_audited(client, folder):
     model = hanka.fit(folder(customers()), "y", learners="ridge", cluster=client)
     assert "too large for one worker" in messages(model, "reading")
     assert (model.bound.unit, model.bound.assumes) == ("groups", "a new 'customer'")
+
+
+def test_the_manuals_commands(scheduler, follow):
+    shop_for("spend", 100).rename({"spend": "price"}).write_parquet("sales.parquet")
+    found, _ = follow(
+        "docs/scale.md", lambda words: [scheduler if "://" in w else w for w in words]
+    )
+    assert found["batch"].columns[:2] == ["Age", "Status"]
+    assert hanka.load("sales.hanka").assessment.beats_baseline

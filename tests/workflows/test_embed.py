@@ -57,6 +57,16 @@ def test_a_folder_of_class_folders(encoders, photos, command):
     assert "torch" not in sys.modules
 
 
+def test_the_manuals_commands(encoders, photos, follow, monkeypatch):
+    monkeypatch.setattr(pretrained, "ENGLISH", str(encoders / "text"))
+    monkeypatch.setattr(pretrained, "PHOTOS", str(encoders / "photo"))
+    reviews(60).rename({"mood": "rating"}).write_csv("reviews.csv")
+    shutil.copytree(photos, "photos")
+    shutil.copytree(photos / "green", "new-photos")
+    follow("docs/text.md")
+    assert hanka.load("photos.hanka").predict("new-photos").tolist() == ["green"] * 15
+
+
 def test_paths_start_from_the_tables_folder_and_copies_are_known(encoders, photos):
     hanka.read(photos).write_csv(photos / "list.csv")
     model = hanka.fit(photos / "list.csv", "label", embed=str(encoders / "photo"))

@@ -23,7 +23,17 @@ Function = Callable[[Any], Any]
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """The rule with the fewest mistakes, by `name` or position, and every rule's `errors`."""
+    """The rule with the fewest mistakes, by `name` or position, and every rule's `errors`.
+
+    Attributes
+    ----------
+    name : key or int
+    predict : callable
+        The rule itself.
+    bound : Bound
+    errors : numpy.ndarray
+        The error rate of every rule, in order.
+    """
 
     name: Any
     predict: Function = field(repr=False)
@@ -38,6 +48,11 @@ def best_rule(
 
     The bound is guaranteed if `rules` holds every rule that you might have chosen, written before
     you saw these rows. If the rows of `X` are tied, it is about a new group or later rows.
+
+    Parameters
+    ----------
+    rules : list or dict of callable
+        Each takes `X`, and gives a label for each row.
 
     Examples
     --------

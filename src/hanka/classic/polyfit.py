@@ -82,7 +82,13 @@ class PolynomialFit:
         return self._shaped(self._terms(x) @ self._weights)
 
     def band(self, x: Any, coverage: float = 0.95) -> tuple[Array, Array]:
-        """Give the Bayesian predictive band for new targets, given normal noise of one size."""
+        """Give the Bayesian predictive band for new targets, given normal noise of one size.
+
+        Returns
+        -------
+        tuple of numpy.ndarray
+            The lower ends, and the upper ones.
+        """
         terms = self._terms(x)
         doubt = np.sqrt(1 + np.square(terms @ self._root).sum(axis=1, keepdims=True))
         reach = scipy.special.stdtrit(self._freedom, (1 + coverage) / 2) * doubt * self.noise

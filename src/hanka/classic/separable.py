@@ -27,8 +27,8 @@ class Separation:
         For a no: a point in both classes' convex hulls. `mixture` has a weight for each row, which
         sum to 1 within each class and give that point.
     exact : bool
-        False only for a no that holds to 1e-9 but was too large to prove: over 40 columns, of
-        which some are combinations of others.
+        False only for a no that holds to 1e-9 but was too much work to prove, as with over 40
+        columns, of which some are combinations of others.
     pairs : tuple of Separation
         With more than two classes, the answer for each pair, up to the first no.
     """

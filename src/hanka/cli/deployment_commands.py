@@ -8,6 +8,7 @@ from hanka.cli import destinations
 from hanka.cli import parameters as p
 from hanka.cli.parameters import option
 from hanka.imports import late, require
+from hanka.messages import message, translate
 
 
 def export(
@@ -35,9 +36,10 @@ def serve(
     as_json: p.Json = False,
 ) -> None:
     """Answer requests for predictions over HTTP, until stopped."""
+    language = p.LANGUAGE.get()
 
     def ready(url: str) -> None:
-        said = f"Serving at {url}. POST rows to /predict; see /openapi.json."
+        said = translate(message("model.serving", url=url), language)
         print(json.dumps({"url": url}) if as_json else said, flush=True)
 
     require("serve", "The server is")

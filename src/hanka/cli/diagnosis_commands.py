@@ -6,6 +6,7 @@ from typing import Any
 import hanka
 from hanka.cli import parameters as p
 from hanka.cli.parameters import option
+from hanka.messages import message
 
 
 @p.taking(
@@ -18,7 +19,6 @@ def diagnose(
     setting: float | None = option("X", "Hold one family at this setting."),
     goal: float | None = option("LOSS", "An error rate or RMSE, for the labels that it takes."),
     report: p.Report = None,
-    lang: p.Lang = "en",
     as_json: p.Json = False,
     force: p.Force = False,
     **options: Any,
@@ -27,11 +27,11 @@ def diagnose(
     from hanka.cli import output
     from hanka.report import diagnosis_text
 
-    output.check_report(report, lang, force, file)
+    output.check_report(report, force, file)
     options = p.parsed(options)
     with output.progress_bar("Diagnosing", resumable=False):
         found = hanka.diagnose(file, target, options.pop("learners"), setting=setting, **options)
-        lines = [*diagnosis_text.of_diagnosis(found, goal), *output.report(found, report, lang)]
+        lines = [*diagnosis_text.of_diagnosis(found, goal), *output.report(found, report)]
     output.result(lines, diagnosis_text.diagnosis_data(found, goal), as_json)
 
 
@@ -69,5 +69,5 @@ def plan(
 
     options |= {"coverage": coverage, "error": error, "tried": tried, "realizable": realizable}
     found = hanka.plan(margin, **options)
-    rows = f"{found.rows:,} labelled rows" + ("" if realizable else " that nothing trains on")
+    rows = message("plan.rows" if realizable else "plan.held_out", n=found.rows)
     output.result([("Result", rows), ("Then", found.claim)], asdict(found), as_json)

@@ -19,6 +19,7 @@ from hanka.cli import (
     deployment_commands,
     destinations,
     diagnosis_commands,
+    example_command,
     model_commands,
     unsupervised_commands,
 )
@@ -48,14 +49,12 @@ def _options(version: Annotated[bool, _VERSION] = False) -> None:
     pass
 
 
-@app.command()
 @p.taking(*p.OPTIONS, *p.READING)
 def fit(
     file: p.File,
     target: p.Target = None,
     out: p.ModelOut = None,
     report: p.Report = None,
-    lang: p.Lang = "en",
     as_json: p.Json = False,
     force: p.Force = False,
     grid: list[str] | None = option(
@@ -71,7 +70,7 @@ def fit(
     others = options["unlabelled"], options["test"], options["embed"], *(options["cost"] or [])
     inputs = [file, *map(Path, filter(None, others))]
     destinations.check_model(out, force, inputs, lambda earlier: _predicts(earlier, target))
-    output.check_report(report, lang, force, out, *inputs)
+    output.check_report(report, force, out, *inputs)
     options = p.parsed(options)
     if grid:
         options["learners"].append(p.rules(grid))
@@ -81,10 +80,11 @@ def fit(
         model = hanka.fit(file, target, diagnose=report is not None, progress=progress, **options)
     with output.noted():
         model.save(out)
-    reported = output.report(model, report, lang)
+    reported = output.report(model, report)
     wrote = output.written(out)
     lines, explanation = [*terminal.of_model(model, brief=True)], model.explain()
-    lines += explanation_text.of_explanation(explanation, brief=True)
+    if len(model.blend.members) == 1 or (explanation and explanation.kind == "words"):
+        lines += explanation_text.of_explanation(explanation, brief=True)
     lines += [("Wrote", wrote), *reported]
     output.result(lines, json_output.of_model(model, explanation) | {"model": str(out)}, as_json)
 
@@ -146,14 +146,14 @@ def polyfit(
 
 
 for command in (
-    model_commands.predict, model_commands.forecast, model_commands.evaluate,
+    fit, model_commands.predict, model_commands.forecast, model_commands.evaluate,
     model_commands.suggest, model_commands.show, read, deployment_commands.export,
     deployment_commands.serve, diagnosis_commands.diagnose,
     diagnosis_commands.compare, diagnosis_commands.plan, polyfit,
     unsupervised_commands.unsupervised, unsupervised_commands.sample,
-    unsupervised_commands.reinforce,
+    unsupervised_commands.reinforce, example_command.examples,
 ):  # fmt: skip
-    app.command()(command)
+    app.command()(p.with_language(command))
 
 
 def main(arguments: list[str] | None = None) -> None:

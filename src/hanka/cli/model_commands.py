@@ -63,7 +63,7 @@ def forecast(
 ) -> None:
     """Forecast every series over the horizon."""
     from hanka.cli import output
-    from hanka.report import terminal
+    from hanka.report import decisions
 
     output.check_table(out, "forecast", force, file or model, model)
     if not isinstance(loaded := hanka.load(model), hanka.Forecaster):
@@ -72,7 +72,7 @@ def forecast(
     def table() -> Iterator[Any]:
         yield loaded.forecast(file, coverage=coverage, **reading)
 
-    lines = [("Bound", terminal.claim(bound)) for bound in loaded.bounds]
+    lines = [("Bound", decisions.claim(bound)) for bound in loaded.bounds]
     output.rows(table(), "forecast", out, lines, {"bound": asdict(loaded.bound)}, as_json)
 
 
@@ -91,16 +91,15 @@ def evaluate(
     time: str | None = option("COL", "The dates for --every, if the table has several."),
     against: Path | None = option("MODEL", "Say which of the two is better on these rows."),
     report: p.Report = None,
-    lang: p.Lang = "en",
     as_json: p.Json = False,
     force: p.Force = False,
     **reading: Any,
 ) -> None:
     """Measure a model afresh, on new rows or episodes."""
     from hanka.cli import output
-    from hanka.report import json_output, terminal
+    from hanka.report import json_output, summary, terminal
 
-    output.check_report(report, lang, force, file or model, model, against or model)
+    output.check_report(report, force, file or model, model, against or model)
     loaded = hanka.load(model)
     asked: dict[str, Any] = {"rows": rows, "confidence": confidence}
     asked |= {"every": every, "time": time, "against": against}
@@ -111,16 +110,18 @@ def evaluate(
     if not isinstance(loaded, hanka.Model):
         from hanka.report import unsupervised_text
 
-        _refuse_for(loaded, **asked, report=report, check=check)
+        _refuse_for(loaded, **asked, check=check)
         with output.noted():
             if plays:
                 figures = loaded.evaluate(file and file.as_posix(), episodes)
             else:
                 figures = loaded.evaluate(file, **reading)
-        output.result(*unsupervised_text.of_figures(figures), as_json)
+        lines, data = unsupervised_text.of_figures(loaded, figures)
+        output.result(lines + output.report(loaded, report, figures=figures), data, as_json)
         return
     found = loaded.evaluate(file, **asked, **reading)
-    lines = [*terminal.of_assessment(found), *output.report(found, report, lang, loaded.schema)]
+    lines = [*summary.summarise(found, loaded.schema).lines(), terminal.GAP]
+    lines += terminal.of_assessment(found) + output.report(found, report, schema=loaded.schema)
     output.result(lines, json_output.of_assessment(found), as_json)
     if check and not found.verdict:
         raise TooFewRowsError("Too few of these rows are new to the model for a check.")
@@ -152,19 +153,23 @@ def suggest(
     output.rows([found], "suggestion", out, [], {"notes": notes}, as_json)
 
 
-def show(model: p.ModelFile, as_json: p.Json = False) -> None:
+def show(
+    model: p.ModelFile, report: p.Report = None, as_json: p.Json = False, force: p.Force = False
+) -> None:
     """Describe a model: its columns, its bound, its blend, and any weights or rules."""
     from hanka.cli import output
     from hanka.report import explanation_text, json_output, terminal
 
-    if not isinstance(loaded := hanka.load(model), hanka.Model):
+    output.check_report(report, force, model)
+    if isinstance(loaded := hanka.load(model), hanka.Model):
+        lines, explanation = [*terminal.of_model(loaded, brief=False)], loaded.explain()
+        lines += explanation_text.of_explanation(explanation, brief=False)
+        data = json_output.of_model(loaded, explanation)
+    else:
         from hanka.report import unsupervised_text
 
-        output.result(*unsupervised_text.of_learner(loaded), as_json)
-        return
-    lines, explanation = [*terminal.of_model(loaded, brief=False)], loaded.explain()
-    lines += explanation_text.of_explanation(explanation, brief=False)
-    output.result(lines, json_output.of_model(loaded, explanation), as_json)
+        lines, data = unsupervised_text.of_learner(loaded)
+    output.result(lines + output.report(loaded, report), data, as_json)
 
 
 def _of_other_kind(

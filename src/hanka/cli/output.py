@@ -16,12 +16,17 @@ import polars as pl
 from rich.console import Console
 
 from hanka.cli import destinations
-from hanka.cli.parameters import STARTED
-from hanka.errors import FileError, HankaWarning, check_choice, count, printable
+from hanka.cli.parameters import LANGUAGE, STARTED
+from hanka.errors import FileError, HankaWarning, printable
 from hanka.io.writing import check_suffix, write_lines, write_table
-from hanka.messages import LANGUAGES
+from hanka.messages import message, term, translate
 from hanka.report import json_output, terminal
-from hanka.report.formatting import Line
+from hanka.report.formatting import Line, about
+
+
+def said(text: str) -> str:
+    """Put text in the command's language, safe for a terminal."""
+    return printable(translate(text, LANGUAGE.get()))
 
 
 def result(lines: Iterable[Line], value: dict[str, Any], as_json: bool) -> None:
@@ -29,33 +34,33 @@ def result(lines: Iterable[Line], value: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print(json_output.to_json(value))
     else:
-        terminal.show(lines, Console(width=None if sys.stdout.isatty() else 100))
+        _show(lines, sys.stdout)
 
 
-def check_report(path: Path | None, lang: str, force: bool, *others: Path) -> None:
+def check_report(path: Path | None, force: bool, *others: Path) -> None:
     """Refuse, before any work, a report that cannot be written or would replace another file."""
-    check_choice("language", lang, LANGUAGES)
     if path:
         destinations.check(path, "report", force, others)
         if any(path.resolve() == other.resolve() for other in others):
             raise FileError(f"{path} is named twice. Choose another name for the report.")
 
 
-def report(result: Any, path: Path | None, lang: str, schema: Any = None) -> list[Line]:
+def report(result: Any, path: Path | None, **more: Any) -> list[Line]:
     """Write a report if one was asked for, and say so."""
     if not path:
         return []
     from hanka.report.page import write_report
 
     command = printable(shlex.join(["hanka", *sys.argv[1:]]))
-    write_report(result, path, lang, schema=schema, command=command)
+    write_report(result, path, LANGUAGE.get(), command=command, **more)
     destinations.sign(path, "report")
     return [("Wrote", str(path))]
 
 
-def written(model: Path) -> str:
-    """Say how large a model's file is, and how long the command has taken."""
-    return f"{model} ({model.stat().st_size / 1e6:.1f} MB) after {monotonic() - STARTED:.1f} s"
+def written(path: Path) -> str:
+    """Say how large a file is, and how long the command has taken."""
+    size, seconds = f"{path.stat().st_size / 1e6:.1f}", f"{monotonic() - STARTED:.1f}"
+    return message("model.wrote", path=str(path), size=size, seconds=seconds)
 
 
 def check_table(path: Path | None, noun: str, force: bool, *inputs: Path) -> None:
@@ -70,10 +75,10 @@ def rows(
     noun: str,
     out: Path | None,
     lines: list[Line],
-    about: dict[str, Any],
+    data: dict[str, Any],
     as_json: bool,
 ) -> None:
-    """Write rows to `out`, or else print them, with what there is to say `about` them.
+    """Write rows to `out`, or else print them, with `lines` or `data` about them.
 
     Nothing is printed until the last batch has been made.
     """
@@ -81,16 +86,23 @@ def rows(
         if out:
             n, where = write_table(batches, out), {"out": str(out)}
             destinations.sign(out, noun)
-            lines = [*lines, ("Wrote", f"{count(n, noun)} to {out}")]
+            nouns = term(noun + "s" * (n != 1))
+            lines = [*lines, ("Wrote", message("model.wrote_rows", n=n, noun=nouns, path=str(out)))]
         elif as_json:
             records = [record for frame in batches for record in frame.to_dicts()]
             n, where = len(records), {f"{noun}s": records}  # type: ignore[dict-item]
         else:
             write_lines(batches, spool)
-            terminal.show(lines, Console(stderr=True, width=None if sys.stderr.isatty() else 100))
+            _show(lines, sys.stderr)
             _print_table(spool)
     if out or as_json:
-        result(lines, {"notes": notes} | about | {"rows": n} | where, as_json)
+        result(lines, {"notes": notes} | data | {"rows": n} | where, as_json)
+
+
+def _show(lines: Iterable[Line], stream: IO[str]) -> None:
+    terminal.show(
+        lines, Console(file=stream, width=None if stream.isatty() else 100), LANGUAGE.get()
+    )
 
 
 def _print_table(csv: IO[bytes]) -> None:
@@ -115,7 +127,9 @@ def noted() -> Iterator[list[str]]:
         yield notes
     for warning in caught:
         notes.append(str(warning.message))
-        print(printable(f"Note: {warning.message}"), file=sys.stderr)
+        is_ours = isinstance(warning.message, HankaWarning)
+        note = warning.message.args[0] if is_ours else notes[-1]  # type: ignore[union-attr]
+        print(said(about(term("Note"), note)), file=sys.stderr)
 
 
 @contextmanager
@@ -126,8 +140,9 @@ def progress_bar(title: str, resumable: bool = True) -> Iterator[Callable[[float
         return
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-    hint, console = "[dim]Ctrl-C keeps the best so far" * resumable, Console(stderr=True)
-    columns = title, BarColumn(), TimeElapsedColumn(), hint
+    hint = f"[dim]{said(term('Ctrl-C keeps the best so far'))}" * resumable
+    console = Console(stderr=True)
+    columns = said(term(title)), BarColumn(), TimeElapsedColumn(), hint
     with Progress(*columns, console=console, transient=True, refresh_per_second=4) as bar:
         task = bar.add_task(title, total=1 if resumable else None)
         yield lambda done: bar.update(task, completed=done)

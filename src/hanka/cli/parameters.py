@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import fields
 from decimal import Decimal as Exact
+from functools import wraps
 from inspect import Parameter, Signature, signature
 from itertools import pairwise
 from pathlib import Path
@@ -13,12 +15,15 @@ from typing import Annotated, Any, TypeVar
 from typer import Argument, Option
 
 import hanka
-from hanka.errors import OptionError, quote
+from hanka.errors import OptionError, check_choice, quote
+from hanka.messages import LANGUAGES
 from hanka.options import Options
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
 STARTED = monotonic()
+LANGUAGE = ContextVar("language", default="en")
+"""That of the command which is running."""
 
 
 def option(
@@ -41,7 +46,6 @@ Episodes = Annotated[int, Option(metavar="N", help="Fresh episodes to measure a 
 _OUTPUTS = "A .csv, .tsv, .xlsx, .parquet or .jsonl file. By default, CSV is printed."
 TableOut = Annotated[Path | None, Option(metavar="FILE", help=_OUTPUTS)]
 Report = Annotated[Path | None, Option(metavar="FILE", help="Write a report, as one HTML file.")]
-Lang = Annotated[str, Option(metavar="en|ja", help="The report's language.")]
 _TARGET = "The column to predict. Repeat it for several numbers."
 Target = Annotated[list[str] | None, Option(metavar="COL", help=_TARGET)]
 
@@ -76,11 +80,29 @@ def taking(*names: str) -> Callable[[Command], Command]:
 
     def extend(command: Any) -> Any:
         *own, _ = signature(command).parameters.values()
-        command.__signature__ = Signature(every := [*own, *map(declare, names)])
-        command.__annotations__ = {p.name: p.annotation for p in every}
-        return command
+        return _signed(command, [*own, *map(declare, names)])
 
     return extend
+
+
+def with_language(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command `--lang`, by which `output` then speaks."""
+
+    @wraps(command)
+    def run(lang: str, **options: Any) -> None:
+        check_choice("language", lang, LANGUAGES)
+        LANGUAGE.set(lang)
+        command(**options)
+
+    about = Option("en", metavar="en|ja", envvar="HANKA_LANG", help="The language of results.")
+    last = Parameter("lang", Parameter.KEYWORD_ONLY, default=about, annotation=str)
+    return _signed(run, [*signature(command).parameters.values(), last])
+
+
+def _signed(command: Command, parameters: list[Parameter]) -> Command:
+    command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {p.name: p.annotation for p in parameters}
+    return command
 
 
 def _spellings(given: list[str] | None) -> list[str] | None:

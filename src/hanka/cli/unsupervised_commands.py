@@ -21,6 +21,7 @@ def unsupervised(
     kind: Annotated[str, typer.Argument(metavar="KIND", help=" or ".join(KINDS))],
     file: p.File,
     out: p.ModelOut = None,
+    report: p.Report = None,
     as_json: p.Json = False,
     force: p.Force = False,
     size: int | None = option("N", "The length of a code.", panel="Autoencoder"),
@@ -40,10 +41,13 @@ def unsupervised(
     **options: Any,
 ) -> None:
     """Learn from a file with no labels: an autoencoder, a language model, a GAN or clusters."""
+    from hanka.cli import output
+
     check_choice("kind", kind, KINDS)
     out = out or Path(f"{file.absolute().stem}-{kind}.hanka")
     reading, learner = {name: options.pop(name) for name in p.READING}, getattr(hanka, KINDS[kind])
     destinations.check_model(out, force, [file], lambda earlier: isinstance(earlier, learner))
+    output.check_report(report, force, out, file)
     options |= {
         "size": size, "false_alarms": false_alarms, "base": base, "column": column, "steps": steps,
         "target": target, "count": count, "method": method,
@@ -52,13 +56,14 @@ def unsupervised(
     options = {name: value for name, value in options.items() if value is not None}
     if foreign := [name for name in options if name not in learner.__dataclass_fields__]:
         raise OptionError(f"--{foreign[0].replace('_', '-')} is no option of {kind}.")
-    _learn(learner(**options), file, reading, out, as_json)
+    _learn(learner(**options), file, reading, out, report, as_json)
 
 
 @p.taking(*_COMMON)
 def reinforce(
     env: Annotated[str, typer.Argument(metavar="ENV_ID", help="Such as CartPole-v1.")],
     out: p.ModelOut = None,
+    report: p.Report = None,
     steps: int = option("N", "The most steps to learn from.", 100_000),
     discount: float = option("G", "Of each later reward.", 0.99),
     goal: float | None = option("RETURN", "Stop here. By default, the environment's threshold."),
@@ -68,10 +73,13 @@ def reinforce(
     **options: Any,
 ) -> None:
     """Learn to act in a Gymnasium environment, by deep Q-learning."""
+    from hanka.cli import output
+
     out = out or Path(f"{Path(env.rpartition(':')[2]).name}.hanka")
     destinations.check_model(out, force, [], lambda earlier: isinstance(earlier, hanka.DQN))
+    output.check_report(report, force, out)
     model = hanka.DQN(steps=steps, discount=discount, goal=goal, episodes=episodes, **options)
-    _learn(model, env, {}, out, as_json)
+    _learn(model, env, {}, out, report, as_json)
 
 
 @p.taking("seed")
@@ -93,7 +101,9 @@ def sample(
     output.rows([loaded.sample(rows, **options)], "sample", out, [], about, as_json)
 
 
-def _learn(model: Any, source: Any, reading: Any, out: Path, as_json: bool) -> None:
+def _learn(
+    model: Any, source: Any, reading: Any, out: Path, report: Path | None, as_json: bool
+) -> None:
     from hanka.cli import output
     from hanka.report import unsupervised_text
 
@@ -101,4 +111,5 @@ def _learn(model: Any, source: Any, reading: Any, out: Path, as_json: bool) -> N
         model.fit(source, **reading)
     model.save(out)
     lines, data = unsupervised_text.of_learner(model)
-    output.result([*lines, ("Wrote", output.written(out))], data | {"model": str(out)}, as_json)
+    lines += [("Wrote", output.written(out)), *output.report(model, report)]
+    output.result(lines, data | {"model": str(out)}, as_json)

@@ -25,6 +25,7 @@ from hanka.errors import ClusterError
 from hanka.imports import late
 from hanka.learners.boosting import Boosting, BoostingPredictor, labels_of
 from hanka.learners.family import Budget, Family, OutOfTimeError, Path, Predictor, Settings
+from hanka.messages import message
 
 _ATTEMPTS = 3
 _FILLED = 0.65  # Of a worker's memory. Dask pauses it at 0.8.
@@ -51,7 +52,7 @@ class DistributedBoosting(Family):
         return True
 
     def describe(self, setting: float) -> str:
-        return f"{super().describe(setting)}, on {self.trained[-1]:,} rows"
+        return message("explain.on_rows", setting=super().describe(setting), n=self.trained[-1])
 
     def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         [(_, test)], values, k = splits, data.inputs.values, data.y.shape[1]

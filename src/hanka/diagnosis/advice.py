@@ -4,24 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hanka.diagnosis.learning_curve import Curve
+from hanka.messages import message
 
 Kind = Literal[
     "more_labels", "richer_model", "steadier_model", "better_columns", "nothing", "cannot_tell"
 ]
-
-ACTIONS: dict[Kind, str] = {
-    "more_labels": "Label more rows.",
-    "richer_model": "Use a more flexible model, such as hanka's default blend.",
-    "steadier_model": "Use a steadier model, such as hanka's default blend.",
-    "better_columns": "Add columns that say more about the target, or check the labels.",
-    "nothing": "There is next to no error left to remove. Check that no column leaks the answer.",
-    "cannot_tell": "Cannot tell.",
-}
-EVIDENCE = (
-    "Of the squared loss, {variance:.0%} is variance, at least {bias:.0%} is bias and at most "
-    "{noise:.0%} is noise. Going from a quarter of the rows to all of them removed "
-    "{fall:.0%} of it."
-)
 
 
 @dataclass(frozen=True)
@@ -37,12 +24,13 @@ class Advice:
     @property
     def action(self) -> str:
         """The recommendation."""
-        return ACTIONS[self.kind]
+        return message(f"advice.{self.kind}")
 
     @property
     def evidence(self) -> str:
         """The reason for it."""
-        return EVIDENCE.format(**vars(self))
+        shares = {name: f"{x:.0%}" for name, x in vars(self).items() if name != "kind"}
+        return message("advice.evidence", **shares)
 
     def __str__(self) -> str:
         return f"{self.action} {self.evidence}"

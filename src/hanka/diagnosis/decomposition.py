@@ -4,13 +4,15 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
-from typing import TypeAlias
+from time import monotonic
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from hanka.arrays import Array, Rows
 from hanka.audit.leakage import find_leak
 from hanka.data.training_set import TrainingSet
+from hanka.deadline import NEVER, Deadline
 from hanka.diagnosis.details import is_separable, path_losses, rivals
 from hanka.diagnosis.diagnosis import BestKnown, Details, Diagnosis
 from hanka.diagnosis.learning_curve import Scoring, measure_curve
@@ -22,9 +24,10 @@ from hanka.runner.threads import Runner
 from hanka.selection.portfolio import Plan, plan_search, portfolio
 from hanka.selection.search import Selection, run_plan
 
-Lend: TypeAlias = Callable[[], AbstractContextManager[Runner]]
+Lend: TypeAlias = Callable[[Deadline], AbstractContextManager[Runner]]
 """Lends a runner, now or when a part of the diagnosis is first asked for."""
 
+_SPARE_SECONDS = 20  # The extras get so many, and twice what the learning curve took.
 _UNTESTED = 1e-12  # The weight of a row that may not test. A whole fold may be of such.
 
 
@@ -45,7 +48,8 @@ def diagnose_learner(
 ) -> Diagnosis:
     """Measure the curve now, and leave the rest until it is asked for."""
     data, folds = training.dataset, training.folds
-    with lend() as runner:
+    started = monotonic()
+    with lend(NEVER) as runner:
         top = known or learner.cross_validate(folds, runner)
         assessment, scoring = _assessed(training, *top, options.confidence)
         measure = partial(
@@ -54,11 +58,12 @@ def diagnose_learner(
         )  # fmt: skip
         # A blend is diagnosed for a report, which shows training losses too.
         curve = measure(learner, runner=runner, wholes=folds[-1:] if known else [], top=top)
+    allowed = _SPARE_SECONDS + 2 * (monotonic() - started)
 
     def best_known() -> BestKnown:
         point = curve.points[-1]
         if learner.name != BLEND:
-            with lend() as runner:
+            with lend(NEVER) as runner:
                 plan = portfolio(data, None, options.effort, training.is_tabular)
                 found = run_plan(training, plan, runner)
                 blend, own = _members(BLEND, plan, found), (found.tested, found.predicted)
@@ -66,11 +71,18 @@ def diagnose_learner(
         return BestKnown(point.risk, point.risk - point.variance, point.held_out)
 
     def details() -> Details:
-        with lend() as runner:
+        """Work out the extras side by side, and leave out any that outlasts its budget."""
+        with lend(NEVER) as runner:
             whole = curve if known else measure(learner, runner=runner, wholes=folds, top=top)
-            path = path_losses(learner, scoring, folds[-1], runner)
-            others = rivals(training, scoring, curve, learner.name, runner)
-            return Details(whole.points, path, others, is_separable(data))
+        with lend(Deadline(allowed, grace=1)) as runner:
+            jobs: list[Callable[[], Any]] = [
+                partial(path_losses, learner, scoring, folds[-1], runner),
+                partial(rivals, training, scoring, curve, learner.name, runner),
+                partial(is_separable, data),
+            ]
+            path, others, separable = runner.in_time(partial(_whole, runner), jobs)
+        own = {learner.name: curve.points[-1].held_out}
+        return Details(whole.points, path, others or own, separable)
 
     return Diagnosis(
         learner=learner.name,
@@ -85,6 +97,13 @@ def diagnose_learner(
         _limit=best_known,
         _details=details,
     )
+
+
+def _whole(runner: Runner, job: Callable[[], Any]) -> Any:
+    """Refuse a result that the deadline may have cut short."""
+    found = job()
+    runner.check()
+    return found
 
 
 def _assessed(

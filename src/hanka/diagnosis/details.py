@@ -1,18 +1,24 @@
 """What a diagnosis shows beside its main figures."""
 
+from contextlib import suppress
+from itertools import combinations
+
 import numpy as np
 
 from hanka import losses
-from hanka.arrays import Split
-from hanka.classic.separable import separable
+from hanka.arrays import Split, rows_by_value
 from hanka.data.dataset import Dataset
 from hanka.data.training_set import TrainingSet
+from hanka.deadline import Deadline
 from hanka.diagnosis.diagnosis import PathLosses
 from hanka.diagnosis.learning_curve import Curve, Scoring
 from hanka.diagnosis.refits import Families, Learner
 from hanka.learners.registry import FAMILIES
 from hanka.runner.threads import Runner
 from hanka.selection.portfolio import portfolio
+from hanka.theory.separation import seems_separable
+
+_SEPARATING_SECONDS = 2
 
 
 def path_losses(
@@ -51,8 +57,17 @@ def rivals(
 
 
 def is_separable(data: Dataset) -> bool | None:
-    """Say whether the classes are separable, where the question means something."""
+    """Say whether the classes are separable, where that means something and is quick to tell."""
     dense_classes = data.loss.for_classes and data.inputs.sparse is None
-    if not (dense_classes and 0 < data.standard[1].shape[1] <= 200):
+    if not (dense_classes and 0 < (X := data.standard[1]).shape[1] <= 200):
         return None
-    return separable(data.standard[1], losses.decide(data.y)).separable
+    classes = (rows for _, rows in rows_by_value(losses.decide(data.y)))
+    deadline = Deadline(_SEPARATING_SECONDS)
+    with suppress(TimeoutError):
+        return all(
+            seems_separable(
+                X[np.append(a, b)].astype(float), np.repeat([1, -1], [len(a), len(b)]), deadline
+            )
+            for a, b in combinations(classes, 2)
+        )
+    return None

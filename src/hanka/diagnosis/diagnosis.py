@@ -46,7 +46,7 @@ class Details:
     rivals: dict[str, float]
     """The loss of ever less simple models on the same rows, ending with the learner's own."""
     separable: bool | None
-    """None for numbers, for text and for very wide tables."""
+    """None for numbers, for text, for very wide tables, and where it takes over two seconds."""
 
     @property
     def simplest_good(self) -> str:
@@ -137,13 +137,39 @@ class Diagnosis(HTMLRepr):
         return advise(self._curve, self.noise_ceiling, self._best.risk, self._constant_risk)
 
     def forecast(self, times: float) -> Forecast:
-        """Estimate the error rate or the RMSE with `times` as many labels, with a 90% band."""
+        """Estimate the error rate or the RMSE with `times` as many labels, with a 90% band.
+
+        Returns
+        -------
+        Forecast
+            Its `estimate`, between `low` and `high`.
+        """
         if not 0 < times <= 100:
             raise OptionError("A forecast is for up to 100 times the labels; 10 have been checked.")
         return self._curve.trend.forecast(times)
 
+    def gain(self, times: float) -> tuple[float, float, float]:
+        """Give the share of the loss that `times` as many labels would remove, and its band.
+
+        Returns
+        -------
+        tuple of float
+            The estimate, the least and the most.
+        """
+        now, ahead = self.forecast(1).estimate, self.forecast(times)
+        middle, low, high = (
+            max(1 - x / now, 0) if now else 0 for x in (ahead.estimate, ahead.high, ahead.low)
+        )
+        return middle, low, high
+
     def labels_needed(self, loss: float) -> int | None:
-        """Estimate the training rows for an error rate or an RMSE; None past 100 times these."""
+        """Estimate the training rows for an error rate or an RMSE; None past 100 times these.
+
+        Returns
+        -------
+        int or None
+            The rows in all, with those at hand.
+        """
         times = self._curve.trend.times_needed(loss)
         return None if math.isinf(times) else math.ceil(times * self.rows)
 

@@ -41,6 +41,11 @@ class Scoring:
         """Find each row's part in `figure`."""
         return self.task.expected_losses(self.targets[rows], predicted, self.noise[rows])
 
+    def by_row(self, rows: Rows, predicted: Array) -> tuple[Array, Array, Array]:
+        """Find each row's part in a `Point`'s `held_out`, `risk` and `absolute`."""
+        risks = self.risks(rows, predicted)
+        return self.losses(rows, predicted), risks, np.sqrt(risks)
+
     def mean(self, rows: Rows, values: Array) -> float:
         """Average over rows, and over any models."""
         return float(np.mean(values @ self.weights[rows]) / self.weights[rows].sum())
@@ -62,6 +67,8 @@ class Point:
     held_out: float
     risk: float
     variance: float
+    absolute: float
+    """The mean root of each row's squared loss, which a few huge errors do not sway."""
     training: float | None = None
 
 
@@ -75,6 +82,10 @@ class Curve:
     predicted: Array
     units: int
     """How many rows, or groups, tested."""
+
+    @property
+    def error(self) -> float:
+        return self.trend.error
 
 
 def measure_curve(
@@ -100,30 +111,32 @@ def measure_curve(
     halves = [([np.append(*q[:2]), np.append(*q[2:])], test) for q, test in cuts]
     again, training, (tested, predicted) = [([t], test) for t, test in wholes], bool(wholes), top
 
-    risks, losses = np.full((2, n), np.nan)
-    risks[tested] = scoring.risks(tested, predicted)
-    losses[tested] = scoring.losses(tested, predicted)
-    risk, loss = scoring.mean(tested, risks[tested]), scoring.mean(tested, losses[tested])
+    by_row = np.full((3, n), np.nan)
+    by_row[:, tested] = scoring.by_row(tested, predicted)
+    loss, risk, absolute = means = [scoring.mean(tested, values[tested]) for values in by_row]
 
     # Smaller sizes may be tested on fewer folds, so they are put on the scale of all of them.
     shared = np.concatenate([test for _, test in some])
-    on_shared = np.array([scoring.mean(shared, values[shared]) for values in (risks, losses)])
-    scales = np.clip((np.array([risk, loss]) + 1e-12) / (on_shared + 1e-12), 0.5, 2).tolist()
-    quarter = measure_point(learner, scoring, cuts, runner, training, *scales)
-    half = measure_point(learner, scoring, halves, runner, training, *scales)
+    on_shared = np.array([scoring.mean(shared, values[shared]) for values in by_row])
+    scales = np.clip((np.array(means) + 1e-12) / (on_shared + 1e-12), 0.5, 2)
+    quarter = measure_point(learner, scoring, cuts, runner, training, scales)
+    half = measure_point(learner, scoring, halves, runner, training, scales)
     fall = np.clip(half.variance / (quarter.variance or 1), 0.5, 1)
     whole = Point(
         rows=2 * half.rows,
         held_out=scoring.figure(loss),
         risk=risk,
         variance=min(float(half.variance * fall), risk),
+        absolute=absolute,
         training=_training_loss(scoring, again, learner.run(again, runner)[1]) if again else None,
     )
     metric = scoring.task.default_metric
     if metric.is_rate:
         error = math.sqrt((loss * (1 - loss) + 0.002) / scoring.units)
     else:
-        error = float(losses[tested].std() / math.sqrt(scoring.units) / (2 * whole.held_out or 1))
+        error = float(
+            by_row[0, tested].std() / math.sqrt(scoring.units) / (2 * whole.held_out or 1)
+        )
     trend = Trend(metric.name, quarter.held_out, whole.held_out, error, min(whole.rows / n, 1))
     return Curve((quarter, half, whole), trend, tested, predicted, scoring.units)
 
@@ -134,22 +147,22 @@ def measure_point(
     trials: Sequence[Trial],
     runner: Runner,
     training: bool,
-    risk_scale: float = 1,
-    loss_scale: float = 1,
+    scales: Array | float = 1,
 ) -> Point:
     """Measure the models of disjoint training sets, and how much they differ."""
     found, on_itself = learner.run(trials, runner)
     means = []
     for (_, test), p in zip(trials, found, strict=True):
         spread = scoring.task.squares(p - p.mean(axis=0)).sum(axis=0) / (len(p) - 1)
-        by_row = scoring.losses(test, p), scoring.risks(test, p), spread
-        means.append([scoring.mean(test, values) for values in by_row])
-    loss, risk, variance = np.average(means, 0, [scoring.weights[test].sum() for _, test in trials])
+        means.append([scoring.mean(test, values) for values in (*scoring.by_row(test, p), spread)])
+    pooled = np.average(means, 0, [scoring.weights[test].sum() for _, test in trials])
+    loss, risk, absolute = (pooled[:3] * scales).tolist()
     return Point(
         rows=round(float(np.mean([len(rows) for sets, _ in trials for rows in sets]))),
-        held_out=scoring.figure(float(loss * loss_scale)),
-        risk=float(risk * risk_scale),
-        variance=float(variance),
+        held_out=scoring.figure(loss),
+        risk=risk,
+        variance=float(pooled[3]),
+        absolute=absolute,
         training=_training_loss(scoring, trials, on_itself) if training else None,
     )
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hanka.arrays import Array, Rows
+from hanka.arrays import Array
 from hanka.data.encoded import Predictions
+from hanka.evaluation.effects import local_effects
 from hanka.evaluation.held_out import HeldOut
 from hanka.features.inputs import Inputs
 from hanka.features.table_encoder import ColumnSlot, TableEncoder
@@ -19,7 +20,7 @@ from hanka.tasks.task import Task
 from hanka.theory import bounds
 
 _PREDICTIONS = 40_000  # In all, though each column gets from 200 to 2,000 rows.
-_CURVES, _POINTS, _CURVE_ROWS = 6, 9, 200
+_CURVES, _BINS = 6, 24
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +36,14 @@ class FeatureImportance:
     output : str
         For the leading columns, the class or the target that the effect is on.
     values : tuple of str
+        A category's commonest levels, or the middles of equal parts of a number's rows.
     effect : tuple of float
-        The mean probability or number predicted, if every row had each of `values`.
+        The probability or number predicted at each of `values`, with other columns as they are.
+    rows : tuple of int
+        How many rows each of those rests on.
+    positions, span, histogram : tuple
+        For a number or date with many values: `values` as numbers or days since 1970, and the
+        count of rows in equal bins of a range that holds nearly all.
     """
 
     column: str
@@ -48,6 +55,10 @@ class FeatureImportance:
     output: str = ""
     values: tuple[str, ...] = ()
     effect: tuple[float, ...] = ()
+    rows: tuple[int, ...] = ()
+    positions: tuple[float, ...] = ()
+    span: tuple[float, ...] = ()
+    histogram: tuple[int, ...] = ()
 
 
 def measure_importance(
@@ -83,28 +94,27 @@ def measure_importance(
     def with_curve(pair: tuple[FeatureImportance, ColumnSlot]) -> FeatureImportance:
         found, slot = pair
         hidden = isinstance(slot.column, CategoryColumn) and slot.column.digests
-        if slot.cell is not None or hidden or not len(grid := _grid(inputs, slot)):
+        if slot.cell is not None or hidden:
             return found
-        sample = np.arange(min(len(rows), _CURVE_ROWS))
-        copies, donors = np.tile(sample, len(grid)), grid.repeat(len(sample))
-        swapped = slot.swap(inputs.take(copies), inputs.take(donors))
-        means = predict(swapped).reshape(len(grid), len(sample), -1).mean(axis=1)
-        at = task.plotted_output(means)
-        values = tuple(map(as_typed, table.column(found.column).gather(grid)))
-        effect = tuple(means[:, at].tolist())
-        return replace(found, output=str(task.outputs[at]), values=values, effect=effect)
+        if not (local := local_effects(predict, inputs, held_out.predicted, slot)):
+            return found
+        at = task.plotted_output(local.means)
+        means = local.means[:, at].clip(*(0, 1) if metric.name == "log_loss" else (None, None))
+        found = replace(
+            found, output=str(task.outputs[at]), effect=tuple(means.tolist()),
+            values=tuple(map(as_typed, table.column(found.column).gather(local.examples))),
+            rows=tuple(local.counts.tolist()),
+        )  # fmt: skip
+        if not local.is_binned:
+            return found
+        values = inputs.values[:, slot.features.start]
+        span = tuple(np.nanquantile(values, [0.01, 0.99]).tolist())
+        span = min(span[0], values[local.examples[0]]), max(span[1], values[local.examples[-1]])
+        return replace(
+            found, positions=tuple(values[local.examples].tolist()), span=tuple(map(float, span)),
+            histogram=tuple(np.histogram(values, _BINS, span)[0].tolist()),
+        )  # fmt: skip
 
     where = TableEncoder(schema.columns).slots
     ranked = sorted(zip(budget.map(shuffled, where), where, strict=True), key=lambda p: -p[0].rise)
     return (*budget.map(with_curve, ranked[:_CURVES]), *(found for found, _ in ranked[_CURVES:]))
-
-
-def _grid(inputs: Inputs, slot: ColumnSlot) -> Rows:
-    """Find rows that have a category's commonest levels, or a number's quantiles."""
-    values = inputs.values[:, slot.features.start]
-    rows = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
-    if slot.column.role != "category" and len(np.unique(values[rows])) > _POINTS:
-        rows = rows[(np.linspace(0.02, 0.98, _POINTS) * len(rows)).astype(np.intp)]
-    if slot.column.role == "category":
-        rows = rows[values[rows] != 1]  # The code that all rare levels share.
-    return rows[np.unique(values[rows], return_index=True)[1]][:_POINTS]

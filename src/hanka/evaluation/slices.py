@@ -10,6 +10,7 @@ from hanka.arrays import Array
 from hanka.data.encoded import Predictions
 from hanka.evaluation.bound import interval
 from hanka.evaluation.held_out import HeldOut
+from hanka.messages import message, term
 from hanka.options import Names
 from hanka.schema import roles
 from hanka.schema.schema import Schema
@@ -74,14 +75,14 @@ def cut(table: RawTable, name: str, role: str | None) -> tuple[Array, list[str]]
     cells = table.column(name)
     parsed = roles.guess(cells, table, role).parsed
     codes, names = _by_level(cells) if parsed is None else _by_range(cells, parsed.values)
-    return codes, [*names, "(blank)"]
+    return codes, [*names, term("(blank)")]
 
 
 def _by_level(cells: pl.Series) -> tuple[Array, list[str]]:
     tally = levels.tally(cells)
     names = [str(found.most_common(1)[0][0]) for found in tally.spellings.values()]
     if len(names) > _MOST_SLICES:
-        names[_MOST_SLICES - 1 :] = [f"({len(names) - _MOST_SLICES + 1:,} others)"]
+        names[_MOST_SLICES - 1 :] = [message("phrase.others", n=len(names) - _MOST_SLICES + 1)]
     book = {key: min(i, len(names) - 1) for i, key in enumerate(tally.spellings)}
     return levels.encode(cells, book | {"": len(names)}, tally.keep_case), names
 
@@ -94,6 +95,7 @@ def _by_range(cells: pl.Series, values: Array) -> tuple[Array, list[str]]:
     codes, names = ends.searchsorted(values), []
     for code in range(len(ends)):
         first, last = order[codes[order] == code][[0, -1]].tolist()
-        span = values[first] < values[last]
-        names.append(as_typed(cells[first]) + f" to {as_typed(cells[last])}" * bool(span))
+        low, high = as_typed(cells[first]), as_typed(cells[last])
+        is_span = values[first] < values[last]
+        names.append(message("phrase.span", low=low, high=high) if is_span else low)
     return codes, names

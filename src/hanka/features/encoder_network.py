@@ -12,6 +12,7 @@ from hanka.features.pretrained import Embedding
 from hanka.features.row_vectorizer import RowVectorizer
 from hanka.features.table_encoder import TableEncoder
 from hanka.hashing import hash_rows
+from hanka.messages import message
 from hanka.schema.columns import Column
 from hanka.table.raw import RawTable, fold
 
@@ -32,7 +33,7 @@ class EncoderNetwork(Embedding):
 
     @property
     def name(self) -> str:
-        return f"an autoencoder with codes of {self.size}"
+        return message("unlabelled.autoencoder", n=self.size)
 
     @property
     def columns(self) -> list[Column]:

@@ -16,6 +16,7 @@ from hanka.features.pretrained import Embedding, Encoder
 from hanka.features.table_encoder import TableEncoder
 from hanka.hashing import hash_texts
 from hanka.imports import require
+from hanka.messages import message, term
 from hanka.schema.columns import Column, TextColumn
 from hanka.table.raw import RawTable
 
@@ -33,7 +34,7 @@ class FineTunedEncoder(Encoder):
 
     @property
     def name(self) -> str:
-        return f"a masked language model from {super().name if self.model else 'scratch'}"
+        return message("unlabelled.masked", base=super().name if self.model else term("scratch"))
 
     @cached_property
     def identity(self) -> str:

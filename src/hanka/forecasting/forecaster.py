@@ -99,6 +99,11 @@ class Forecaster(Model):
             target, that have the columns which are known ahead.
         coverage : float, optional
             The share of the truth that the columns `lower` and `upper` hold. None leaves them out.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each series and step.
         """
         model = self if data is None else self._with(data, reading)[0]
         live = model.history.live(self.horizon)

@@ -18,10 +18,9 @@ from hanka.io import fast_csv, layout, quoting
 from hanka.io.decoding import blocks, decode, is_long, streaming
 from hanka.io.header import header_score, holds_values, is_value
 from hanka.table import limits, numbers
-from hanka.table.raw import RawTable, Reading
+from hanka.table.raw import RawTable, Reading, origin_of
 
-SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # Ties go to the first.
-_NAMES = SEPARATORS | {" ": "spaces"}
+_NAMES = layout.SEPARATORS | {" ": "spaces"}
 
 _HEAD_CHARACTERS = 2_000_000
 _HEAD_ROWS = 200
@@ -62,7 +61,7 @@ def _tables(
     path: Path, reading: Reading, expected: Collection[str], texts: Iterable[str], encoding: str,
     separator: str,
 ) -> Iterator[RawTable]:  # fmt: skip
-    origin = f"{path.name} ({encoding}, {_NAMES[separator]})"
+    origin = origin_of(path.name, encoding, _NAMES[separator])
     # Semicolons are used where the comma is the decimal mark, but not only there.
     decimal = "?" if separator == ";" else None
     return layout.find_tables(_grids(texts, separator, path), origin, reading, expected, decimal)
@@ -137,7 +136,7 @@ def _find_separator(head: str, expected: Collection[str]) -> str:
         named = any(header_score([row for row in rows[:30] if len(row) > 1], expected))
         return named, round(agreeing / len(rows), 2), width if separator != "," else 2
 
-    scores = {separator: fitness(separator) for separator in SEPARATORS}
+    scores = {separator: fitness(separator) for separator in layout.SEPARATORS}
     best = max(scores, key=lambda separator: scores[separator])
     if scores[best][:2] > (False, 0.25):
         return best

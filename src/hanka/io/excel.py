@@ -15,8 +15,9 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from hanka.errors import FileError, quote, some, suggestion
 from hanka.io import layout, xlsx_parts
 from hanka.io.header import header_score
+from hanka.messages import message
 from hanka.table import limits
-from hanka.table.raw import RawTable, Reading, fold
+from hanka.table.raw import RawTable, Reading, fold, origin_of
 
 _MAY_HAVE_COMMAS = re.compile(r"\d,\d\d?(?!\d)|^[1-9]\d{0,2}\.\d{3}$")
 _DAMAGE = (
@@ -67,8 +68,8 @@ def _read_sheet(
         for row in rows[first + 1 : last + 1]:  # A cell that is merged downwards is in every row.
             row[j : j + 1] = rows[first][j : j + 1]
     others = [other.name for other in sheets if other is not sheet]
-    instead = f"; --sheet reads {some(others)} instead" if others else ""
-    return rows, f"{path.name} (sheet {quote(sheet.name)}{instead})"
+    code = "origin.sheets" if others else "origin.sheet"
+    return rows, origin_of(path.name, message(code, sheet=quote(sheet.name), others=some(others)))
 
 
 def _candidates(book: CalamineWorkbook, wanted: str | None) -> list[str]:

@@ -16,7 +16,7 @@ from hanka.errors import HankaError
 from hanka.io import layout, quoting, totals
 from hanka.table import limits, numbers
 from hanka.table.names import is_named
-from hanka.table.raw import RawTable, by_column
+from hanka.table.raw import RawTable, by_column, origin_of
 
 FROM_BYTES = 8_000_000
 _HEAD, _TAIL = 100_000, 10_000
@@ -46,7 +46,7 @@ def read_quickly(
     limits.check(cells, limits.CELLS, "cells")
     if (frame := _read(path, separator, types)) is None:
         return None
-    origin = ends.origin.replace(f"({encoding},", "(utf-8,")
+    origin = origin_of(path.name, "utf-8", layout.SEPARATORS[separator])
     return replace(ends, frame=frame, origin=origin, positions=np.arange(2, len(frame) + 2))
 
 

@@ -12,7 +12,7 @@ import polars as pl
 from hanka.errors import FileError
 from hanka.io import decoding, frames
 from hanka.table import limits
-from hanka.table.raw import RawTable, Reading, distinct_names
+from hanka.table.raw import RawTable, Reading, distinct_names, origin_of
 
 
 def is_json(path: Path, magic: bytes) -> bool:
@@ -30,7 +30,7 @@ def read_records(
         content, encoding = decoding.decode(path.read_bytes(), path, reading.get("encoding"))
         values = _values(content, path)
         table = _one_table(values[0], expected) if len(values) == 1 else None
-        origin = f"{path.name} ({encoding}, JSON)"
+        origin = origin_of(path.name, encoding, "JSON")
         yield frames.adopt(table or _objects(values, path), reading, origin)
         return
     seen = 0
@@ -40,7 +40,7 @@ def read_records(
             yield RawTable(
                 frame=frames.to_frame({name: [row.get(name) for row in rows] for name in names}),
                 reading=reading,
-                origin=f"{path.name} ({encoding}, JSON)",
+                origin=origin_of(path.name, encoding, "JSON"),
                 positions=np.arange(seen, seen := seen + len(rows)) + 1,
             )
 

@@ -16,6 +16,8 @@ from hanka.messages import message
 from hanka.table import limits, numbers
 from hanka.table.raw import RawTable, Reading, distinct_names, fold
 
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # Ties go to the first.
+
 _TOP = 60  # Rows in which the header is looked for, and from which column types are judged.
 _FOOTNOTE = re.compile(
     r"(?:notes?|sources?|copyright|generated|exported)\b"

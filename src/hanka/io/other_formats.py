@@ -14,7 +14,7 @@ from hanka.errors import FileError, HankaError, first_line, quote, some, suggest
 from hanka.imports import late, require
 from hanka.io import frames
 from hanka.table import limits
-from hanka.table.raw import RawTable, Reading, fold
+from hanka.table.raw import RawTable, Reading, fold, origin_of
 
 _TO_CSV = "Save it as CSV or Parquet"
 _REFUSED = {
@@ -53,7 +53,7 @@ def read_other(
             except (Exception, pl.exceptions.PanicException) as error:  # Each has its own kinds.
                 reason = first_line(error)[:100] or type(error).__name__
                 raise FileError(f"Cannot read {path} as {name} ({reason}). {_TO_CSV}.") from None
-            return replace(table, origin=f"{path.name} ({name}{table.origin})")
+            return replace(table, origin=origin_of(path.name, name, *filter(None, [table.origin])))
     return None
 
 
@@ -109,7 +109,7 @@ def _sqlite(path: Path, reading: Reading, expected: Collection[str]) -> RawTable
         cells = select("count(*)", found[0]).fetchone()[0] * len(header)
         limits.check(cells, limits.CELLS, "cells")
         columns = list(zip(*rows, strict=True)) or [()] * len(header)
-    return frames.adopt(dict(zip(header, columns, strict=True)), reading, f", {quote(found[0])}")
+    return frames.adopt(dict(zip(header, columns, strict=True)), reading, quote(found[0]))
 
 
 _READERS = {

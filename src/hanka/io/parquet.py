@@ -14,8 +14,9 @@ from hanka.arrays import Array
 from hanka.errors import FileError, first_line, some
 from hanka.io import frames
 from hanka.io.finishing import finished
+from hanka.messages import message
 from hanka.table import limits
-from hanka.table.raw import RawTable, Reading
+from hanka.table.raw import RawTable, Reading, origin_of
 
 MAGIC = b"PAR1"
 SUFFIXES = (".parquet", ".parq", ".pq")
@@ -77,8 +78,8 @@ class Parquet:
                 Piece(path=file.absolute(), start=0, rows=rows, before=before, partition=partition)
             )
         if path.is_file():
-            return cls(f"{path.name} (Parquet)", path.parent, names, found, declared)
-        origin = f"{path.resolve().name} ({len(found):,} Parquet files)"
+            return cls(origin_of(path.name, "Parquet"), path.parent, names, found, declared)
+        origin = origin_of(path.resolve().name, message("origin.files", n=len(found)))
         return cls(origin, path, names, found, declared)
 
     def __len__(self) -> int:

@@ -12,7 +12,7 @@ from hanka.arrays import Array
 from hanka.errors import FileError
 from hanka.files import FilePath
 from hanka.messages import message
-from hanka.table.raw import RawTable, Reading
+from hanka.table.raw import RawTable, Reading, origin_of
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
 PATH, LABEL = "photo", "label"
@@ -37,7 +37,7 @@ def read_photos(path: Path, files: list[Path], reading: Reading) -> RawTable:
     return RawTable(
         frame=frame,
         reading=reading,
-        origin=f"{path.resolve().name} (photos)",
+        origin=origin_of(path.resolve().name, "photos"),
         notes=notes,
         folder=root,
         target=LABEL if path.is_dir() else None,

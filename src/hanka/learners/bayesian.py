@@ -11,6 +11,7 @@ from hanka.features.inputs import Inputs
 from hanka.learners import least_squares
 from hanka.learners.family import Budget, Family, Path, Predictor, Settings
 from hanka.learners.linear import Linear
+from hanka.messages import message
 
 MOST_COLUMNS = 4_000
 
@@ -40,7 +41,7 @@ class Bayesian(Family):
 
     def declines(self, data: Dataset) -> str | None:
         too_wide = data.standard[1].shape[1] > MOST_COLUMNS
-        return f"there are more than {MOST_COLUMNS:,} columns" if too_wide else None
+        return message("unused.columns", n=MOST_COLUMNS) if too_wide else None
 
     def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         settings = tuple(settings) or (1.0,)
@@ -71,7 +72,7 @@ class Bayesian(Family):
                 W = vectors @ (inverse[:, None] * right)
                 W = least_squares.with_intercept(W, means[:p], means[p:])
                 W = least_squares.unshifted(W, shift)
-                remark = f"The evidence chose a prior precision {best:.3g} times that of the noise."
+                remark = message("explain.prior", times=f"{best:.3g}")
                 root = vectors * np.sqrt(noise * inverse)
                 yield Posterior(encoding, W, remark, centre=centre, root=root, noise=spread)
 

@@ -13,6 +13,7 @@ from hanka.data.dataset import LARGE, Dataset
 from hanka.features.feature_names import FeatureNames
 from hanka.features.inputs import Inputs
 from hanka.learners.summary import ModelSummary
+from hanka.messages import message, term
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -76,6 +77,10 @@ class Predictor(ABC):
 
     def summary(self, features: FeatureNames) -> ModelSummary | None:
         """Write the model out for people, if it is of a kind that they can read."""
+        return None
+
+    def thinned(self) -> "Predictor | None":
+        """Give a smaller model that is nearly as good, if it has parts to spare."""
         return None
 
 
@@ -211,7 +216,7 @@ class Family(ABC):
 
     def describe(self, setting: Setting) -> str:
         """Write a setting for people."""
-        return f"{self.setting} {setting:.4g}"
+        return message("phrase.named", name=term(self.setting), value=f"{setting:.4g}")
 
     def neutral(self, data: Dataset) -> float:
         """Find the score that favours no class."""

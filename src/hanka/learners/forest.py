@@ -1,7 +1,7 @@
 """Extremely randomised trees, grown by scikit-learn."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from hanka.learners.family import Budget, Cost, Family, Path, Predictor, Setting
 from hanka.learners.trees import Trees
 from hanka.losses import Loss
 
+_FEWEST_TREES = 15
 _FEW_LEVELS = 5  # A category with more is cut by its code: as good as its flags, and quicker.
 
 
@@ -27,6 +28,24 @@ class ForestPredictor(Predictor):
 
     def scores(self, inputs: Inputs) -> Array:
         return self.loss.scores_of_means(self.trees(self.encoding(inputs)))
+
+    def thinned(self) -> Self | None:
+        """Keep three trees in four. A tree has one more leaf than it has other nodes."""
+        trees = self.trees
+        kept = 3 * len(trees.roots) // 4
+        if kept < _FEWEST_TREES:
+            return None
+        later = trees.roots[kept:]
+        nodes = later[later >= 0].min(initial=len(trees.features))
+        parts = {
+            name: getattr(trees, name)[:nodes]
+            for name in ("features", "thresholds", "kinds", "children")
+        }
+        leaves = trees.leaves[: nodes + kept] * len(trees.roots) / kept
+        fewer = replace(
+            trees, roots=trees.roots[:kept], outputs=trees.outputs[:kept], leaves=leaves, **parts
+        )
+        return replace(self, trees=fewer)
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ import scipy
 
 from hanka.arrays import Rows, Splits
 from hanka.data.dataset import Dataset
-from hanka.errors import count
 from hanka.imports import late
 from hanka.learners.family import Budget, Family, Path, Predictor, Settings
 from hanka.learners.linear import Linear, linear_scores
+from hanka.messages import message, term
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,8 @@ class Perceptron(Family):
                     seen = passes * len(rows)
                     latest = one_pass(*cells, labels, weights, order, W, early, seen)
                     passes, mistakes = passes + 1, mistakes + latest
-                made = f"{count(mistakes, 'mistake')} by pass {passes}"
-                remark = f"It made {made}, {latest or 'none'} of them in that pass."
+                made = {"made": mistakes, "passes": passes, "latest": latest or term("none")}
+                remark = message("explain.mistakes", **made)
                 kept = W - early / (passes * len(rows)) if self.averaged else W.copy()
                 found[goal] = Linear(encoding, kept, remark, mistakes)
             return [found[goal] for goal in settings]

@@ -23,6 +23,7 @@ from hanka.features.preprocessing import Encoding
 from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, Setting, Settings
 from hanka.learners.least_squares import blocks
 from hanka.learners.summary import CONSTANT, ModelSummary
+from hanka.messages import message
 
 MOST_DEGREE = 30
 MOST_TERMS = 2_000
@@ -160,10 +161,11 @@ class Polynomial(Family):
 
     def declines(self, data: Dataset) -> str | None:
         too_wide = data.standard[1].shape[1] >= MOST_TERMS
-        return f"there are more than {MOST_TERMS:,} terms" if too_wide else None
+        return message("unused.terms", n=MOST_TERMS) if too_wide else None
 
     def describe(self, setting: Setting) -> str:
-        return "degree {}, penalty {:.4g}".format(*self._pair(setting))
+        degree, penalty = self._pair(setting)
+        return message("explain.polynomial", degree=degree, penalty=f"{penalty:.4g}")
 
     def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:
         encoding, X = data.standard

@@ -9,6 +9,7 @@ from hanka.data.dataset import Dataset, Unlabelled
 from hanka.learners.class_balance import balanced, class_prior
 from hanka.learners.family import Budget, Cost, Family, Path, Predictor, Setting, Settings
 from hanka.losses import decide, encode_classes, softmax
+from hanka.messages import joined
 
 _SHARES = (0.3, 0.6, 0.85)  # Of each class's unlabelled rows, taken in each round.
 _MOST_ROWS = 6_000
@@ -46,7 +47,9 @@ class PseudoLabels(Family):
         return _SelfTraining(self, data, budget).run(rows, int(setting))[-1]
 
     def describe(self, setting: float) -> str:
-        return f"{self.student.name}, {self.student.describe(self.at)}, {super().describe(setting)}"
+        return joined(
+            [self.student.name, self.student.describe(self.at), super().describe(setting)]
+        )
 
 
 class _SelfTraining:

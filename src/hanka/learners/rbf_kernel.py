@@ -18,6 +18,7 @@ from hanka.imports import late
 from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, Settings
 from hanka.learners.linear import linear_scores
 from hanka.learners.multishift_cg import solve_scaled
+from hanka.messages import message
 
 MOST_ROWS = 12_000  # Their kernel matrix takes 1.2 GB, and each fold at work up to 0.7 GB more.
 
@@ -52,7 +53,7 @@ class _Gaussian(Family):
     def declines(self, data: Dataset) -> str | None:
         if len(data) > MOST_ROWS:
             size = 8 * len(data) ** 2 / 1e9
-            return f"its kernel matrix would take {size:,.1f} GB; the limit is {MOST_ROWS:,} rows"
+            return message("unused.kernel", size=f"{size:,.1f}", n=MOST_ROWS)
         return super().declines(data)
 
     def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:

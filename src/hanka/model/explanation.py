@@ -9,6 +9,7 @@ import polars as pl
 
 from hanka.features.feature_names import FeatureNames
 from hanka.features.table_encoder import TableEncoder
+from hanka.messages import joined, message, term
 from hanka.selection.blend import Blend
 from hanka.table.raw import distinct_names
 from hanka.tasks.task import Task
@@ -56,11 +57,12 @@ def explain(blend: Blend, features: FeatureNames, task: Task) -> Explanation | N
             outcomes = task.outcomes(blend.loss.predict(scores + blend.offset))
             names, columns = ["if", "share", *(c.name for c in outcomes)], [*columns, *outcomes]
         table = pl.DataFrame(dict(zip(distinct_names(names), columns, strict=True)))
-        part = "" if alone else f"This learner is {member.share:.0%} of the blend. "
+        remarks = [message("explain.part", share=f"{member.share:.0%}")] * (not alone)
         if summary.kind == "weights" and task.metric.least_truth >= 0:
-            part += "The weights add up on a log scale. "
+            remarks.append(message("explain.log_scale"))
+        remark = joined(filter(None, [*remarks, term(summary.remark)]), "space")
         order = np.lexsort((-summary.sizes, np.array(summary.lines) == "otherwise"))
-        return Explanation(summary.kind, table[order], member.name, (part + summary.remark).strip())
+        return Explanation(summary.kind, table[order], member.name, remark)
     return None
 
 

@@ -176,7 +176,13 @@ class Model(Saved, HTMLRepr):
         return self._predicted(data, reading, coverage)
 
     def coverage(self, share: float) -> Coverage:
-        """Say how firmly intervals or sets would cover a `share`, or why they cannot."""
+        """Say how firmly intervals or sets would cover a `share`, or why they cannot.
+
+        Returns
+        -------
+        Coverage
+            Its `share`, `confidence`, `n` and `kind`, and the kind for each class in `by_class`.
+        """
         return self._conformal().claim(share, self.bound.confidence, self.objective.outputs)
 
     @fork_safe
@@ -218,6 +224,11 @@ class Model(Saved, HTMLRepr):
         """Give the rows of `predict_table` a batch at a time, in constant memory.
 
         Any warnings come after the last batch.
+
+        Returns
+        -------
+        iterator of polars.DataFrame
+            The batches, in order.
         """
         if not (isinstance(reasons, Integral) and reasons >= 0):
             raise OptionError(f"The number of reasons should be 0 or more, not {quote(reasons)}.")
@@ -319,7 +330,13 @@ class Model(Saved, HTMLRepr):
         return with_verdict(found, self.assessment, task, training.constant)
 
     def explain(self) -> Explanation | None:
-        """Write out a linear model's weights, a tree's rules, or the words that weigh most."""
+        """Write out a linear model's weights, a tree's rules, or the words that weigh most.
+
+        Returns
+        -------
+        Explanation or None
+            Its `kind` is weights, rules or words, and its `table` lists them.
+        """
         if self.blend.blocks.vocabularies or self.blend.blocks.encoders:
             return explain_words(self.blend, self.encoder, self.objective)
         return explain(self.blend, self.encoder.names, self.objective)

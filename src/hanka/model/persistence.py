@@ -40,6 +40,11 @@ def load(path: FilePath) -> Any:
     ------
     HankaError
         If the file is missing, damaged, or from a newer release.
+
+    Returns
+    -------
+    Model, or another kind of model
+        Of the class that was saved.
     """
     return archive.read(path, Saved, _tried)  # type: ignore[type-abstract]
 

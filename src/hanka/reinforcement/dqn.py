@@ -12,6 +12,7 @@ from hanka.errors import HankaError, OptionError, check_count, quote
 from hanka.features.table_encoder import TableEncoder
 from hanka.imports import require
 from hanka.io.source import Source, open_table
+from hanka.messages import message
 from hanka.reinforcement import environments
 from hanka.reinforcement.policy import Policy, play
 from hanka.schema.columns import NumberColumn
@@ -68,7 +69,13 @@ class DQN(Learner):
         return self
 
     def predict(self, observations: Any) -> Any:
-        """Choose the action for one observation, or the actions for an array of them."""
+        """Choose the action for one observation, or the actions for an array of them.
+
+        Returns
+        -------
+        int or numpy.ndarray
+            The action, or one for each observation.
+        """
         policy, given = self._fitted(self.policy), np.asarray(observations)
         senses, shape = policy.senses, policy.senses.shape
         if shape not in (given.shape, given.shape[1:]) or given.dtype.kind not in "buif":
@@ -90,7 +97,13 @@ class DQN(Learner):
         return pl.DataFrame({"action": self.predict(values.reshape(-1, *shape))})
 
     def evaluate(self, env: Any = None, episodes: int = 100) -> tuple[Figure, ...]:
-        """Play fresh episodes, in the environment of training unless another is given."""
+        """Play fresh episodes, in the environment of training unless another is given.
+
+        Returns
+        -------
+        tuple of Figure
+            The mean return, beside that of a random policy.
+        """
         check_count("number of episodes", episodes, 10**6, least=2)
         if env is None and (not self.environment or ":" in self.environment):
             raise OptionError("This model's environment was no plain registered one. Give it.")
@@ -102,8 +115,8 @@ class DQN(Learner):
         return self._judge(env, episodes, _FRESH + 10**6)
 
     def describe(self) -> list[tuple[str, str]]:
-        where = f" of {self.environment}" * bool(self.environment)
-        return [("Model", f"The best policy seen in {self.steps_taken:,} steps{where}")]
+        code = "unlabelled.policy_of" if self.environment else "unlabelled.policy"
+        return [("Model", message(code, n=self.steps_taken, environment=self.environment))]
 
     def check(self) -> None:
         super().check()

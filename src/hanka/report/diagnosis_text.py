@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any
 
 from hanka.diagnosis.diagnosis import Diagnosis
-from hanka.errors import count, quote, some
-from hanka.report import json_output, terminal
-from hanka.report.formatting import Line, figure
-from hanka.tasks.metrics import METRICS
+from hanka.errors import quote, some
+from hanka.messages import joined, message, term
+from hanka.report import decisions, json_output, terminal
+from hanka.report.formatting import Line, figure, label, named
+from hanka.report.summary import summarise
 from hanka.theory.forecast import TIMES
 from hanka.workflows.compare import Comparison
 
@@ -17,29 +18,32 @@ _FIGURES = ("risk", "variance", "bias2_floor", "noise_ceiling", "bayes_error_cei
 
 
 def of_diagnosis(found: Diagnosis, goal: float | None) -> Iterator[Line]:
-    """Say what was measured, and end with what to do."""
+    """Sum up, say what was measured, and end with the advice and its evidence."""
     details, metric = found.details, found.task.default_metric.name
-    shown, loss = partial(figure, metric), found.task.squared_metric.label
-    yield "Read", f"{found.origin}: {count(found.rows, 'training row')}, for {found.learner}"
+    shown, learner = partial(figure, metric), term(found.learner)
+    yield from summarise(found.assessment, found.schema, diagnosis=found).lines()
+    yield terminal.GAP
+    yield "Read", message("causes.read", origin=term(found.origin), n=found.rows, learner=learner)
     yield from terminal.of_assessment(found.assessment)
-    whole = f"{loss[0].upper()}{loss[1:]} {found.risk:.4g} = variance {found.variance:.3g}"
-    rest = f"bias² at least {found.bias2_floor:.3g} + noise at most {found.noise_ceiling:.3g}"
-    yield "Causes", f"{whole} + {rest}"
-    if (ceiling := found.bayes_error_ceiling) is not None:
-        yield "Causes", f"No model tried got below an error rate of {shown(ceiling)}"
+    parts = {"variance": found.variance, "bias": found.bias2_floor, "noise": found.noise_ceiling}
+    said = {name: f"{value:.3g}" for name, value in parts.items()}
+    loss = label(found.task.squared_metric.name)
+    yield "Causes", message("causes.parts", loss=loss, risk=f"{found.risk:.4g}", **said)
+    if (ceiling := found.bayes_error_ceiling) is not None and ceiling < found.curve[-1].held_out:
+        yield "Causes", message("causes.ceiling", error=shown(ceiling))
     if found.separable is not None:
-        yield "Causes", f"The classes are {'not ' * (not found.separable)}linearly separable"
+        yield "Causes", message("causes.separable" if found.separable else "causes.inseparable")
     for point in details.curve:
         training, held_out = (shown(x or 0) for x in (point.training, point.held_out))
-        yield "Curve", f"{point.rows:,} rows: {training} in training, {held_out} held out"
+        yield "Curve", message("causes.point", n=point.rows, training=training, held_out=held_out)
     for ahead in map(found.forecast, TIMES):
-        middle, low, high = map(shown, (ahead.estimate, ahead.low, ahead.high))
-        yield "Forecast", f"{ahead.times}× the labels: about {middle} (90% band {low} to {high})"
-    if goal is not None and (needed := found.labels_needed(goal)):
-        yield "Forecast", f"{shown(goal)} takes about {needed:,} training rows"
-    elif goal is not None:
-        yield "Forecast", f"{shown(goal)} is out of reach of 100× the labels"
-    yield "Models", ", ".join(f"{name} {shown(value)}" for name, value in details.rivals.items())
+        said = {name: shown(getattr(ahead, name)) for name in ("estimate", "low", "high")}
+        yield "Forecast", message("causes.forecast", times=ahead.times, **said)
+    if goal is not None:
+        code = "causes.needed" if (needed := found.labels_needed(goal)) else "causes.out_of_reach"
+        yield "Forecast", message(code, goal=shown(goal), n=needed or 0)
+    rivals = details.rivals.items()
+    yield "Models", joined(message("phrase.named", name=term(n), value=shown(x)) for n, x in rivals)
     yield "Advice", found.advice.action
     yield "Advice", found.advice.evidence
 
@@ -59,14 +63,14 @@ def diagnosis_data(found: Diagnosis, goal: float | None = None) -> dict[str, Any
 def of_comparison(found: Comparison) -> Iterator[Line]:
     """Name the best and those that may be as good, and list the leaders."""
     bound, shown = found.bound, partial(figure, found.bound.metric)
-    result = f"{METRICS[bound.metric].label} {shown(bound.estimate)} on {bound.n:,} {bound.unit}"
+    said = {"result": named(bound.metric, bound.estimate), "n": bound.n, "unit": term(bound.unit)}
     yield from (("Note", notice.message) for notice in found.notices)
-    yield "Result", f"{quote(found.best)} is the best of {len(found.losses):,}: {result}"
-    yield "Bound", terminal.claim(bound)
-    yield "Tied", some(found.tied, 10) or "none"
+    yield "Result", message("compare.best", best=quote(found.best), tried=len(found.losses), **said)
+    yield "Bound", decisions.claim(bound)
+    yield "Tied", some(found.tied, 10) or term("none")
     if gain := found.gain:
-        least = f"at least {shown(gain.lower)} ({gain.kind})"
-        sure = least if gain.lower > 0 else "which may be chance"
-        yield "Gain", f"{shown(gain.estimate)} less {gain.loss} than {quote(gain.over)}, {sure}"
+        code = "compare.gain" if gain.lower > 0 else "compare.chance"
+        said = {"gain": shown(gain.estimate), "lower": shown(gain.lower), "kind": term(gain.kind)}
+        yield "Gain", message(code, loss=term(gain.loss), over=quote(gain.over), **said)
     for column, loss in list(found.losses.items())[:10]:
         yield "Leaders", f"{shown(loss):>9}  {column}"

@@ -5,20 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from hanka.errors import count, some
+from hanka.errors import some
 from hanka.evaluation.assessment import Assessment
 from hanka.evaluation.steps import Step
 from hanka.forecasting.forecaster import Forecaster
 from hanka.forecasting.windows import spread
-from hanka.report.formatting import Line, figure
-from hanka.tasks.metrics import METRICS
+from hanka.messages import joined, message, term
+from hanka.report.formatting import Line, figure, label
 
-USES = {
-    "known": "Known ahead, and used as they are where you give them",
-    "lagged": "Not known ahead, so only their past is used",
-    "fixed": "The same throughout a series",
-    "unused": "Known ahead, but of no help, so not used",
-}
+USES = ("known", "lagged", "fixed", "unused")
 
 
 def columns_by_use(model: Forecaster) -> dict[str, list[str]]:
@@ -48,18 +43,15 @@ def about(model: Forecaster) -> dict[str, Any]:
 def of_forecaster(model: Forecaster, most: int) -> Iterator[Line]:
     """Say what was found of the series, and what is made of each column."""
     found = about(model)
-    named = f", by {some(found['series'])}" * bool(found["series"])
-    yield (
-        "Series",
-        f"{found['count']:,}{named}, with a row for each {found['step']} to {found['end']}",
-    )
-    seasons = " and ".join(f"{season:,}" for season in found["seasons"])
-    yield "Series", f"Seasonal over {seasons} steps" if seasons else "No season"
-    kept = count(found["history_kept"], "step")
-    yield "Series", f"The model holds each series' name, and up to its last {kept}"
-    for use, said in USES.items():
-        if found[use]:
-            yield "Columns", f"{said}: {some(found[use], most)}"
+    code = "history.several" if found["series"] else "history.one"
+    said = {"columns": some(found["series"]), "step": found["step"], "end": found["end"]}
+    yield "Series", message(code, n=found["count"], **said)
+    seasons = joined((f"{season:,}" for season in found["seasons"]), "and")
+    yield "Series", message("history.seasons", seasons=seasons) if seasons else term("No season")
+    yield "Series", message("history.kept", n=found["history_kept"])
+    for use in filter(found.get, USES):
+        names = some(found[use], most)
+        yield "Columns", message("phrase.about", topic=message(f"use.{use}"), text=names)
 
 
 def some_steps(steps: Sequence[Step], most: int) -> list[Step]:
@@ -72,7 +64,7 @@ def of_steps(assessment: Assessment, brief: bool) -> Iterator[Line]:
     if len(steps := assessment.steps) < 2:
         return
     name = assessment.bound.metric
-    yield "Steps", f"{METRICS[name].label} by steps ahead: measured, at most, and naive"
+    yield "Steps", message("detail.steps", metric=label(name))
     for step in some_steps(steps, 4 if brief else 60):
         values = (
             figure(name, step.estimate),

@@ -3,16 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from hanka.errors import count
 from hanka.evaluation.assessment import Assessment
-from hanka.report.formatting import Line, figure
-from hanka.tasks.metrics import METRICS
-
-_BETTER = {
-    "own": "This model is better than the other",
-    "other": "The other model is better than this one",
-    "neither": "Neither model is better by more than chance could explain",
-}
+from hanka.messages import joined, message, term
+from hanka.report.formatting import Line, figure, label, named
 
 
 def of_verdict(found: Assessment) -> Iterator[Line]:
@@ -20,36 +13,33 @@ def of_verdict(found: Assessment) -> Iterator[Line]:
     if not (verdict := found.verdict):
         return
     name, estimate = found.bound.metric, found.bound.estimate
-    now = f"{METRICS[name].label} {figure(name, estimate)}"
-    both = f"{now}, where it claimed at most {figure(name, verdict.claimed, up=True)}"
+    now = named(name, estimate)
+    both = message("verdict.both", now=now, claimed=figure(name, verdict.claimed, up=True))
     if not verdict.keeps_claim:
-        yield "Degraded", f"It no longer keeps its claim: {both}"
+        yield "Degraded", message("verdict.broken", both=both)
     elif math.isinf(verdict.claimed):
-        yield "Verdict", f"It made no claim for {now} to be held to"
-    elif estimate > verdict.claimed:
-        yield "Verdict", f"It may still keep its claim: {both}, which could be chance"
+        yield "Verdict", message("verdict.unclaimed", now=now)
     else:
-        yield "Verdict", f"It keeps its claim: {both}"
-    guess = "the naive forecast" if found.steps else "the constant guess"
-    if verdict.beats_trivial is None:
-        yield "Verdict", f"These rows cannot show whether it beats {guess}"
-    elif verdict.beats_trivial:
-        yield "Verdict", f"It beats {guess}"
+        code = "verdict.chance" if estimate > verdict.claimed else "verdict.kept"
+        yield "Verdict", message(code, both=both)
+    guess = term("the naive forecast" if found.steps else "the constant guess")
+    if verdict.beats_trivial is False:
+        yield "Degraded", message("verdict.beaten", guess=guess)
     else:
-        yield "Degraded", f"It does not beat {guess}"
+        code = "verdict.beats" if verdict.beats_trivial else "verdict.unsure"
+        yield "Verdict", message(code, guess=guess)
     if contest := found.contest:
         own, other = (figure(contest.metric, loss) for loss in (contest.own, contest.other))
-        losses = f"{METRICS[contest.metric].label} {own} here and {other} there"
-        yield "Against", f"{_BETTER[contest.better]}: {losses}, on {count(contest.rows, 'row')}"
+        said = {"better": message(f"contest.{contest.better}"), "metric": label(contest.metric)}
+        yield "Against", message("contest.losses", own=own, other=other, n=contest.rows, **said)
 
 
 def of_periods(found: Assessment) -> Iterator[Line]:
     """List the loss in each period."""
-    for i, period in enumerate(found.periods):
-        if not i:
-            yield "Course", f"Rows, and {METRICS[period.metric].label}"
-        loss = figure(period.metric, period.estimate)
-        yield (
-            "Course",
-            f"  {period.period:<10} {period.rows:>9,} {loss:>10}" + "  alarm" * period.alarm,
+    if found.periods:
+        yield "Course", message("detail.course", metric=label(found.periods[0].metric))
+    for period in found.periods:
+        row = (
+            f"  {period.period:<10} {period.rows:>9,} {figure(period.metric, period.estimate):>10}"
         )
+        yield "Course", joined([f"{row}  ", term("alarm")], "none") if period.alarm else row

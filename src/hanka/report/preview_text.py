@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from hanka.errors import count
-from hanka.report.formatting import Line
+from hanka.messages import joined, message, term
+from hanka.report.formatting import Line, about, aside
 from hanka.workflows.read import Preview
 
 _LONGEST = 30
@@ -11,13 +11,13 @@ _LONGEST = 30
 
 def of_preview(preview: Preview) -> Iterator[Line]:
     """Give each column's role, and some cells before and after they are read."""
-    size = f"{count(preview.rows, 'row')}, {count(len(preview.columns), 'column')}"
-    yield "Read", f"{preview.source}: {size}"
+    size = {"rows": preview.rows, "columns": len(preview.columns)}
+    yield "Read", message("preview.size", origin=term(preview.source), **size)
     for column in preview.columns:
-        about = filter(None, [column.about, column.blanks and count(column.blanks, "blank")])
-        role = f"{column.role} ({said})" if (said := "; ".join(map(str, about))) else column.role
+        remarks = [term(column.about), column.blanks and message("preview.blanks", n=column.blanks)]
+        role = aside(term(column.role), joined((r for r in remarks if r), "semicolon"))
         cells = " | ".join(" → ".join(map(_short, dict.fromkeys(p))) for p in column.examples)
-        yield "Columns", f"{column.name}: {role}  {cells}"
+        yield "Columns", about(column.name, joined([role, f"  {cells}"], "none"))
     yield from (("Note", note) for note in preview.notes)
 
 

@@ -1,5 +1,6 @@
 """What a column means. A model saves these, and they decide how every later table is read."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Self, TypeAlias
@@ -8,7 +9,9 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array
+from hanka.errors import more
 from hanka.io import photos
+from hanka.messages import joined, message, term
 from hanka.table import levels, misspellings
 from hanka.table.dates import find_century, find_zone, local_times, parse_dates
 from hanka.table.moments import CENTURY
@@ -175,6 +178,14 @@ class LeftOut:
     def is_a_guess(self) -> bool:
         """Whether it might hold information after all, so that a role would keep it."""
         return self.reason in ("id", "row number")
+
+
+def describe_left_out(columns: Sequence[LeftOut], most: int) -> Iterator[str]:
+    """Name up to so many columns that are left out, each with its reason, if there are any."""
+    if columns:
+        each = (message("phrase.aside", text=c.name, aside=term(c.reason)) for c in columns[:most])
+        names = more(joined(each), len(columns) - most)
+        yield message("model.columns", n=len(columns), role=term("left out"), names=names)
 
 
 ValueColumn: TypeAlias = NumberColumn | DateColumn | CategoryColumn

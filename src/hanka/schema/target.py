@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array
-from hanka.errors import ColumnError, count, quote, some
-from hanka.messages import Notice, notice
+from hanka.errors import ColumnError, more, quote, some
+from hanka.messages import Notice, joined, message, notice
 from hanka.schema import roles
 from hanka.schema.candidates import allowed_classes
 from hanka.schema.columns import NumberColumn
@@ -147,9 +147,9 @@ def infer_classes(
         if len(found) > 1
     ][:3]
     counts = tally.counts().items()
-    if rare := [f"{quote(labels[key])} ({count(n, 'row')})" for key, n in counts if n < 5]:
-        more = f" and {len(rare) - 4} more" if len(rare) > 4 else ""
-        notices.append(notice("labels.rare", classes=", ".join(rare[:4]) + more))
+    if rare := [(quote(labels[key]), message("phrase.rows", n=n)) for key, n in counts if n < 5]:
+        listed = joined(message("phrase.aside", text=label, aside=n) for label, n in rare[:4])
+        notices.append(notice("labels.rare", classes=more(listed, len(rare) - 4)))
     return ClassTarget(cells.name, tuple(sorted(labels.values())), tally.keep_case, reason), notices
 
 

@@ -62,7 +62,7 @@ def search_targets(
         return search(training, options, runner, progress)
     if len(names) <= _APART:
         parts = [
-            _Part(own, f" for {quote(n)}") for own, n in zip(np.eye(len(names)), names, strict=True)
+            _Part(own, f" → {quote(n)}") for own, n in zip(np.eye(len(names)), names, strict=True)
         ]
     else:
         spreads = y.std(axis=0) if training.task.loss.suits_logs else np.ones(len(names))

@@ -13,7 +13,7 @@ from hanka.arrays import Split, Splits
 from hanka.data.dataset import Dataset
 from hanka.errors import ClusterError, HankaError, OptionError
 from hanka.learners.family import Family, OutOfTimeError, Path, Predictor, Setting, Settings
-from hanka.messages import Notice, notice
+from hanka.messages import Notice, joined, message, notice, term
 from hanka.runner.threads import Clock, Runner
 from hanka.selection.stacking import Entry, Stack
 
@@ -105,7 +105,9 @@ class Trials:
                 late.append(name)
             else:
                 self.failures.append((name, outcome))
-                self.unused[name] = f"it failed: {type(outcome).__name__}: {outcome}"
+                self.unused[name] = message(
+                    "unused.failed", error=f"{type(outcome).__name__}: {outcome}"
+                )
         if self.runner.expired:
             self._stop(late)
         return entries
@@ -159,7 +161,7 @@ class Trials:
         return stack.without(*late)
 
     def lightened(self, stack: Stack) -> Stack:
-        """Drop large members that add little. Then, to fit a file, keep fewer folds' models."""
+        """Drop large members that add little. Then, to fit a file, keep fewer models or trees."""
         sizes = {e.name: archive.size(tuple(e.predictors)) for e in stack.entries}
         for name in sorted(sizes, key=lambda name: -sizes[name]):
             if sizes[name] > _LARGE and len(stack.entries) > 1:
@@ -175,6 +177,9 @@ class Trials:
             largest = max(several, key=lambda entry: sizes[entry.name])
             del largest.predictors[0]
             sizes[largest.name] = archive.size(tuple(largest.predictors))
+        for entry in (entry for entry in stack.entries if sizes[entry.name] > _LARGE):
+            while sum(sizes.values()) > _MOST_BYTES and (thinned := entry.predictors[0].thinned()):
+                entry.predictors[0], sizes[entry.name] = thinned, archive.size((thinned,))
         return stack
 
     def explain_if_empty(self, stack: Stack) -> None:
@@ -225,8 +230,8 @@ class Trials:
 
     def _stop(self, late: list[str]) -> None:
         cause = "Ctrl-C" if (interrupted := self.runner.ctrl_c.pressed) else "the time limit"
-        self.unused |= dict.fromkeys(late, f"stopped by {cause}")
+        self.unused |= dict.fromkeys(late, message("unused.stopped", cause=term(cause)))
         self.stopped = notice("time.interrupted" if interrupted else "time.limit")
         if late:
-            steps = ", ".join(late)
+            steps = joined(map(term, late))
             self.stopped = notice("time.skipped", stopped=self.stopped.message, steps=steps)

@@ -13,6 +13,7 @@ import polars as pl
 
 from hanka.arrays import Array, Rows
 from hanka.errors import ColumnError, OptionError, as_names, check_choice, quote, some, suggestion
+from hanka.messages import joined, message, term
 
 T = TypeVar("T")
 
@@ -44,6 +45,11 @@ def check_reading(reading: Reading) -> None:
     check_choice("date order", reading.get("dates") or "dmy", ["dmy", "mdy", "ymd"])
     if not isinstance(row := reading.get("header_row") or 0, int) or row < 0:
         raise OptionError("The header row is counted from 1; give 0 if there is none.")
+
+
+def origin_of(name: str, *details: str) -> str:
+    """Say which file a table came from, and how it was read."""
+    return message("phrase.aside", text=name, aside=joined(map(term, details)))
 
 
 @dataclass(frozen=True, kw_only=True)

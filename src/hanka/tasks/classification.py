@@ -10,6 +10,7 @@ import polars as pl
 from hanka.arrays import Array, Rows
 from hanka.errors import OptionError, some
 from hanka.losses import Logistic, Loss, Softmax, encode_classes, one_hot
+from hanka.messages import message
 from hanka.schema.roles import numbers_in
 from hanka.schema.target import ClassTarget, Target
 from hanka.table.raw import RawTable
@@ -133,8 +134,8 @@ class Classification(Task):
     def classes(self) -> Array:
         return np.array(self.outputs, dtype=object if isinstance(self.outputs[0], str) else None)
 
-    def describe(self, most: int) -> str:
-        return f" as one of {some(self.outputs, most)}"
+    def describe(self, names: Sequence[str], most: int) -> str:
+        return message("predicts.classes", target=some(names), classes=some(self.outputs, most))
 
     def answers(self, p: Array) -> Array:
         labels = self.classes[decided := self.rule.decide(p)]

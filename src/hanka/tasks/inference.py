@@ -8,7 +8,7 @@ import polars as pl
 
 from hanka.arrays import Array
 from hanka.errors import ColumnError, OptionError, check_choice, quote
-from hanka.messages import Notice
+from hanka.messages import Notice, message, term
 from hanka.options import Options
 from hanka.schema import roles
 from hanka.schema.target import ClassTarget, Target, infer_classes, infer_numbers
@@ -87,6 +87,12 @@ def infer_target(
     return infer_classes(cells, table, reason)
 
 
+def why_task(target: Target) -> str:
+    """Name a target's task, and say why it is that."""
+    code = "reason.asked" if target.reason == "as asked" else "reason.since"
+    return message(code, task=term(task_of(target).name), reason=term(target.reason))
+
+
 def _guess_task(cells: pl.Series, table: RawTable) -> tuple[str, str]:
     found = roles.guess(cells, table, timestamps_too=False)
     if found.role == "date":
@@ -110,13 +116,10 @@ def _guess_task(cells: pl.Series, table: RawTable) -> tuple[str, str]:
     if (values != np.round(values)).any():
         return REGRESSION, "the values are numbers with fractions"
     if len(values) <= min(10, len(cells) / 2) and np.ptp(values) <= 2 * len(values):
-        few = f"there are only {len(values)} whole numbers"
-        return CLASSIFICATION, f"{few}; --task regression overrides"
+        return CLASSIFICATION, message("reason.few", n=len(values))
     if len(values) <= min(20, len(cells) / 10) and _are_class_codes(cells.name, values, counts):
-        few = f"its {len(values)} whole numbers are codes, and no scale"
-        return CLASSIFICATION, f"{few}; --task regression overrides"
-    many = f"there are {len(values):,} different whole numbers"
-    return REGRESSION, f"{many}; --task classification overrides"
+        return CLASSIFICATION, message("reason.codes", n=len(values))
+    return REGRESSION, message("reason.many", n=len(values))
 
 
 def _are_class_codes(name: str, values: Array, counts: Array) -> bool:

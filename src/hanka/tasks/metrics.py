@@ -13,6 +13,7 @@ import numpy as np
 from hanka.arrays import Array
 from hanka.errors import OptionError, check_choice, quote
 from hanka.losses import Absolute, Loss, one_hot
+from hanka.messages import message
 from hanka.tasks import class_scores
 from hanka.tasks.amount_losses import Pinball, Relative, SquaredLog, Tweedie
 
@@ -111,7 +112,6 @@ class Metric:
 
     name: str
     label: str
-    japanese: str
     task: str = ""
     """The task for which a user may ask for it. With none, it belongs to a rule or a report."""
     losses: Losses = _errors
@@ -147,21 +147,21 @@ class Metric:
     """Takes probabilities and any positive class. Gives the weights by which it is best served."""
 
 
-def _rate(name: str, label: str, japanese: str) -> Metric:
-    return Metric(name, label, japanese, ceiling=1, is_rate=True)
+def _rate(name: str, label: str) -> Metric:
+    return Metric(name, label, ceiling=1, is_rate=True)
 
 
-def _tweedie(name: str, power: float, label: str = "") -> Metric:
-    loss, label = Tweedie(power), label or f"Tweedie({power:g})"
+def _tweedie(name: str, power: float, label: str) -> Metric:
+    loss = Tweedie(power)
     return Metric(
-        name, f"{label} deviance", f"{label} 逸脱度", REGRESSION, partial(_deviances, loss),
+        name, label, REGRESSION, partial(_deviances, loss),
         power=1, loss=loss, is_usual=False, least_truth=0,
     )  # fmt: skip
 
 
 def _quantile(name: str, level: float) -> Metric:
     return Metric(
-        name, f"pinball loss at {level:g}", f"{level:g} 分位点のピンボール損失", REGRESSION,
+        name, message("phrase.pinball", level=f"{level:g}"), REGRESSION,
         partial(_pinball, Pinball(level)), power=1, loss=Pinball(level), is_usual=False,
     )  # fmt: skip
 
@@ -177,7 +177,7 @@ class _Metrics(dict[str, Metric]):
         if kind == "quantile" and 0 < number < 1:
             return _quantile(name, number)
         if kind == "tweedie" and 1 < number < 2:
-            return _tweedie(name, number)
+            return _tweedie(name, number, message("phrase.tweedie", power=f"{number:g}"))
         raise KeyError(name)
 
     def __contains__(self, name: object) -> bool:
@@ -189,52 +189,52 @@ class _Metrics(dict[str, Metric]):
 METRICS = _Metrics(
     (metric.name, metric)
     for metric in (
-        Metric("error", "error rate", "誤り率", CLASSIFICATION, _errors,
+        Metric("error", "error rate", CLASSIFICATION, _errors,
                ceiling=1, is_rate=True, aliases=("accuracy",)),
-        Metric("log_loss", "log loss", "対数損失", CLASSIFICATION, _log_losses,
+        Metric("log_loss", "log loss", CLASSIFICATION, _log_losses,
                rare_mistake=_any_row, aliases=("logloss", "log-loss")),
-        Metric("brier", "Brier score", "Brier スコア", CLASSIFICATION, _brier_scores,
+        Metric("brier", "Brier score", CLASSIFICATION, _brier_scores,
                ceiling=1, rare_mistake=_any_row),
-        Metric("1-auc", "1 - AUC", "1 - AUC", CLASSIFICATION, _misranked, largest=1,
+        Metric("1-auc", "1 - AUC", CLASSIFICATION, _misranked, largest=1,
                rare_mistake=_rare_pair, binary=True, shown_as="auc", aliases=("auc", "roc_auc")),
-        Metric("auc", "AUC", "AUC", losses=_misranked, finish=_complement),
-        Metric("rmse", "RMSE", "RMSE", REGRESSION, _squares, math.sqrt, power=2),
-        Metric("mse", "mean squared error", "平均二乗誤差", REGRESSION, _squares,
+        Metric("auc", "AUC", losses=_misranked, finish=_complement),
+        Metric("rmse", "RMSE", REGRESSION, _squares, math.sqrt, power=2),
+        Metric("mse", "mean squared error", REGRESSION, _squares,
                power=2, shown_as="rmse"),
-        Metric("mae", "mean absolute error", "平均絶対誤差", REGRESSION, _absolute,
+        Metric("mae", "mean absolute error", REGRESSION, _absolute,
                power=1, loss=Absolute()),
-        Metric("mape", "mean relative error (MAPE)", "平均絶対誤差率", REGRESSION, _relative,
+        Metric("mape", "mean relative error (MAPE)", REGRESSION, _relative,
                power=1, loss=Relative(), is_usual=False, least_truth=math.ulp(0)),
-        Metric("rmsle", "RMSLE", "RMSLE", REGRESSION, _squared_logs, math.sqrt,
+        Metric("rmsle", "RMSLE", REGRESSION, _squared_logs, math.sqrt,
                loss=SquaredLog(), is_usual=False, least_truth=0),
-        _tweedie("poisson", 1, "Poisson"),
-        _tweedie("tweedie", _USUAL_POWER),
+        _tweedie("poisson", 1, "Poisson deviance"),
+        _tweedie("tweedie", _USUAL_POWER, f"Tweedie({_USUAL_POWER}) deviance"),
         # A rule gives these their losses, since it has the decisions and the positive class.
-        Metric("1-average_precision", "1 - average precision", "1 - 平均適合率", CLASSIFICATION,
+        Metric("1-average_precision", "1 - average precision", CLASSIFICATION,
                largest=1, rare_mistake=_rarest, aliases=("average_precision",), is_usual=False,
                of_one_class=True),
-        Metric("1-f1", "1 - F1", "1 - F1", CLASSIFICATION, finish=_f1_shortfall, ceiling=1,
+        Metric("1-f1", "1 - F1", CLASSIFICATION, finish=_f1_shortfall, ceiling=1,
                is_rate=True, aliases=("f1",), is_usual=False, of_one_class=True,
                class_weights=class_scores.f1_weights),
-        Metric("1-macro_f1", "1 - macro F1", "1 - マクロ F1", CLASSIFICATION, largest=1,
+        Metric("1-macro_f1", "1 - macro F1", CLASSIFICATION, largest=1,
                rare_mistake=_rarest, aliases=("macro_f1",), is_usual=False,
                class_weights=class_scores.f1_weights),
-        Metric("balanced_error", "balanced error", "クラス平均の誤り率", CLASSIFICATION, largest=1,
+        Metric("balanced_error", "balanced error", CLASSIFICATION, largest=1,
                rare_mistake=_rarest, aliases=("balanced_accuracy",), is_usual=False,
                class_weights=class_scores.balancing_weights),
-        Metric("average_precision", "average precision", "平均適合率"),
-        Metric("f1", "F1", "F1"),
-        _rate("precision", "precision", "適合率"),
-        _rate("recall", "recall", "再現率"),
-        *(Metric(f"lift_{n}", f"lift in the top {n}%", f"上位 {n}% のリフト")
+        Metric("average_precision", "average precision"),
+        Metric("f1", "F1"),
+        _rate("precision", "precision"),
+        _rate("recall", "recall"),
+        *(Metric(f"lift_{n}", f"lift in the top {n}%")
           for n in TOP_PERCENTS),
-        Metric(CUSTOM, "your metric", "指定された指標", is_usual=False),
-        Metric("r2", "R²", "R²"),
-        Metric("cost", "cost per row", "1 行あたりのコスト"),
-        _rate("false_alarms", "false-alarm rate", "誤警報率"),
-        _rate("misses", "miss rate", "見逃し率"),
-        _rate("answered_error", "error rate when answering", "回答した行の誤り率"),
-        _rate("answered", "share answered", "回答率"),
+        Metric(CUSTOM, "your metric", is_usual=False),
+        Metric("r2", "R²"),
+        Metric("cost", "cost per row"),
+        _rate("false_alarms", "false-alarm rate"),
+        _rate("misses", "miss rate"),
+        _rate("answered_error", "error rate when answering"),
+        _rate("answered", "share answered"),
     )
 )  # fmt: skip
 MetricName: TypeAlias = Annotated[str, METRICS]

@@ -8,8 +8,9 @@ from typing import Any, ClassVar, Self, TypeAlias
 import polars as pl
 
 from hanka.arrays import Array, Rows
-from hanka.errors import HankaError, OptionError
+from hanka.errors import HankaError, OptionError, some
 from hanka.losses import Loss
+from hanka.messages import message
 from hanka.schema.target import Label, Target
 from hanka.table.raw import RawTable
 from hanka.tasks.custom_metric import Function, custom_metric
@@ -178,9 +179,9 @@ class Task(ABC):
         """The labels, in the order of the outputs."""
         raise AttributeError(f"A {self.name} model has no classes.")
 
-    def describe(self, most: int) -> str:
-        """Say what a prediction is, after the target's name."""
-        return ""
+    def describe(self, names: Sequence[str], most: int) -> str:
+        """Say what is predicted, of the targets of these `names`."""
+        return message("predicts.numbers", target=some(names))
 
     @abstractmethod
     def answers(self, p: Array) -> Array:

@@ -12,9 +12,11 @@ import numpy as np
 import scipy
 
 from hanka.arrays import Array, Rows
+from hanka.deadline import NEVER, Deadline
 
-_EPS = np.finfo(float).eps
+_EPS, _TOLERANCE = np.finfo(float).eps, 1e-9
 _MOST_RATIONAL = 40  # Columns, past which rational arithmetic takes minutes.
+_MOST_ROUNDS = 200  # Of that arithmetic. With more columns, a few rows get just one.
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,8 @@ class Witness:
 def separate(X: Array, signs: Array) -> Witness:
     """Find a witness for rows X, of shape (n, d), with `signs` of 1 and -1."""
     A = signs[:, None] * np.column_stack([X, np.ones(len(X))])
-    centre, spread = X.mean(axis=0), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1)
-    standard = signs[:, None] * np.column_stack([(X - centre) / spread, np.ones(len(X))])
-    w, mixture = _propose(standard)
+    standard, centre, spread = _standard(X, signs)
+    w, mixture = _propose(standard, NEVER)
     w = np.append(w[:-1] / spread, w[-1] - (w[:-1] / spread) @ centre)
     if not len(_misplaced(A, w)):
         return Witness(w, None)
@@ -42,7 +43,8 @@ def separate(X: Array, signs: Array) -> Witness:
     if min(len(rows), A.shape[1]) > _MOST_RATIONAL:
         return Witness(None, mixture, exact=False)
 
-    while True:  # Settle a few rows exactly, and add any that the answer gets wrong.
+    # Settle a few rows exactly, and add any that the answer gets wrong.
+    for _ in range(_MOST_ROUNDS if A.shape[1] <= _MOST_RATIONAL else 1):
         weights, plane = _simplex(_rational(A[rows]))
         if plane is None:
             return Witness(None, np.bincount(rows, weights.astype(float), len(A)))
@@ -50,9 +52,25 @@ def separate(X: Array, signs: Array) -> Witness:
         if not len(wrong := _misplaced(A, plane)):
             return Witness(plane.astype(float), None)
         rows = np.append(rows[weights > 0], wrong[:1])
+    return Witness(None, mixture, exact=False)
 
 
-def _propose(A: Array) -> tuple[Array, Array]:
+def seems_separable(X: Array, signs: Array, deadline: Deadline) -> bool:
+    """Take the linear programme's word, with no proof. Raises `TimeoutError` at the deadline."""
+    standard = _standard(X, signs)[0]
+    return bool((standard @ _propose(standard, deadline)[0]).min() > _TOLERANCE)
+
+
+def _standard(X: Array, signs: Array) -> tuple[Array, Array, Array]:
+    centre, spread = X.mean(axis=0), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1)
+    return (
+        signs[:, None] * np.column_stack([(X - centre) / spread, np.ones(len(X))]),
+        centre,
+        spread,
+    )
+
+
+def _propose(A: Array, deadline: Deadline) -> tuple[Array, Array]:
     """Maximise the least a_i·w, for |w_j| <= 1, adding rows only as they turn out to matter."""
     n, p = A.shape
     rows = np.random.default_rng(0).permutation(n)[: 4 * p + 50]
@@ -63,12 +81,15 @@ def _propose(A: Array) -> tuple[Array, Array]:
             np.zeros(len(rows)),
             bounds=[(-1, 1)] * p + [(None, None)],
             method="highs-ds",
+            options={"time_limit": max(deadline.left, 1e-3)},
         )
+        if deadline.expired or found.status == 1:
+            raise TimeoutError
         w, least = found.x[:-1], found.x[-1]
         margins = A @ w
         margins[rows] = np.inf
         worst = np.argsort(margins)[: p + 50]
-        if least < 1e-9 or margins[worst[0]] >= least - 1e-9:
+        if least < _TOLERANCE or margins[worst[0]] >= least - _TOLERANCE:
             weights = np.maximum(-found.ineqlin.marginals, 0)
             return w, np.bincount(rows, weights / weights.sum(), n)
         rows = np.append(rows, worst[margins[worst] < least])

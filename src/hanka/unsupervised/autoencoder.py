@@ -16,6 +16,7 @@ from hanka.features.row_vectorizer import Field, RowVectorizer, own_values
 from hanka.hashing import hash_rows
 from hanka.imports import require
 from hanka.io.source import Source
+from hanka.messages import message, term
 from hanka.table.raw import Reading
 from hanka.theory.thresholds import conformal_rank, trials_needed
 from hanka.unsupervised.base import Figure, OfTables, new_rows
@@ -116,11 +117,9 @@ class Autoencoder(OfTables):
         """The score that at most `false_alarms` of new rows drawn like the old will exceed."""
         scores = self._fitted(self.held_out_scores)
         if (rank := self._rank) is None:
-            raise TooFewRowsError(
-                f"A false-alarm rate of {100 * self.false_alarms:g}% takes about "
-                f"{5 * trials_needed(self.false_alarms, 1 - self.confidence):,} rows, of which a "
-                f"fifth are held out, and {len(scores):,} were. Bring more, or allow more alarms."
-            )
+            needed = 5 * trials_needed(self.false_alarms, 1 - self.confidence)
+            about = {"rate": f"{100 * self.false_alarms:g}%", "needed": needed, "n": len(scores)}
+            raise TooFewRowsError(message("unlabelled.no_alarm", **about))
         return float(scores[rank - 1] * SLACK)
 
     def evaluate(self, data: Source, **reading: Unpack[Reading]) -> tuple[Figure, ...]:
@@ -133,12 +132,15 @@ class Autoencoder(OfTables):
 
     def describe(self) -> list[tuple[str, str]]:
         try:
-            sure = f"with {100 * self.confidence:g}% confidence (guaranteed)"
-            most = f"At most {100 * self.false_alarms:g}% of new rows like these will be, {sure}"
-            alarm = f"Scores above {self.threshold:.4g}. {most}"
+            confidence, rate = (f"{100 * x:g}%" for x in (self.confidence, self.false_alarms))
+            sure = message("phrase.sure", confidence=confidence, kind=term("guaranteed"))
+            alarm = message(
+                "unlabelled.alarm", threshold=f"{self.threshold:.4g}", rate=rate, sure=sure
+            )
         except TooFewRowsError as error:
-            alarm = str(error)
-        lines = [("Model", self.embedding().name.capitalize()), ("Anomalies", alarm)]
+            [alarm] = error.args
+        model = message("unlabelled.model", model=self.embedding().name)
+        lines: list[tuple[str, str]] = [("Model", model), ("Anomalies", alarm)]
         return self._fitted(self.layout).describe() + lines
 
     def check(self) -> None:

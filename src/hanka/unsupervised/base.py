@@ -16,17 +16,18 @@ from hanka.arrays import Array, Rows
 from hanka.data.splitters import splitter_for
 from hanka.data.structure import Structure
 from hanka.deadline import Deadline
-from hanka.errors import ColumnError, HankaError, HankaWarning, check_choice, count
+from hanka.errors import ColumnError, HankaError, HankaWarning, check_choice
 from hanka.features.inputs import Inputs
 from hanka.features.table_encoder import TableEncoder
 from hanka.features.validating_encoder import ValidatingEncoder
 from hanka.hashing import mix
 from hanka.imports import late
 from hanka.io.source import Source, open_table
+from hanka.messages import joined, message, term
 from hanka.model.persistence import TRIAL_ROWS, Saved
 from hanka.options import Options
 from hanka.runner.threads import Runner, running
-from hanka.schema.columns import Column, LeftOut
+from hanka.schema.columns import Column, LeftOut, describe_left_out
 from hanka.schema.inference import constant_column, infer_columns, may_be_personal
 from hanka.schema.roles import given_roles
 from hanka.selection.trials import Progress
@@ -44,7 +45,20 @@ _TRAINING_SHARE = 0.75  # Of a time limit. The rest is for judging.
 
 @dataclass(frozen=True, kw_only=True)
 class Figure:
-    """A figure on held-out rows or episodes, with a two-sided interval, beside a baseline."""
+    """A figure on held-out rows or episodes, with a two-sided interval, beside a baseline.
+
+    Attributes
+    ----------
+    metric : str
+    estimate, lower, upper : float
+        What was measured, and an interval at the `confidence`.
+    n, unit : int, str
+        How many rows, texts or episodes it was measured on.
+    baseline, baseline_is : float, str
+        The same figure for a trivial rival, and what that is.
+    beats_baseline : bool
+        Whether it is better than that by more than chance.
+    """
 
     metric: str
     estimate: float
@@ -154,7 +168,7 @@ class Learner(Saved):
             runner.progress = self.progress
             yield runner
             if runner.expired:
-                self.notes += ("Stopped early, with the best model so far.",)
+                self.notes += (term("Stopped early, with the best model so far."),)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,11 +189,14 @@ class UnlabelledSchema:
 
     def describe(self) -> list[tuple[str, str]]:
         """Say what was read."""
-        rows = f"{count(self.rows, 'row')} to learn from and {self.held_out:,} held out"
-        left_out = [f"{column.name} ({column.reason})" for column in self.left_out]
-        unused = f"; {len(left_out):,} left out: {', '.join(left_out[:6])}" * bool(left_out)
-        used = f"{len(self.columns):,} used{unused}"
-        return [("Read", f"{self.origin}: {rows}"), ("Columns", used)]
+        read = message(
+            "unlabelled.read", origin=term(self.origin), n=self.rows, held_out=self.held_out
+        )
+        used = [
+            message("unlabelled.used", n=len(self.columns)),
+            *describe_left_out(self.left_out, 6),
+        ]
+        return [("Read", read), ("Columns", joined(used, "semicolon"))]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -194,7 +211,13 @@ class OfTables(Learner):
 
     @abstractmethod
     def evaluate(self, data: Source, **reading: Unpack[Reading]) -> tuple[Figure, ...]:
-        """Measure `figures` afresh, on new rows."""
+        """Measure `figures` afresh, on new rows.
+
+        Returns
+        -------
+        tuple of Figure
+            The headline first.
+        """
 
     def _trial_rows(self) -> Inputs:
         return self._fitted(self.layout).encoder.blank(TRIAL_ROWS)
@@ -257,6 +280,6 @@ def new_rows(trained: Array) -> Rows:
     if (~trained).sum() < 2:
         raise HankaError("Fewer than two of these rows are new to the model. Give others.")
     if trained.any():
-        said = f"Left out {count(int(trained.sum()), 'row')} that trained the model."
+        said = message("unlabelled.trained", n=trained.sum())
         warnings.warn(said, HankaWarning, stacklevel=3)
     return np.flatnonzero(~trained)

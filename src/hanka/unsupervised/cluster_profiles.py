@@ -11,6 +11,7 @@ from hanka.arrays import Array
 from hanka.features.inputs import Inputs
 from hanka.features.table_encoder import ColumnSlot, TableEncoder
 from hanka.features.text_and_photos import Blocks
+from hanka.messages import joined, message, term
 from hanka.table.raw import RawTable, as_typed
 
 _SAMPLE, _TRAITS = 5_000, 3
@@ -35,17 +36,20 @@ def cluster_profiles(
                 traits += _of_words(cells.name, inputs.cells[slot.cell], words[slot.cell], inside)
             elif inside.any():
                 traits += _of_values(slot, cells, inputs.values[:, slot.features.start], inside)
-    ranked = (sorted(traits, reverse=True)[:_TRAITS] for traits in found)
-    strongest = ("; ".join(said for gap, said in traits if gap > 0.05) for traits in ranked)
-    pairs = zip(shares, strongest, strict=True)
-    return tuple(f"{p:.0%} of rows; {said or 'like the table as a whole'}" for p, said in pairs)
+    return tuple(map(_profile, shares, found))
+
+
+def _profile(share: float, traits: list[Trait]) -> str:
+    strongest = [said for gap, said in sorted(traits, reverse=True)[:_TRAITS] if gap > 0.05]
+    said = joined(strongest, "semicolon") or term("like the table as a whole")
+    return message("cluster.profile", share=f"{share:.0%}", traits=said)
 
 
 def _of_values(slot: ColumnSlot, cells: pl.Series, values: Array, inside: Array) -> Iterator[Trait]:
     def share(marked: Array) -> Trait:
         here, overall, example = marked[inside].mean(), marked.mean(), cells[int(marked.argmax())]
-        said = f"{cells.name} is {as_typed(example)} ({here:.0%}, against {overall:.0%})"
-        return here - overall, said
+        about = {"value": as_typed(example), "here": f"{here:.0%}", "overall": f"{overall:.0%}"}
+        return here - overall, message("cluster.value", column=cells.name, **about)
 
     if slot.column.role == "category":
         yield max(share(values == code) for code in np.unique(values[inside])[:50])
@@ -58,7 +62,8 @@ def _of_values(slot: ColumnSlot, cells: pl.Series, values: Array, inside: Array)
         gap = float(np.mean(ranks)) / (2 * len(order)) - 0.5
         ways = ("early", "late") if slot.column.role == "date" else ("low", "high")
         here, overall = (as_typed(cells[int(rows[len(rows) // 2])]) for rows in (own, order))
-        yield 2 * abs(gap), f"{ways[gap > 0]} {cells.name} (median {here}, against {overall})"
+        about = {"way": term(ways[gap > 0]), "here": here, "overall": overall}
+        yield 2 * abs(gap), message("cluster.median", column=cells.name, **about)
 
 
 def _of_words(name: str, texts: pl.Series, words: list[str], inside: Array) -> Iterator[Trait]:
@@ -71,4 +76,4 @@ def _of_words(name: str, texts: pl.Series, words: list[str], inside: Array) -> I
     here, overall = (Counter(part.explode().drop_nulls()) for part in (has.filter(inside), has))
     gaps = {word: n / inside.sum() - overall[word] / len(has) for word, n in here.items()}
     if best := sorted(gaps, key=lambda word: (-gaps[word], word))[:5]:
-        yield gaps[best[0]], f"{name} mentions {', '.join(best)}"
+        yield gaps[best[0]], message("cluster.words", column=name, words=joined(best))

@@ -19,6 +19,7 @@ from hanka.features.text_and_photos import Blocks, fit_blocks
 from hanka.imports import late
 from hanka.io.source import Source
 from hanka.learners.family import Budget
+from hanka.messages import message
 from hanka.runner.threads import fitted_on_one_core
 from hanka.table.raw import Reading
 from hanka.unsupervised.base import Figure, OfTables, new_rows
@@ -150,8 +151,8 @@ class Clusters(OfTables):
         return self._judge(inputs.take(new_rows(among(hashes, self._fitted(self.trained)))))
 
     def describe(self) -> list[tuple[str, str]]:
-        lines = [("Clusters", f"{i}: {said}") for i, said in enumerate(self.descriptions)]
-        return self._fitted(self.layout).describe() + lines
+        each = (message("phrase.about", topic=i, text=s) for i, s in enumerate(self.descriptions))
+        return [*self._fitted(self.layout).describe(), *(("Clusters", said) for said in each)]
 
     def check(self) -> None:
         super().check()
@@ -178,9 +179,9 @@ class Clusters(OfTables):
             return 1 + int(np.argmax(behind.mean(axis=1) <= chance))
         strengths = {k: float(np.mean(list(self._strengths(X, k)))) for k in counts}
         k = max(strengths, key=lambda k: (min(strengths[k], STABLE), k))
-        said = f"Clusters of two halves of the rows agree on {strengths[k]:.0%} of pairs, at worst."
-        weak = " That is weak: take them as a mere division." * (strengths[k] < STABLE)
-        self.notes += (said + weak,)
+        said = message("unlabelled.stable", share=f"{strengths[k]:.0%}")
+        is_weak = strengths[k] < STABLE
+        self.notes += (message("unlabelled.unstable", said=said) if is_weak else said,)
         return k
 
     def _strengths(self, X: Array, k: int) -> Iterator[float]:

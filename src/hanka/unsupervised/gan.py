@@ -14,6 +14,7 @@ from hanka.hashing import hash_rows
 from hanka.imports import require
 from hanka.io.source import Source
 from hanka.losses import softmax
+from hanka.messages import term
 from hanka.model.persistence import TRIAL_ROWS
 from hanka.table.raw import RawTable, Reading
 from hanka.unsupervised import synthetic_metrics
@@ -133,7 +134,7 @@ class GAN(OfTables):
         return self._judge(table.take(new_rows(trained)), None)
 
     def describe(self) -> list[tuple[str, str]]:
-        said = "A GAN. It claims no privacy: its rows may reveal real ones"
+        said = term("A GAN. It claims no privacy: its rows may reveal real ones")
         return [*self._fitted(self.layout).describe(), ("Model", said)]
 
     def check(self) -> None:

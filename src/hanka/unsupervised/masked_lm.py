@@ -13,6 +13,7 @@ from hanka.features.fine_tuned import FineTunedEncoder, hash_of
 from hanka.features.pretrained import is_foreign
 from hanka.imports import require
 from hanka.io.source import Source, open_table, read_lines
+from hanka.messages import message
 from hanka.schema.columns import TextColumn
 from hanka.schema.roles import guess
 from hanka.table.raw import RawTable, Reading
@@ -71,7 +72,13 @@ class MaskedLM(Learner):
         return self
 
     def fill_mask(self, text: str, top: int = 5) -> list[tuple[str, float]]:
-        """List the likeliest tokens for a text's first `[MASK]`, each with its probability."""
+        """List the likeliest tokens for a text's first `[MASK]`, each with its probability.
+
+        Returns
+        -------
+        list of (str, float)
+            The likeliest first.
+        """
         check_count("number of guesses", top, 1_000)
         [guesses] = self._guesses(self._texts(self._open([text], {})), top)
         if not guesses:
@@ -79,7 +86,13 @@ class MaskedLM(Learner):
         return guesses[0]
 
     def predict(self, texts: Source, **reading: Unpack[Reading]) -> list[str]:
-        """Put the likeliest token in place of each `[MASK]`."""
+        """Put the likeliest token in place of each `[MASK]`.
+
+        Returns
+        -------
+        list of str
+            The texts, filled.
+        """
         cells = self._texts(self._open(texts, reading))
         filled = []
         for text, guesses in zip(cells, self._guesses(cells, 1), strict=True):
@@ -102,7 +115,13 @@ class MaskedLM(Learner):
         return pl.DataFrame({f"code {i}": column for i, column in enumerate(vectors.T, 1)})
 
     def evaluate(self, texts: Source, **reading: Unpack[Reading]) -> tuple[Figure, ...]:
-        """Measure `figures` afresh, on new texts."""
+        """Measure `figures` afresh, on new texts.
+
+        Returns
+        -------
+        tuple of Figure
+            The loss on masked tokens.
+        """
         table = self._open(texts, reading)
         return self._judge(self._texts(table.take(new_rows(self.embedding().trained_on(table)))))
 
@@ -111,7 +130,7 @@ class MaskedLM(Learner):
 
     def describe(self) -> list[tuple[str, str]]:
         name, texts = self.embedding().name, len(self.embedding().trained)
-        return [("Model", f"{name[0].upper()}{name[1:]}, trained on {texts:,} texts")]
+        return [("Model", message("unlabelled.texts", model=name, n=texts))]
 
     def _open(self, texts: Source, reading: Reading) -> RawTable:
         if isinstance(texts, str | os.PathLike) and str(texts).lower().endswith(".txt"):

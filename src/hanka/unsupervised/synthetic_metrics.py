@@ -14,6 +14,7 @@ from hanka.features.projections import space
 from hanka.features.table_encoder import TableEncoder
 from hanka.imports import late
 from hanka.io.source import open_table
+from hanka.messages import message, term
 from hanka.model.model import Model
 from hanka.schema.inference import infer_columns
 from hanka.table.raw import distinct_names, fold
@@ -74,8 +75,9 @@ class SyntheticMetrics:
             rival = self._fit(train[:MOST_ROWS], target, model.task)
             baseline, baseline_is = rival.evaluate(real).bound.estimate, "trained on real rows"
         low, high = self._interval(found, metric)
+        label = term(METRICS[metric].label)
         return Figure(
-            metric=f"{METRICS[metric].label} for {quote(target)}, trained on made rows",
+            metric=message("unlabelled.useful", metric=label, target=quote(target)),
             estimate=found.bound.estimate, lower=low, upper=high, confidence=self.confidence,
             n=found.bound.n, baseline=baseline, baseline_is=baseline_is,
             beats_baseline=high < baseline,

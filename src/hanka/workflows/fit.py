@@ -16,7 +16,7 @@ from hanka.forecasting.offer import offer_forecast
 from hanka.forking import fork_safe
 from hanka.io.source import Source
 from hanka.learners.registry import Learners
-from hanka.messages import notice
+from hanka.messages import notice, term
 from hanka.model.build import assess_model, predict_test, with_importance
 from hanka.model.model import Model
 from hanka.model.provenance import Provenance
@@ -185,6 +185,11 @@ def fit(
         `encoding`, `sheet`, `header_row`, `decimal` and `dates`, where a file leaves them open.
         `missing` lists more spellings of a blank, such as `[-999, "n.d."]`, which the model keeps.
 
+    Returns
+    -------
+    Model
+        With a `horizon`, a `Forecaster`.
+
     Examples
     --------
     >>> table = {"size": [1.5, 2.5, 3.1, 7.2, 8.4, 9.9], "kind": list("sssLLL")}
@@ -292,4 +297,6 @@ def _with_diagnosis(
 
 
 def _no_diagnosis(model: Model, why: str) -> Model:
-    return replace(model, assessment=model.assessment.noting(notice("diagnosis.none", why=why)))
+    return replace(
+        model, assessment=model.assessment.noting(notice("diagnosis.none", why=term(why)))
+    )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hanka.errors import OptionError
+from hanka.messages import message
 from hanka.options import check_confidence
 from hanka.theory.bounds import clopper_pearson
 from hanka.theory.thresholds import trials_needed
@@ -14,7 +15,13 @@ from hanka.theory.thresholds import trials_needed
 
 @dataclass(frozen=True)
 class Labels:
-    """The `rows` that it takes, and what they then allow to be said."""
+    """The `rows` that it takes, and what they then allow to be said.
+
+    Attributes
+    ----------
+    rows : int
+    claim : str
+    """
 
     rows: int
     claim: str
@@ -61,30 +68,25 @@ def plan(
         raise OptionError(
             "The margin, the limits and the error are shares, such as 0.02, and tried is 1 or more."
         )
-    delta, sure = (1 - confidence) / tried, f"with {100 * confidence:g}% confidence"
+    delta = (1 - confidence) / tried
+    shares = {"confidence": confidence, "error": error or 0, "limit": given[0]}
+    said = {name: f"{100 * share:g}%" for name, share in shares.items()}
     if margin is None:
         if (error or 0) > given[0] - 1e-6 * bool(error):
             raise OptionError(
                 "No number of rows shows a limit that the expected error is not under."
             )
-        limit, seen = f"{100 * given[0]:g}%", f"a rate of {100 * (error or 0):g}% on them"
-        claim = f"{seen} shows that at most {limit} of new rows fall outside their interval or set"
-        if max_fpr:
-            claim = f"if none is positive, {seen} shows a false-alarm rate of at most {limit}"
-        elif max_error:
-            claim = f"if all are answered, {seen} shows an error rate of at most {limit}"
-        return Labels(trials_needed(given[0], delta, error or 0), f"{claim}, {sure}")
+        kind = "max_fpr" if max_fpr else "max_error" if max_error else "coverage"
+        return Labels(trials_needed(given[0], delta, error or 0), message(f"plan.{kind}", **said))
     if realizable:
-        claim = f"any of the {tried:,} rules that makes no mistake on them has an error rate of"
         rows = math.ceil(-math.log(delta) / margin)
-        return Labels(rows, f"{claim} at most {100 * margin:g}%, {sure}")
+        return Labels(rows, message("plan.realizable", tried=f"{tried:,}", **said))
 
     def enough(n: int) -> bool:
         rates = np.linspace(0, 0.5, 51) if error is None else [error]
         return all(clopper_pearson(rate * n, n, delta) - rate <= margin for rate in rates)
 
-    rate = f"a measured error rate of {100 * (error or 0):g}%"
-    rate = "the measured error rate" if error is None else rate
     ample = math.ceil((4 - math.log(delta)) / margin**2)  # Twice what Hoeffding asks, and more.
     rows = 1 + bisect_left(range(1, ample), True, key=enough)
-    return Labels(rows, f"the bound is at most {100 * margin:g} points above {rate}, {sure}")
+    code = "plan.margin" if error is None else "plan.expected"
+    return Labels(rows, message(code, points=f"{100 * margin:g}", **said))

@@ -7,8 +7,8 @@ from typing import Unpack
 import numpy as np
 import polars as pl
 
-from hanka.errors import count
 from hanka.io.source import Source, open_table
+from hanka.messages import message
 from hanka.schema.columns import CategoryColumn, Column, LeftOut, NumberColumn
 from hanka.schema.inference import infer_columns
 from hanka.schema.roles import given_roles
@@ -16,7 +16,7 @@ from hanka.schema.target import labelled
 from hanka.schema.typed import typed, typed_frame
 from hanka.table.missing import with_marks_blank
 from hanka.table.raw import RawTable, Reading, as_typed
-from hanka.tasks.inference import infer_target, task_of
+from hanka.tasks.inference import infer_target, why_task
 
 _EXAMPLES = 3
 
@@ -33,6 +33,11 @@ def read(
         The role of any column that should not be guessed.
     **reading
         `encoding`, `sheet`, `header_row`, `decimal`, `dates` and `missing`, as for `hanka.fit`.
+
+    Returns
+    -------
+    polars.DataFrame
+        The table, with numbers and dates in types of their own.
 
     Examples
     --------
@@ -82,7 +87,7 @@ def preview(
     if targets:
         labels = table.take(np.flatnonzero(labelled(table, targets)))
         described, of_labels = infer_target(labels, targets, None)
-        task, notices = f"{task_of(described).name}, since {described.reason}", notices + of_labels
+        task, notices = why_task(described), notices + of_labels
         columns = [
             replace(c, role="target", about=task) if c.name in targets else c for c in columns
         ]
@@ -102,10 +107,11 @@ def _described(
     if isinstance(column, LeftOut):
         role, about = "left out", column.reason
     elif isinstance(column, NumberColumn) and column.unit:
-        units = " or ".join([column.unit, *column.other_units])
-        role, about = column.role, f"in {units}" + ", kept apart" * bool(column.other_units)
+        units = " / ".join([column.unit, *column.other_units])
+        code = "preview.units" if column.other_units else "preview.unit"
+        role, about = column.role, message(code, units=units)
     elif isinstance(column, CategoryColumn):
-        role, about = column.role, count(len(column.levels), "level")
+        role, about = column.role, message("preview.levels", n=len(column.levels))
     else:
         role, about = column.role, getattr(column, "order", None) or ""
     return ColumnPreview(

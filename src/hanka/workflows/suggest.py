@@ -12,7 +12,7 @@ from hanka.arrays import Array, Rows, among
 from hanka.data.examples import AT_RANDOM, PICKED, PICKED_ROW, Examples
 from hanka.data.structure import Structure
 from hanka.data.training_set import encode_by
-from hanka.errors import HankaError, HankaWarning, OptionError, check_count, count, quote, some
+from hanka.errors import HankaError, HankaWarning, OptionError, check_count, quote, some
 from hanka.features.inputs import Inputs
 from hanka.features.projections import space
 from hanka.forecasting.forecaster import Forecaster
@@ -62,6 +62,11 @@ def suggest(
     polars.DataFrame
         `suggested row`, counted from 1 as in the source; then `suggested as`, which is `uncertain`
         or `random`, or for suspects what was `predicted` and the `doubt`; then the row itself.
+
+    Returns
+    -------
+    polars.DataFrame
+        The rows chosen, with their own columns and those that say why.
     """
     if not isinstance(model, Model):
         raise OptionError("Only a model that `fit` made can suggest labels.")
@@ -152,11 +157,7 @@ def _cross_validated(model: Model, table: RawTable, seed: int) -> Array:
     if len(table) < 3:
         raise HankaError("These rows trained the model. Give the whole table that it learned from.")
     if len(table) < min(_FEW_ROWS, model.training.rows):
-        warnings.warn(
-            f"Rows that trained the model are judged by the others, and there are only "
-            f"{count(len(table), 'row')}. Give the whole table that it learned from.",
-            HankaWarning, stacklevel=4,
-        )  # fmt: skip
+        warnings.warn(message("labels.few_to_judge", n=len(table)), HankaWarning, stacklevel=4)
     group, options = model.schema.design.group, Options(seed=seed)
     structure = Structure.read(Design(group=group if group and table.find(group) else None), table)
     rows = Examples(table=table, testable=np.ones(len(table), bool), structure=structure)

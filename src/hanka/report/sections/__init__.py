@@ -1,0 +1,1 @@
+"""A page's sections, each made of `blocks` from one result."""
