@@ -7,6 +7,9 @@ from numbers import Integral
 
 from hanka.messages import message
 
+WHOLE = 300
+"""The length to which a name is shown whole, where it is the subject and not an example."""
+
 
 class HankaError(ValueError):
     """A mistake in a user's data or options. The message is one line and names the way out."""
@@ -53,20 +56,20 @@ def printable(text: str) -> str:
     )
 
 
-def quote(value: object) -> str:
+def quote(value: object, longest: int = 60) -> str:
     """Show a user's text on one line, with control characters escaped and its length capped."""
     text = str(value)
-    return repr(text if len(text) <= 60 else text[:59] + "…")
+    return repr(text if len(text) <= longest else text[: longest - 1] + "…")
 
 
-def some(values: Iterable[object], most: int = 4) -> str:
+def some(values: Iterable[object], most: int = 4, longest: int = 60) -> str:
     """List the first few values and count the rest.
 
     >>> some("abcdef", most=2)
     "'a', 'b' and 4 more"
     """
     items = list(values)
-    return more(", ".join(map(quote, items[:most])), len(items) - most)
+    return more(", ".join(quote(item, longest) for item in items[:most]), len(items) - most)
 
 
 def more(listed: str, rest: int) -> str:

@@ -12,6 +12,7 @@ from tables import awkward
 
 import hanka
 from hanka import HankaError
+from hanka.selection import student
 
 pytestmark = [
     pytest.mark.xdist_group("deployment"),
@@ -104,7 +105,8 @@ def assert_exports_agree(model, postgres, folder):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_three_databases_and_onnx_runtime_agree_with_predict(name, postgres, tmp_path):
+def test_three_databases_and_onnx_runtime_agree_with_predict(name, postgres, tmp_path, monkeypatch):
+    monkeypatch.setattr(student, "_EDGE", 0)  # A compact model then has its network.
     kind, options = MODELS[name]
     model = hanka.fit(awkward(kind, 400), "区分", independent=True, **options)
     assert_exports_agree(model, postgres, tmp_path)
@@ -134,3 +136,21 @@ def test_any_other_model_is_told_to_be_compact(classifier, tmp_path):
     with pytest.raises(HankaError, match="Fit it again with --compact"):
         hanka.export(classifier, tmp_path / "m.sql")
     assert not list(tmp_path.iterdir())
+
+
+def test_dates_with_zones_mean_the_same_moment_everywhere(postgres, tmp_path):
+    rng = np.random.default_rng(0)
+    seconds = pl.Series("at", 1_700_000_000 + rng.integers(9e6, size=200))
+    moments = pl.from_epoch(seconds).dt.replace_time_zone("UTC").dt.convert_time_zone("Asia/Tokyo")
+    rows = pl.DataFrame({"at": moments, "y": moments.dt.hour() + rng.normal(size=200)})
+    model = hanka.fit(rows, "y", learners="ridge", independent=True)
+    hanka.export(model, tmp_path / "m.sql")
+    query, expected = (tmp_path / "m.sql").read_text("utf-8"), model.predict(rows)
+    written = moments.dt.convert_time_zone("America/St_Johns").dt.to_string("%FT%T%:z").to_frame()
+    with closing(sqlite3.connect(":memory:")) as lite:
+        assert in_database(lite, query, written, "?")["y"] == pytest.approx(expected, abs=1e-4)
+    postgres.execute("SET TIME ZONE 'Asia/Kolkata'")
+    in_database(postgres, "SELECT 1", written, "%s")
+    postgres.execute('ALTER TABLE "rows" ALTER "at" TYPE timestamptz USING "at"::timestamptz')
+    found = [y for (y,) in postgres.execute(query).fetchall()]
+    assert found == pytest.approx(expected, abs=1e-4)

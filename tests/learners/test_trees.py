@@ -4,8 +4,10 @@ import lightgbm
 import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesRegressor
+from tables import dataset
 
 from hanka.learners import boosting, forest
+from hanka.learners.family import Budget
 
 
 def mixed(n, rng):
@@ -59,3 +61,9 @@ def test_trees_that_point_outside_themselves_are_refused(boosted, field, value):
 def test_rows_that_lack_a_column_are_refused(boosted):
     with pytest.raises(ValueError, match="column that the rows lack"):
         boosted[1](np.zeros((1, 2)))
+
+
+def test_a_thinned_forest_is_the_forest_of_its_first_trees():
+    data, rows = dataset("numbers"), np.arange(150)
+    whole, fewer = (forest.Forest(trees=n).fit(data, rows, 2, Budget()) for n in (40, 30))
+    assert whole.thinned().scores(data.inputs) == pytest.approx(fewer.scores(data.inputs), abs=1e-5)

@@ -14,13 +14,14 @@
     const style = getComputedStyle(parent), ink = light(svg ? style.fill : style.color);
     if (Math.max(ink / paper, paper / ink) < 4.5) faults.push(`faint: ${text}`);
     const frame = (svg ?? parent.closest("td, th, dd, dt, figure, body")).getBoundingClientRect();
+    const zoom = svg ? frame.width / svg.viewBox.baseVal.width : 1;
+    if (parseFloat(style.fontSize) * zoom < 10) faults.push(`tiny: ${text}`);
     const range = document.createRange();
     range.selectNode(node);
     for (const box of range.getClientRects()) {
       const isOutside = box.left < frame.left - 1 || box.right > frame.right + 1;
       if (isOutside || (svg && (box.top < frame.top - 1 || box.bottom > frame.bottom + 1)))
         faults.push(`cut: ${text}`);
-      if (box.width && box.height < 11) faults.push(`tiny: ${text}`);
       const pad = box.height / 5; // A font's box is taller than its letters.
       boxes.push({ node, text, left: box.left, right: box.right, top: box.top + pad, bottom: box.bottom - pad });
     }

@@ -123,8 +123,9 @@ def test_nothing_overflows_overlaps_or_is_cut_and_japanese_has_no_english(name, 
                 tab.screenshot(path=Path(folder, f"{name}-{lang}-{view}.png"), full_page=True)
             assert tab.evaluate(FAULTS) == [], (lang, view)
     shown = tab.inner_text("body")
+    assert "…" not in shown
     assert all(long in shown for long in (LONG, 長い) if long in rows.columns)
-    shown = re.sub(r"`.*?`|--[\w-]+( \S+)?|[0-9a-f]{64}|'[^']*…'", "", shown)
+    shown = re.sub(r"`.*?`|--[\w-]+( \S+)?|[0-9a-f]{64}", "", shown)
     assert set(re.findall("[A-Za-z_]{3,}", shown)) - own_words(rows) - NAMES == set()
 
 

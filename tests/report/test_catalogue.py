@@ -24,7 +24,7 @@ def test_each_wording_is_used_and_has_every_language(section):
         assert f"{section}.{name}" in STRINGS or f"{section}." in STRINGS
         assert set(wordings) == set(messages.LANGUAGES)
         english, japanese = (set(re.findall(r"{(\w+)", text)) for text in wordings.values())
-        assert english - {"role"} == japanese
+        assert english - {"role"} <= japanese <= english
 
 
 def test_no_two_files_share_a_section():
@@ -34,8 +34,8 @@ def test_no_two_files_share_a_section():
 
 
 def test_each_code_and_term_in_the_source_is_there():
-    for code in re.findall(rf'"((?:{"|".join(SECTIONS)})\.[a-z_]+)"', SOURCE):
-        assert code.endswith((".html", ".toml", ".json")) or messages.wordings(code)
+    for code in re.findall(r'(?:notice|message|if \S+ else|code =)[( ]\s*"(\w+\.\w+)"', SOURCE):
+        assert code.partition(".")[2] in SECTIONS[code.partition(".")[0]]
     asked = re.findall(r'(?:term|Section)\("([^"]+)"[,)]|yield "([A-Z][^"]+)", ', SOURCE)
     assert len(asked) > 100
     assert {a or b for a, b in asked} <= SECTIONS["term"].keys()

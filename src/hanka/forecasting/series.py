@@ -8,7 +8,7 @@ import polars as pl
 
 from hanka.arrays import Array
 from hanka.data.structure import require_each
-from hanka.errors import quote
+from hanka.errors import WHOLE, quote
 from hanka.schema.target import Label, usual_labels
 from hanka.table import levels, limits
 from hanka.table.raw import RawTable
@@ -79,7 +79,7 @@ class SeriesNames:
 
     def describe(self, series: int) -> str:
         """Name a series for people."""
-        return ", ".join(f"{c.name} {quote(c.labels[series])}" for c in self.columns)
+        return ", ".join(f"{c.name} {quote(c.labels[series], WHOLE)}" for c in self.columns)
 
     def _key(self, name: tuple[Label, ...]) -> tuple[str, ...]:
         return tuple(column.key(label) for column, label in zip(self.columns, name, strict=True))

@@ -56,6 +56,8 @@ def find_dates(table: RawTable, schema: Schema, named: str | None) -> str:
     known = time.name if time else tie.column if tie and tie.kind == "time" else None
     if name := named or (known and table.find(known)):
         return table.column(name).name
+    if not len(table):
+        raise TooFewRowsError(f"There are no rows in {table.origin}.")
     others = (cells for cells in table.frame if not is_named(cells.name, "origin"))
     found = [cells.name for cells in others if cells.count() and guess(cells, table).role == "date"]
     if len(found) != 1:

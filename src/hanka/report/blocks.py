@@ -24,28 +24,27 @@ class Bar:
 
 @dataclass(frozen=True)
 class Bars:
-    """Bars from zero, on a scale that runs from the first of its `ticks` to the last."""
+    """Bars from an `origin`, on a scale that runs from the first of its `ticks` to the last."""
 
     bars: Sequence[Bar]
     ticks: dict[float, str]
     title: str = ""
+    origin: float = 0
 
     @classmethod
-    def of(
-        cls, bars: Sequence[Bar], is_share: bool, title: str = "", reach: Sequence[float] = ()
-    ) -> Self:
+    def of(cls, bars: Sequence[Bar], is_share: bool, reach: Sequence[float] = ()) -> Self:
         """Choose a scale that has room for the bars and their intervals, and for `reach`."""
         values = [0, *reach, *(bar.value for bar in bars if math.isfinite(bar.value))]
         most = _WIDEST * max(map(abs, values)) or 1
         ends = (end for bar in bars for end in bar.interval or () if math.isfinite(end))
         values += [min(max(end, -most), most) for end in ends]
         high = max(values) if min(values) < max(values) else 1
-        return cls(bars, round_ticks(min(values), high, is_share), title)
+        return cls(bars, round_ticks(min(values), high, is_share))
 
     def place(self, value: float) -> float:
         """Find a value on the scale, in percent."""
         low, high = min(self.ticks), max(self.ticks)
-        share = (0 - low if math.isnan(value) else value - low) / (high - low)
+        share = ((self.origin if math.isnan(value) else value) - low) / (high - low)
         return round(100 * min(max(share, 0), 1), 1)
 
 

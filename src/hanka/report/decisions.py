@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hanka.errors import TooFewRowsError, quote, some
+from hanka.errors import TooFewRowsError, some
 from hanka.evaluation.assessment import Assessment
 from hanka.evaluation.bound import Bound
 from hanka.evaluation.conformal import Coverage
@@ -15,7 +15,7 @@ from hanka.evaluation.importance import FeatureImportance
 from hanka.evaluation.slices import Slice
 from hanka.messages import joined, message, term
 from hanka.model.model import Model
-from hanka.report.formatting import Line, aside, figure, label, percent, probability, span
+from hanka.report.formatting import Line, aside, figure, label, percent, probability, quoted, span
 from hanka.tasks.decision_rules import MinCostRule, NeymanPearsonRule, RejectRule, WeightedRule
 from hanka.tasks.metrics import METRICS
 
@@ -103,7 +103,7 @@ def of_model(model: Model) -> Iterator[Line]:
     if said := _rule_sentence(model):
         yield "Rule", said
     if isinstance(model.rule, MinCostRule):
-        labels, costs = list(map(quote, outputs)), model.rule.costs
+        labels, costs = list(map(quoted, outputs)), model.rule.costs
         stated = np.argwhere(costs != 1 - np.eye(len(costs)))
         cells: list[str] = [
             message("rule.cost", truth=labels[i], said=labels[j], cost=f"{costs[i, j]:g}")
@@ -112,13 +112,13 @@ def of_model(model: Model) -> Iterator[Line]:
         cells.append("..." if len(stated) > _MOST_COSTS else term("any other mistake 1"))
         yield "Rule", message("rule.costs", costs=joined(cells))
     if exposure := model.schema.design.exposure:
-        yield "Rule", message("rule.exposure", column=quote(exposure.name))
+        yield "Rule", message("rule.exposure", column=quoted(exposure.name))
     for name, direction in model.training.monotone.items():
-        chosen = quote(outputs[-1 if model.rule.positive is None else model.rule.positive])
+        chosen = quoted(outputs[-1 if model.rule.positive is None else model.rule.positive])
         is_number = outputs == model.schema.target.names
         what = term("the prediction") if is_number else message("rule.probability", label=chosen)
         code = "rule.never_falls" if direction > 0 else "rule.never_rises"
-        yield "Rule", message(code, what=what, column=quote(name))
+        yield "Rule", message(code, what=what, column=quoted(name))
     if usual := usual_coverage(model):
         said, share = coverage_sentence(usual[0]), f"{usual[0].share:g}"
         yield "Interval", message("coverage.typical", claim=said, widths=usual[1], share=share)
@@ -129,7 +129,7 @@ def of_assessment(assessment: Assessment, brief: bool) -> Iterator[Line]:
     confidence = percent(assessment.bound.confidence)
     yield from _detection(assessment, brief)
     for column, metric, slices in by_column(assessment.slices):
-        about = {"metric": label(metric), "column": quote(column), "confidence": confidence}
+        about = {"metric": label(metric), "column": quoted(column), "confidence": confidence}
         yield "Slices", message("detail.slices", **about)
         for s in slices:
             rows, interval = message("phrase.rows", n=s.rows), span(metric, s.lower, s.upper)
@@ -156,7 +156,7 @@ def _sure(claim: Bound | Coverage) -> str:
 
 
 def _rule_sentence(model: Model) -> str | None:
-    rule, labels = model.rule, list(map(quote, model.objective.outputs))
+    rule, labels = model.rule, list(map(quoted, model.objective.outputs))
 
     def above(chosen: int, threshold: float) -> str:
         return message("rule.above", label=labels[chosen], threshold=probability(threshold))
@@ -194,7 +194,7 @@ def _detection(found: Assessment, brief: bool) -> Iterator[Line]:
         return aside(message("phrase.named", name=label(name), value=value), interval)
 
     each = list(map(shown, found.intervals))
-    about = {"label": quote(found.positive), "confidence": percent(found.bound.confidence)}
+    about = {"label": quoted(found.positive), "confidence": percent(found.bound.confidence)}
     yield "Finding", message("detail.finding", figures=joined(each[:4]), **about)
     yield "Finding", joined(each[4:])
     if found.operating_points and (is_neglected or not brief):

@@ -15,7 +15,7 @@ MAIN, SECOND, GREY = "#000001", "#000002", "#000003"
 """They stand for colours that the page sets, as it is light or dark."""
 _COLOURS = {MAIN: "main", SECOND: "second", GREY: "grey", "#000000": "quiet"}
 _METADATA = ("Date", "Creator", "Format", "Type")
-_WIDTH, _HEIGHT, _CHARACTER = 330, 200, 7.2  # In points. A browser's digits are no wider.
+_WIDTH, _HEIGHT, _CHARACTER = 330, 200, 7.8  # In points. A browser's digits are no wider.
 
 Ticks = Mapping[float, str]
 
@@ -43,6 +43,7 @@ def svg(
     axes.set_xticks(list(across), list(across.values()))
     axes.set_yticks(list(up), list(up.values()))
     axes.minorticks_off()
+    axes.tick_params(labelsize=11.5)
     axes.set(xlim=limits[0], ylim=limits[1])
     figure, stream = axes.figure, io.StringIO()
     figure.set_layout_engine(None)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from hanka.errors import more
+from hanka.errors import WHOLE, more, quote
 from hanka.messages import joined, message, term
 from hanka.tasks.metrics import METRICS
 
@@ -37,6 +37,11 @@ def percent(share: float) -> str:
     return f"{100 * share:g}%"
 
 
+def quoted(name: object) -> str:
+    """Put a name in quotes, whole."""
+    return quote(name, WHOLE)
+
+
 def label(metric: str) -> str:
     """Name a metric."""
     return term(METRICS[metric].label)
@@ -66,7 +71,7 @@ def listed(names: Sequence[str], most: int) -> str:
     """List names, unless they are many or long: then the first few, and count the rest."""
     if len(names) <= 2 * most and sum(map(len, names)) < 24 * most:
         return joined(names)
-    return more(joined(name[:80] for name in names[:most]), len(names) - most)
+    return more(joined(name[:WHOLE] for name in names[:most]), len(names) - most)
 
 
 def probability(threshold: float) -> str:

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from hanka.errors import quote
 from hanka.evaluation.assessment import Assessment
 from hanka.forecasting.forecaster import Forecaster
 from hanka.messages import catalogue, joined, message, term
 from hanka.model.model import Model
 from hanka.report import decisions, monitoring_text
-from hanka.report.formatting import Line, figure, label
+from hanka.report.formatting import Line, figure, label, quoted
 from hanka.schema.schema import Schema
 
 if TYPE_CHECKING:
@@ -97,7 +96,7 @@ def _judged(found: Assessment) -> tuple[Tone, str, str]:
         return "bad", message(code), message("next.useless")
     if bound.metric == "false_alarms":
         recall = figure("error", 1 - found.rates[0].estimate)
-        return "good", message("verdict.detects", recall=recall, label=quote(found.positive)), ""
+        return "good", message("verdict.detects", recall=recall, label=quoted(found.positive)), ""
     gain = 1 - bound.estimate / found.baseline if found.baseline else 0
     if not gain >= _LEAST_GAIN and "log_loss" in found.metrics:
         return "doubtful", message("verdict.ranks"), ""
@@ -113,7 +112,7 @@ def _predicts(found: Assessment, schema: Schema | None, model: Model | None) -> 
     if not (schema and (task := model.objective if model else found.task)):
         return ""
     if isinstance(model, Forecaster):
-        target, step = quote(schema.target.names[0]), model.reader.frequency.name
+        target, step = quoted(schema.target.names[0]), model.reader.frequency.name
         return message("predicts.ahead", target=target, n=model.horizon, step=step)
     return task.describe(schema.target.names, _MOST_CLASSES)
 
@@ -133,7 +132,7 @@ def _expected(found: Assessment, model: Model | None) -> Iterator[str]:
         yield message("outlook.also", assumes=term(other.assumes), estimate=estimate, upper=upper)
     for rate in (rate for rate in found.rates if rate.metric == "misses" and rate.n):
         recall, least = figure("error", 1 - rate.estimate), figure("error", 1 - rate.upper, False)
-        yield message("outlook.finds", recall=recall, least=least, label=quote(found.positive))
+        yield message("outlook.finds", recall=recall, least=least, label=quoted(found.positive))
     if model and (usual := decisions.usual_coverage(model)):
         yield message("outlook.within", widths=usual[1])
 
@@ -147,7 +146,7 @@ def _guessing(found: Assessment, model: Model | None) -> str:
         return message("guess.naive", baseline=baseline)
     if model and name in ("error", "cost"):
         [answer] = model.objective.answers(model.training.constant[None])
-        return message("guess.label", label=quote(answer), baseline=baseline)
+        return message("guess.label", label=quoted(answer), baseline=baseline)
     return message("guess.same", baseline=baseline)
 
 

@@ -12,8 +12,8 @@ from hanka.data.dataset import Dataset
 from hanka.data.encoded import Predictions
 from hanka.data.training_set import TrainingSet
 from hanka.errors import HankaError
-from hanka.learners.family import Family, Predictor
-from hanka.messages import Notice, notice
+from hanka.learners.family import Family, Predictor, Setting
+from hanka.messages import Notice, message, notice
 from hanka.options import Options
 from hanka.runner.threads import Runner
 from hanka.selection.blend import Blend, Member, floored
@@ -23,7 +23,7 @@ from hanka.selection.random_search import explore
 from hanka.selection.repeats import Repeats
 from hanka.selection.second_layer import fit_correction
 from hanka.selection.semi_supervised import Attempt, challenge, challengers
-from hanka.selection.stacking import SingleLearner, Stack, TunedStack
+from hanka.selection.stacking import Entry, SingleLearner, Stack, TunedStack
 from hanka.selection.trials import Progress, Trials
 from hanka.tasks.metrics import CUSTOM
 
@@ -198,12 +198,17 @@ def _challenged(
     return stack, stack.cross_fitted(), []
 
 
+def _setting(entry: Entry, setting: Setting) -> str:
+    said = entry.family.describe(setting)
+    is_sampled = entry.most_rows < math.inf
+    return message("explain.sampled", setting=said, n=entry.most_rows) if is_sampled else said
+
+
 def _blend(stack: Stack, preprocessor: Preprocessor, predictors: list[list[Predictor]]) -> Blend:
     members = (
         Member(
             name=entry.name,
-            setting=entry.family.describe(stack.settings[i])
-            + f", on {entry.most_rows:,} of the rows" * (entry.most_rows < math.inf),
+            setting=_setting(entry, stack.settings[i]),
             share=float(stack.shares[i]),
             weight=float(stack.weights[i]) * preprocessor.scale,
             predictors=tuple(predictors[i]),

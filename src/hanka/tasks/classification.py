@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array, Rows
-from hanka.errors import OptionError, some
+from hanka.errors import WHOLE, OptionError, some
 from hanka.losses import Logistic, Loss, Softmax, encode_classes, one_hot
 from hanka.messages import message
 from hanka.schema.roles import numbers_in
@@ -135,7 +135,8 @@ class Classification(Task):
         return np.array(self.outputs, dtype=object if isinstance(self.outputs[0], str) else None)
 
     def describe(self, names: Sequence[str], most: int) -> str:
-        return message("predicts.classes", target=some(names), classes=some(self.outputs, most))
+        target, classes = some(names, longest=WHOLE), some(self.outputs, most, WHOLE)
+        return message("predicts.classes", target=target, classes=classes)
 
     def answers(self, p: Array) -> Array:
         labels = self.classes[decided := self.rule.decide(p)]

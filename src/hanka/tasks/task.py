@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 import polars as pl
 
 from hanka.arrays import Array, Rows
-from hanka.errors import HankaError, OptionError, some
+from hanka.errors import WHOLE, HankaError, OptionError, some
 from hanka.losses import Loss
 from hanka.messages import message
 from hanka.schema.target import Label, Target
@@ -181,7 +181,7 @@ class Task(ABC):
 
     def describe(self, names: Sequence[str], most: int) -> str:
         """Say what is predicted, of the targets of these `names`."""
-        return message("predicts.numbers", target=some(names))
+        return message("predicts.numbers", target=some(names, longest=WHOLE))
 
     @abstractmethod
     def answers(self, p: Array) -> Array:

@@ -6,12 +6,11 @@ import numpy as np
 from markupsafe import Markup
 
 from hanka.arrays import Array
-from hanka.errors import quote
 from hanka.evaluation.importance import FeatureImportance
 from hanka.messages import message, term
 from hanka.report import drawing
 from hanka.report.blocks import Bar, Bars, Block, Chart, Section, Side, round_ticks
-from hanka.report.formatting import about, aside, figure, label
+from hanka.report.formatting import about, aside, figure, label, quoted
 from hanka.report.sections.results import explained
 
 _MOST_COLUMNS = 15
@@ -44,20 +43,22 @@ def _doubt(found: FeatureImportance) -> str:
 def _effect(found: FeatureImportance, reach: list[float]) -> Block:
     """Draw on a scale that has room for `reach`, so that a small effect looks small."""
     is_share = found.metric == "log_loss"
+    ticks = round_ticks(min(reach), max(reach), is_share, 3)
     if is_share:
-        what = message("rule.probability", label=quote(found.output))
+        what = message("rule.probability", label=quoted(found.output))
     else:
-        what = message("columns.prediction", target=quote(found.output))
+        what = message("columns.prediction", target=quoted(found.output))
     if found.histogram:
-        return Chart(_curve(found, reach, is_share), found.column, what, title=found.column)
+        return Chart(_curve(found, ticks), found.column, what, title=found.column)
     bars = [
         Bar(value, figure("error" if is_share else "", x), x, remark=message("phrase.rows", n=n))
         for value, x, n in zip(found.values, found.effect, found.rows, strict=True)
     ]
-    return Bars.of(bars, is_share, about(found.column, what), reach)
+    mean = float(np.average(found.effect, weights=found.rows))
+    return Bars(bars, ticks, about(found.column, what), mean)
 
 
-def _curve(found: FeatureImportance, reach: list[float], is_share: bool) -> Markup:
+def _curve(found: FeatureImportance, up: dict[float, str]) -> Markup:
     axes, counts = drawing.canvas(), np.array(found.histogram)
     (start, end), x = found.span, np.array(found.positions)
     edges = np.linspace(start, end, len(counts) + 1)
@@ -67,7 +68,6 @@ def _curve(found: FeatureImportance, reach: list[float], is_share: bool) -> Mark
     breaks = np.unique(x.searchsorted(edges[:-1][is_gap]))
     line = (np.insert(np.array(values), breaks, np.nan) for values in (x, found.effect))
     axes.plot(*line, "o-", color=drawing.MAIN, markersize=4, clip_on=False)
-    up = round_ticks(min(reach), max(reach), is_share)
     low, high = min(up), max(up)
     axes.set(xlim=found.span, ylim=(low - 1.6 * _ROWS_HEIGHT * (high - low), high))
     return drawing.svg(axes, _dates(edges) if found.role == "date" else None, up)

@@ -85,6 +85,9 @@ def _path(path: PathLosses, metric: str) -> Chart:
     axes.set_ylim(0, max(round_ticks(0, min(axes.get_ylim()[1], 4))))
     if 0 < 30 * path.values[0] < path.values[-1]:
         axes.set_xscale("log")
-        ticks = {x: f"{x:.3g}" for x in path.values[:: len(path.values) // 5 + 1]}
+        ticks = {
+            x: f"{x:,.0f}" if x >= 100 else f"{x:.2g}"
+            for x in path.values[:: len(path.values) // 5 + 1]
+        }
     legend = [(colour, term(said)) for colour, said in _LEGEND]
     return Chart(drawing.svg(axes, ticks, shares=(False, True)), term(path.setting), metric, legend)

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from hanka.arrays import Array
-from hanka.errors import quote
 from hanka.evaluation.assessment import Assessment
 from hanka.evaluation.held_out import HeldOut
 from hanka.messages import joined, message, term
 from hanka.model.model import Model
 from hanka.report import decisions, drawing
 from hanka.report.blocks import Bar, Bars, Block, Chart, Pairs, Section, Table
-from hanka.report.formatting import about, figure, label, named, percent, probability, span
+from hanka.report.formatting import about, figure, label, named, percent, probability, quoted, span
 from hanka.report.summary import tested
 from hanka.tasks.decision_rules import Rule
 from hanka.tasks.metrics import METRICS, TOP_PERCENTS
@@ -31,7 +30,7 @@ def of_assessment(found: Assessment, task: Task | None, model: Model | None) -> 
         title = "Can its numbers be taken as they are?"
         yield Section(title, said, [message("errors.calibration"), _calibration(rows, task)])
     if found.intervals and found.bound.source != "training":
-        title = message("finding.title", label=quote(found.positive))
+        title = message("finding.title", label=quoted(found.positive))
         yield Section(title, said, list(_detection(found)))
     if found.slices:
         yield Section("Results by slice", said, list(_slices(found)))
@@ -42,7 +41,7 @@ def of_assessment(found: Assessment, task: Task | None, model: Model | None) -> 
 def measured(found: Assessment) -> str:
     """Say which rows the figures are of."""
     if (rows := found.held_out) and rows.unit != "rows":
-        return message("page.in_groups", tested=tested(found), n=len(rows.truth))
+        return message(f"page.{rows.unit}", tested=tested(found), n=len(rows.truth))
     return message("page.measured", tested=tested(found))
 
 
@@ -78,7 +77,7 @@ def _figures(found: Assessment, task: Task | None, model: Model | None) -> Itera
 
 def _errors(rows: HeldOut, task: Task) -> Iterator[Block]:
     if (counts := task.confusion(rows.truth, rows.predicted)) is None:
-        yield message("errors.residuals", target=quote(task.outputs[0]))
+        yield message("errors.residuals", target=quoted(task.outputs[0]))
         yield _residuals(rows)
         return
     names = list(map(str, task.outputs))
@@ -128,6 +127,8 @@ def _calibration(rows: HeldOut, task: Task) -> Chart:
     axes.plot(ends, ends, color=drawing.GREY, linestyle=":")
     axes.plot(x, y, "o-", color=drawing.MAIN, markersize=4)
     across, up = map(term, task.calibration_axes)
+    if are_shares and len(task.outputs) == 2:
+        across = message("rule.probability", label=quoted(task.outputs[1]))
     return Chart(drawing.svg(axes, shares=(are_shares, are_shares)), across, up)
 
 
@@ -157,7 +158,7 @@ def _slices(found: Assessment) -> Iterator[Block]:
             bars.append(Bar(s.value, text, s.estimate, (s.lower, s.upper), remark))
         confidence = percent(found.bound.confidence)
         yield message(
-            "slices.intro", metric=label(metric), column=quote(column), confidence=confidence
+            "slices.intro", metric=label(metric), column=quoted(column), confidence=confidence
         )
         yield Bars.of(bars, METRICS[metric].is_rate)
 
