@@ -5,11 +5,13 @@ import re
 import typing
 
 import typer
+from sphinx.util.logging import getLogger
 
 import hanka
 from hanka.cli.main import app
 from hanka.options import Options
 
+_LOG = getLogger(__name__)
 _PLACE = "<!-- The commands are put here when the site is built. -->"
 
 PARAMETERS = {
@@ -17,6 +19,7 @@ PARAMETERS = {
     "texts": "A list of texts, a `.txt` file with one to a line, or a table.",
     "reading": "How to read a file, as for :func:`hanka.fit`.",
     "path": "The file.",
+    "model": "What :func:`hanka.fit` or :func:`hanka.load` gave.",
     "X": "A matrix or a table, with a row for each example.",
     "y": "The target of each row. A learner without labels ignores it.",
     "sample_weight": "How much each row counts.",
@@ -66,11 +69,13 @@ def commands():
 
 
 def missing_fields(function, text):
-    """Describe what a docstring leaves out. What is described nowhere stops the build."""
+    """Describe what a docstring leaves out. What is described nowhere fails the build."""
     signature = inspect.signature(function)
     for name in signature.parameters:
         if name != "self" and not re.search(rf"^:param (\\\*)*{name}:", text, re.MULTILINE):
-            yield f":param {name}: {PARAMETERS[name]}"
+            if name not in PARAMETERS:
+                _LOG.warning("%s does not describe %s", function.__qualname__, name)
+            yield f":param {name}: {PARAMETERS.get(name, '')}"
     if (kind := signature.return_annotation) is None or ":returns:" in text:
         return
     name = (typing.get_origin(kind) or kind).__name__ if not isinstance(kind, str) else kind

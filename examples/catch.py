@@ -32,7 +32,7 @@ class Catch(gym.Env):
 
 
 if __name__ == "__main__":
-    model = hanka.DQN(steps=30_000, goal=0.9).fit(Catch())
+    model = hanka.DQN(steps=30_000, goal=0.9, n_jobs=1).fit(Catch())
     print(model)
 
     game = Catch()

@@ -138,6 +138,8 @@ def test_the_commands(command):
     options = "--target sales --time date --series store --horizon 7 --report r.html --lang ja"
     status, printed, _ = command("fit", "past.csv", *options.split())
     assert status == 0
+    assert "日ごと、2021-09-25 まで" in printed
+    printed = command("show", "past.hanka")[1]
     for said in ("a row for each day to 2021-09-25", "Known ahead", "the best naive forecast gets"):
         assert said in printed
     page = Path("r.html").read_text("utf-8")

@@ -1,5 +1,6 @@
 """The commands and the code of the READMEs and the manual run, and show what they say."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -57,6 +58,11 @@ SHOWS = {
 """What the text around each page's code says that it does."""
 
 
+def hurried(words):
+    """With default effort, and two reports each, the guides' fits would take five minutes."""
+    return [*words, "--effort", "fast"] if words[0] == "fit" else words
+
+
 @pytest.mark.xdist_group("pages")
 @pytest.mark.filterwarnings("ignore::hanka.HankaWarning")
 @pytest.mark.parametrize(
@@ -64,7 +70,7 @@ SHOWS = {
 )
 def test_a_page_can_be_followed(page, follow, tmp_path):
     (tmp_path / "states.csv").write_text("x,v,angle,spin\n0.1,0.2,0.01,-0.3\n0,0,0.1,0.5\n")
-    found, printed = follow(page)
+    found, printed = follow(page, list if page.name == "README.md" else hurried)
     if model := found.get("model"):
         assert model.assessment.beats_baseline
         assert model.bound.estimate < model.bound.upper < 2 * model.bound.estimate + 0.05
@@ -75,7 +81,7 @@ def test_a_page_can_be_followed(page, follow, tmp_path):
 def test_the_other_pages_are_followed_too():
     for page, folder in ELSEWHERE.items():
         tests = "".join(file.read_text("utf-8") for file in (ROOT / "tests" / folder).glob("*.py"))
-        assert f'follow("docs/{page}"' in tests
+        assert re.search(rf'follow\(\s*"docs/{page}"', tests)
 
 
 def test_the_examples_replace_no_other_file(command):

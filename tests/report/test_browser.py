@@ -50,7 +50,7 @@ def classes(k, name):
     codes = np.arange(8 * k) % k
     rows = pl.DataFrame(rng.normal(size=(k, 3))[codes] + rng.normal(0, 0.3, (8 * k, 3)))
     rows = rows.with_columns(pl.Series("intent", [f"{name}_{code}" for code in codes]))
-    return rows, hanka.fit(rows, "intent", learners="ridge", diagnose=True)
+    return rows, hanka.fit(rows, "intent", learners="ridge", importance=True)
 
 
 def numbers(scale):

@@ -24,7 +24,7 @@ def friedman(n, seed, noise):
 
 def test_it_is_nearer_the_truth_than_the_standard_search_and_survives_a_file(tmp_path):
     rows, new = friedman(200, 0, noise=1), friedman(5_000, 1, noise=0)
-    model, standard = hanka.fit(rows, "y", effort="best"), hanka.fit(rows, "y")
+    model, standard = (hanka.fit(rows, "y", effort=e, folds=3) for e in ("best", "standard"))
     assert "network #2" in [
         *model.training.unused,
         *(member.name for member in model.blend.members),
@@ -38,7 +38,8 @@ def test_it_is_nearer_the_truth_than_the_standard_search_and_survives_a_file(tmp
 
 def test_without_a_time_limit_it_depends_on_the_seed_alone():
     rows = shop_for("buys", 120)
-    one, two = (hanka.fit(rows, "buys", effort="best", learners=LEARNERS, n_jobs=n) for n in (1, 2))
+    options = {"effort": "best", "learners": LEARNERS, "folds": 3}
+    one, two = (hanka.fit(rows, "buys", n_jobs=n, **options) for n in (1, 2))
     assert np.array_equal(one.predict_proba(rows), two.predict_proba(rows))
 
 

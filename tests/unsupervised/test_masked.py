@@ -6,7 +6,7 @@ import hanka
 from hanka import worker
 from hanka.io.source import open_table
 
-pytestmark = pytest.mark.xdist_group("masked")
+pytestmark = pytest.mark.xdist_group("encoders")
 
 PLACES = {"泳いだ": "海", "登った": "山", "祈った": "寺"}
 REVIEWS = [f"food {'superb ' * (i % 7 + 1)}{'awful ' * (i // 7)}" for i in range(60)]
@@ -27,7 +27,7 @@ def diary(n, seed=0):
 
 @pytest.fixture(scope="module")
 def model():
-    return hanka.MaskedLM(base="scratch", column="text", steps=250).fit(diary(600))
+    return hanka.MaskedLM(base="scratch", column="text", steps=250, n_jobs=1).fit(diary(600))
 
 
 def test_a_small_model_learns_japanese_from_scratch(model):

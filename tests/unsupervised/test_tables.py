@@ -57,12 +57,12 @@ def animals(n, seed=0):
 
 @pytest.fixture(scope="module")
 def autoencoder():
-    return hanka.Autoencoder(size=2).fit(animals(1500))
+    return hanka.Autoencoder(size=2, n_jobs=1).fit(animals(1500))
 
 
 @pytest.fixture(scope="module")
 def gan():
-    return hanka.GAN(steps=600).fit(animals(1500))
+    return hanka.GAN(steps=600, n_jobs=1).fit(animals(1500))
 
 
 def test_rows_are_rebuilt_from_codes_in_their_own_types(autoencoder):

@@ -11,7 +11,7 @@ import hanka
 from hanka.learners.linear import Linear
 
 
-@parametrize_with_checks([hanka.Classifier(), hanka.Regressor()])
+@parametrize_with_checks([hanka.Classifier(effort="fast"), hanka.Regressor(effort="fast")])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

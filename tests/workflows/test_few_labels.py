@@ -84,7 +84,7 @@ def test_a_method_that_loses_changes_nothing():
 @pytest.mark.parametrize("method", ["spreading", "pseudo-labels", "consistency", "entropy"])
 def test_each_method_beats_the_labels_alone_and_survives_a_file(method, tmp_path):
     rows, new = blanked(blobs(1200), "y", 24), blobs(2000, 1)
-    options = {"learners": "logistic", "effort": "fast"}
+    options = {"learners": "logistic", "effort": "fast", "n_jobs": 1}
     hanka.fit(rows, "y", semi=method, **options).save(tmp_path / "m")
     model = hanka.load(tmp_path / "m")
     assert [member.name for member in model.blend.members] == [method]
@@ -103,10 +103,11 @@ def test_pseudo_labels_take_any_family(learner):
 @pytest.mark.xdist_group("torch")
 @pytest.mark.parametrize("method", ["spreading", "pseudo-labels", "consistency"])
 def test_texts_and_numbers_can_be_learned_too(method):
-    texts = hanka.fit(blanked(reviews(300), "mood", 30), "mood", semi=method, effort="fast")
+    options = {"semi": method, "effort": "fast", "n_jobs": 1}
+    texts = hanka.fit(blanked(reviews(300), "mood", 30), "mood", **options)
     assert np.mean(texts.predict(new := reviews(200, seed=1)) != new["mood"].to_numpy()) < 0.1
     rows = blanked(shop_for("spend", 400), "spend", 80)
-    numbers = hanka.fit(rows, "spend", semi=method, learners="ridge", effort="fast")
+    numbers = hanka.fit(rows, "spend", learners="ridge", **options)
     assert numbers.bound.estimate < 0.8 * numbers.assessment.baseline
 
 

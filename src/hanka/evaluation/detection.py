@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from hanka.arrays import Array
-from hanka.errors import quote
+from hanka.errors import WHOLE, quote
 from hanka.evaluation.bound import interval
 from hanka.evaluation.held_out import HeldOut
 from hanka.losses import quantile
@@ -115,4 +115,4 @@ def neglected(task: Task, rows: HeldOut) -> Iterator[Notice]:
         label = task.outputs[at := int((sizes * seldom).argmax())]
         cost = f"{label}={max(round(sizes.max() / sizes[at]), 2)}"
         counts = {"named": named[at], "total": len(rows.truth), "n": sizes[at]}
-        yield notice("rare.neglected", label=quote(label), cost=quote(cost), **counts)
+        yield notice("rare.neglected", label=quote(label, WHOLE), cost=quote(cost, WHOLE), **counts)

@@ -18,7 +18,7 @@ _POINTS, _LEAST_ROWS = 9, 5
 
 @dataclass(frozen=True)
 class LocalEffects:
-    """For each part of the rows: its mean prediction, its size, and a row from its middle."""
+    """For each part of the rows: its mean prediction, its size, and the row nearest its mean."""
 
     means: Array
     counts: Array
@@ -39,6 +39,8 @@ def local_effects(
     rows = np.flatnonzero(usable)[np.argsort(values[usable], kind="stable")]
     keys = values[rows]
     if is_binned := not is_category and len(np.unique(keys)) > _POINTS:
+        inner = slice(len(rows) // 100, len(rows) - len(rows) // 100)  # Outliers would sway a part.
+        rows, keys = rows[inner], keys[inner]
         middles = (keys.searchsorted(keys) + keys.searchsorted(keys, "right")) / 2
         keys = (_POINTS * middles // len(rows)).astype(np.intp)
     parts = [rows[own] for _, own in rows_by_value(keys) if len(own) >= _LEAST_ROWS][:_POINTS]
@@ -55,5 +57,5 @@ def local_effects(
     changes = predict(slot.swap(inputs.take(rows), inputs.take(donors))) - predicted[rows]
     effects = np.linalg.lstsq(np.eye(k)[other] - np.eye(k)[own], changes)[0]
     means = effects - np.average(effects, 0, counts) + predicted[rows].mean(axis=0)
-    examples = np.array([part[len(part) // 2] for part in parts])
+    examples = np.array([part[abs(values[part] - values[part].mean()).argmin()] for part in parts])
     return LocalEffects(means, counts, examples, is_binned)

@@ -81,6 +81,8 @@ def compare(
 
     Parameters
     ----------
+    truth : str
+        The column of right answers.
     data : path or table
         Each other column holds a candidate's labels or numbers, or for two classes, its score for
         the one that sorts last. A blank or unknown label is a mistake.

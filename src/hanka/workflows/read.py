@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from hanka.io.source import Source, open_table
-from hanka.messages import message
+from hanka.messages import joined, message
 from hanka.schema.columns import CategoryColumn, Column, LeftOut, NumberColumn
 from hanka.schema.inference import infer_columns
 from hanka.schema.roles import given_roles
@@ -107,7 +107,7 @@ def _described(
     if isinstance(column, LeftOut):
         role, about = "left out", column.reason
     elif isinstance(column, NumberColumn) and column.unit:
-        units = " / ".join([column.unit, *column.other_units])
+        units = joined([column.unit, *column.other_units], "or")
         code = "preview.units" if column.other_units else "preview.unit"
         role, about = column.role, message(code, units=units)
     elif isinstance(column, CategoryColumn):
