@@ -65,6 +65,18 @@ def test_planted_causes_are_named_and_the_parts_add_up(generator, n, learner, ki
     assert min(found.variance, found.bias2_floor, found.noise_ceiling) >= 0
 
 
+def test_forecasts_hold_and_advice_agrees_across_samples_of_a_known_table():
+    """Least squares on n rows of d columns has a risk of noise² (1 + d / (n - d - 2))."""
+    wide = hanka.Generator(
+        lambda n, rng: rng.normal(size=(n, 60)), lambda X: X.sum(axis=1), noise=2
+    )
+    found = [hanka.diagnose(sample(wide, 400, seed), "y", "ridge") for seed in range(10)]
+    truth, ahead = 2 * np.sqrt(1 + 60 / 1_538), [one.forecast(4) for one in found]
+    assert sum(one.low <= truth <= one.high for one in ahead) >= 8
+    flat = [hanka.diagnose(sample(COIN, 500, s), "y", "logistic", effort="fast") for s in range(10)]
+    assert sum(one.advice.kind == "better_columns" for one in flat) >= 9
+
+
 def test_a_few_rows_of_noise_support_no_advice():
     rows = sample(COIN, 60).with_columns(y=np.random.default_rng(3).integers(2, size=60))
     assert hanka.diagnose(rows, "y").advice.kind == "cannot_tell"
@@ -125,7 +137,7 @@ def test_text_can_be_diagnosed():
 
 @given(st.floats(0.01, 0.5), st.floats(1.2, 2), st.floats(1, 50))
 def test_the_labels_needed_invert_the_forecast(last, ratio, times):
-    trend = Trend("error", last * ratio, last, 0.01, 0.8)
+    trend = Trend(metric="error", last=last, error=0.01, slope=1 - ratio, share=0.8, units=500)
     forecast = trend.forecast(times)
     assume(forecast.estimate > 0)
     assert forecast.low <= forecast.estimate <= min(last, forecast.high)

@@ -11,6 +11,11 @@ Kind = Literal[
 ]
 
 
+_WORTHWHILE = 0.05  # The share of the loss that four times the rows should remove.
+_CLEAR = 1 / 3  # The doubts by which a gain must miss that, for the rows to settle it.
+_ENOUGH_FOR_NOTHING = 400  # With fewer rows, a model that has learned nothing shows nothing.
+
+
 @dataclass(frozen=True)
 class Advice:
     """What to do next, with the shares of the squared loss that say so."""
@@ -43,17 +48,18 @@ def advise(curve: Curve, noise: float, best_risk: float, constant_risk: float) -
     variance, bias = whole.variance / risk, max(risk - whole.variance - noise, 0) / risk
     fall, rival_gain = max(1 - risk / (quarter.risk or risk), 0), 1 - best_risk / risk
     doubt = curve.units**-0.5  # About how far chance moves these shares.
-    informed = risk < 0.97 * constant_risk or doubt < 0.025
+    margin = (curve.trend.gain(4)[0] - _WORTHWHILE) / curve.trend.doubt
+    is_informed = risk < 0.97 * constant_risk or curve.units >= _ENOUGH_FOR_NOTHING
 
     kind: Kind = "cannot_tell"
     if risk < 1e-4 * constant_risk:
         kind = "nothing"
     elif bias > variance and min(bias, rival_gain) > 0.08 + doubt and bias > fall:
         kind = "richer_model"
-    elif fall > 0.12 + doubt / 2:
+    elif margin > _CLEAR and is_informed:
         kind = "more_labels"
     elif variance > bias and rival_gain > 0.15 + doubt:
         kind = "steadier_model"
-    elif variance + bias < 0.2 and fall + doubt < 0.17 and informed:
+    elif margin < -_CLEAR and rival_gain < 0.08 + doubt and is_informed:
         kind = "better_columns"
     return Advice(kind, variance, bias, 1 - variance - bias, fall)

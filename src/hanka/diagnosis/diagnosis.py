@@ -55,6 +55,12 @@ class Details:
         return next(name for name, loss in self.rivals.items() if loss <= 1.05 * least)
 
 
+def _checked(times: float) -> float:
+    if not 0 < times <= 100:
+        raise OptionError("A forecast is for up to 100 times the labels; 4 have been checked.")
+    return times
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Diagnosis(HTMLRepr):
     """Why a learner's error is what it is. Every figure is an estimate from the training rows.
@@ -144,9 +150,7 @@ class Diagnosis(HTMLRepr):
         Forecast
             Its `estimate`, between `low` and `high`.
         """
-        if not 0 < times <= 100:
-            raise OptionError("A forecast is for up to 100 times the labels; 10 have been checked.")
-        return self._curve.trend.forecast(times)
+        return self._curve.trend.forecast(_checked(times))
 
     def gain(self, times: float) -> tuple[float, float, float]:
         """Give the share of the loss that `times` as many labels would remove, and its band.
@@ -156,11 +160,7 @@ class Diagnosis(HTMLRepr):
         tuple of float
             The estimate, the least and the most.
         """
-        now, ahead = self.forecast(1).estimate, self.forecast(times)
-        middle, low, high = (
-            max(1 - x / now, 0) if now else 0 for x in (ahead.estimate, ahead.high, ahead.low)
-        )
-        return middle, low, high
+        return self._curve.trend.gain(_checked(times))
 
     def labels_needed(self, loss: float) -> int | None:
         """Estimate the training rows for an error rate or an RMSE; None past 100 times these.

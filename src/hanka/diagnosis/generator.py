@@ -23,7 +23,6 @@ from hanka.selection.portfolio import portfolio
 from hanka.tasks.classification import Classification
 from hanka.tasks.regression import Regression
 from hanka.tasks.task import Task
-from hanka.theory.forecast import Trend
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,6 @@ def diagnose_generator(
         quarter, half, whole = (measure_point(who, scoring, t, runner, True) for t in trials)
         _, predicted = who.cross_validate([(sets[0], test)], runner)
         path = path_losses(who, scoring, (sets[0], test), runner)
-    trend = Trend(task.default_metric.name, quarter.held_out, whole.held_out, 0, 1)
     constant, bayes = data.constant, scoring.mean(test, noise[test])
     held_out = Predictions(Encoded.of_arrays(None, truth[test]), predicted, "cross-validated")
     guess = scoring.measure(test, np.tile(constant, (tested, 1)))
@@ -101,7 +99,9 @@ def diagnose_generator(
         schema=None,
         task=task,
         assessment=assess(held_out, task, constant, options.confidence),
-        _curve=Curve((quarter, half, whole), trend, test, predicted, tested),
+        _curve=Curve(
+            (quarter, half, whole), task.default_metric.name, 0, 1, tested, test, predicted
+        ),
         _constant_risk=scoring.mean(test, scoring.risks(test, constant)),
         _limit=lambda: BestKnown(bayes, bayes, scoring.measure(test, means[test])),
         _details=lambda: Details((quarter, half, whole), path, compared, None),

@@ -17,7 +17,7 @@ from hanka.diagnosis.refits import SAMPLE, Learner, Trial
 from hanka.errors import HankaError
 from hanka.runner.threads import Runner
 from hanka.tasks.task import Task
-from hanka.theory.forecast import Trend
+from hanka.theory.forecast import Trend, coming_slope
 
 
 @dataclass(frozen=True)
@@ -77,15 +77,24 @@ class Curve:
     """Points at a quarter, a half and all of the rows that a fold trains on."""
 
     points: tuple[Point, Point, Point]
-    trend: Trend
-    tested: Rows
-    predicted: Array
+    metric: str
+    error: float
+    """The standard error of the last point's `held_out`."""
+    share: float
+    """Of the rows at hand, those that the last point was trained on."""
     units: int
     """How many rows, or groups, tested."""
+    tested: Rows
+    predicted: Array
 
     @property
-    def error(self) -> float:
-        return self.trend.error
+    def trend(self) -> Trend:
+        """Where it is heading."""
+        losses, variances = zip(*((p.absolute, p.variance) for p in self.points), strict=True)
+        return Trend(
+            metric=self.metric, last=self.points[-1].held_out, error=self.error,
+            slope=coming_slope(losses, variances), share=self.share, units=self.units,
+        )  # fmt: skip
 
 
 def measure_curve(
@@ -137,8 +146,10 @@ def measure_curve(
         error = float(
             by_row[0, tested].std() / math.sqrt(scoring.units) / (2 * whole.held_out or 1)
         )
-    trend = Trend(metric.name, quarter.held_out, whole.held_out, error, min(whole.rows / n, 1))
-    return Curve((quarter, half, whole), trend, tested, predicted, scoring.units)
+    share = min(whole.rows / n, 1)
+    return Curve(
+        (quarter, half, whole), metric.name, error, share, scoring.units, tested, predicted
+    )
 
 
 def measure_point(
