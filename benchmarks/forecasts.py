@@ -59,7 +59,7 @@ def judge_advice(title, lines):
 
 
 def fit_constants(lines):
-    """Fit a factor for the slope, which should be near 1, and the spread, by Student's likelihood."""
+    """Fit a factor for the slope, which should be 1, and the spread, by Student's likelihood."""
     trends = [curve_of(line).trend for line in lines]
     fall, error = np.transpose([(-t.slope * np.log(4), t.error / t.last) for t in trends])
     gain = np.log([t.last / line["truth"] for t, line in zip(trends, lines, strict=True)])

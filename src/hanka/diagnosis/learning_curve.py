@@ -19,6 +19,8 @@ from hanka.runner.threads import Runner
 from hanka.tasks.task import Task
 from hanka.theory.forecast import Trend, coming_slope
 
+_TESTED = 2_000  # About how many rows test the smaller sizes.
+
 
 @dataclass(frozen=True)
 class Scoring:
@@ -114,7 +116,8 @@ def measure_curve(
     Training losses are measured too, if some folds are given to be refitted as `wholes`.
     """
     n = len(scoring.weights)
-    some = splits[-max(2, math.ceil(5_000 * len(splits) / max(n, 1) / 2.5)) :]
+    least = 1 if len(splits[-1][1]) >= _TESTED / 2 else 2
+    some = splits[-max(least, math.ceil(_TESTED * len(splits) / max(n, 1))) :]
     seeds = range(seed, seed + repeats)
     cuts = [(_quarters(train, structure, s), test) for s in seeds for train, test in some]
     halves = [([np.append(*q[:2]), np.append(*q[2:])], test) for q, test in cuts]
