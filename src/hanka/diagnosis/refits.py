@@ -25,6 +25,7 @@ Trial: TypeAlias = tuple[list[Rows], Rows]
 Outcome: TypeAlias = tuple[list[Array], Callable[[], Array]]
 
 BLEND = "hanka's blend"
+_TRACED = 5_000  # Rows on which the path of one member of a blend is traced.
 SAMPLE = 2_000  # Training rows on which training loss is measured.
 
 
@@ -111,6 +112,7 @@ class Families(Learner):
         if not ranked:
             return None
         (name, family), (train, test) = ranked[0], split
+        train = train[:_TRACED] if ranked[1:] else train
         data, most = self.data, family.affordable_rows(self.data, self.plan.seconds)
         values = runner.path(family, data, [split], (), most).settings
         both = np.concatenate([sample := train[:SAMPLE], test])

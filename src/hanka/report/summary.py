@@ -20,6 +20,13 @@ Tone = Literal["good", "doubtful", "bad"]
 
 _LEAST_GAIN = 0.02
 _MOST_CLASSES = 4
+_GUESSES = {
+    "error": "wrong",
+    "answered_error": "wrong",
+    "cost": "cost",
+    "rmse": "off",
+    "mae": "off",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,12 +149,13 @@ def _guessing(found: Assessment, model: Model | None) -> str:
     if name == "false_alarms":
         return message("guess.random", rate=figure(name, found.bound.estimate))
     baseline = figure(name, found.baseline)
+    guess: str = term("giving every row the same answer")
     if found.steps:
-        return message("guess.naive", baseline=baseline)
-    if model and name in ("error", "cost"):
+        guess = term("repeating the last value, or the last season's,")
+    elif model and name in ("error", "cost"):
         [answer] = model.objective.answers(model.training.constant[None])
-        return message("guess.label", label=quoted(answer), baseline=baseline)
-    return message("guess.same", baseline=baseline)
+        guess = message("guess.label", label=quoted(answer))
+    return message(f"guess.{_GUESSES.get(name, 'other')}", guess=guess, baseline=baseline)
 
 
 def _usual_step(found: Assessment, model: Model | None) -> str:
