@@ -183,7 +183,7 @@ def load_model(path, rng):
     """Load it, and then describe and use it, since a bad part may fail only then."""
     model = hanka.load(path)
     if isinstance(model, hanka.Model):
-        terminal.of_model(model, brief=False)
+        list(terminal.of_model(model, brief=False))
         model.explain()
     else:
         unsupervised_text.of_learner(model)

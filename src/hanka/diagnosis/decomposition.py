@@ -16,7 +16,7 @@ from hanka.deadline import NEVER, Deadline
 from hanka.diagnosis.details import is_separable, path_losses, rivals
 from hanka.diagnosis.diagnosis import BestKnown, Details, Diagnosis
 from hanka.diagnosis.learning_curve import Scoring, measure_curve
-from hanka.diagnosis.refits import BLEND, Families, Learner
+from hanka.diagnosis.refits import BLEND, SAMPLE, Families, Learner
 from hanka.evaluation.assessment import Assessment, assess
 from hanka.learners.registry import find_families
 from hanka.options import Options
@@ -35,8 +35,7 @@ def diagnose_selection(selection: Selection, options: Options, lend: Lend) -> Di
     """Diagnose what a search found, reusing its folds' predictions."""
     name = " and ".join(find_families(options.learners)) or BLEND
     learner = _members(name, plan_search(selection.training, options), selection)
-    top = selection.tested, selection.predicted
-    return diagnose_learner(selection.training, learner, options, lend, top)
+    return diagnose_learner(selection.training, learner, options, lend, selection)
 
 
 def diagnose_learner(
@@ -44,20 +43,21 @@ def diagnose_learner(
     learner: Learner,
     options: Options,
     lend: Lend,
-    known: tuple[Rows, Array] | None = None,
+    known: Selection | None = None,
 ) -> Diagnosis:
     """Measure the curve now, and leave the rest until it is asked for."""
     data, folds = training.dataset, training.folds
     started = monotonic()
     with lend(NEVER) as runner:
-        top = known or learner.cross_validate(folds, runner)
+        top = (known.tested, known.predicted) if known else learner.cross_validate(folds, runner)
         assessment, scoring = _assessed(training, *top, options.confidence)
         measure = partial(
             measure_curve, scoring=scoring, splits=folds, structure=training.splitter.structure,
             seed=options.seed, repeats=1 if known else int(np.clip(2_000 // len(data), 1, 2)),
         )  # fmt: skip
         # A blend is diagnosed for a report, which shows training losses too.
-        curve = measure(learner, runner=runner, wholes=folds[-1:] if known else [], top=top)
+        trained = _training_loss(known, scoring) if known else None
+        curve = measure(learner, runner=runner, top=top, trained=trained)
     allowed = _SPARE_SECONDS + 2 * (monotonic() - started)
 
     def best_known() -> BestKnown:
@@ -67,7 +67,7 @@ def diagnose_learner(
                 plan = portfolio(data, None, options.effort, training.is_tabular)
                 found = run_plan(training, plan, runner)
                 blend, own = _members(BLEND, plan, found), (found.tested, found.predicted)
-                point = measure(blend, runner=runner, wholes=[], top=own, repeats=1).points[-1]
+                point = measure(blend, runner=runner, top=own, repeats=1).points[-1]
         return BestKnown(point.risk, point.risk - point.variance, point.held_out)
 
     def details() -> Details:
@@ -97,6 +97,14 @@ def diagnose_learner(
         _limit=best_known,
         _details=details,
     )
+
+
+def _training_loss(selection: Selection, scoring: Scoring) -> float:
+    """Measure the blend on some of its own rows, which spares a refit."""
+    training = selection.training
+    rows = np.random.default_rng(0).permutation(len(training.kept))[:SAMPLE]
+    inputs = training.examples.inputs.take(training.kept[rows])
+    return scoring.measure(rows, replace(selection.blend, repeats=None).predict(inputs))
 
 
 def _whole(runner: Runner, job: Callable[[], Any]) -> Any:

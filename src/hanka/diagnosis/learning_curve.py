@@ -108,12 +108,14 @@ def measure_curve(
     *,
     seed: int,
     repeats: int,
-    wholes: list[Split],
     top: tuple[Rows, Array],
+    wholes: Sequence[Split] = (),
+    trained: float | None = None,
 ) -> Curve:
     """Refit on parts of the folds' training rows. `top` is the folds' own predictions.
 
-    Training losses are measured too, if some folds are given to be refitted as `wholes`.
+    Training losses are measured too, if some folds are given to be refitted as `wholes`, or if
+    `trained` is that of the whole.
     """
     n = len(scoring.weights)
     least = 1 if len(splits[-1][1]) >= _TESTED / 2 else 2
@@ -121,7 +123,10 @@ def measure_curve(
     seeds = range(seed, seed + repeats)
     cuts = [(_quarters(train, structure, s), test) for s in seeds for train, test in some]
     halves = [([np.append(*q[:2]), np.append(*q[2:])], test) for q, test in cuts]
-    again, training, (tested, predicted) = [([t], test) for t, test in wholes], bool(wholes), top
+    tested, predicted = top
+    if again := [([train], test) for train, test in wholes]:
+        trained = _training_loss(scoring, again, learner.run(again, runner)[1])
+    training = trained is not None
 
     by_row = np.full((3, n), np.nan)
     by_row[:, tested] = scoring.by_row(tested, predicted)
@@ -140,7 +145,7 @@ def measure_curve(
         risk=risk,
         variance=min(float(half.variance * fall), risk),
         absolute=absolute,
-        training=_training_loss(scoring, again, learner.run(again, runner)[1]) if again else None,
+        training=trained,
     )
     metric = scoring.task.default_metric
     if metric.is_rate:

@@ -363,6 +363,8 @@ class Model(Saved, HTMLRepr):
             raise ValueError("the labels differ in type")
         self.rule.decide(predicted)
         self.rule.check(len(task.outputs))
+        if self.training.constant.shape != (len(task.outputs),):
+            raise ValueError("the constant guess and the target disagree")
         if conformal:
             conformal.check(inputs, predicted, len(self.schema.target.names))
         if not self.blend.blocks.vocabularies:

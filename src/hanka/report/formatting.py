@@ -63,8 +63,10 @@ def about(topic: str, text: str) -> str:
 
 
 def span(metric: str, low: float, high: float) -> str:
-    """Write an interval, which rounding does not narrow at the top."""
-    return message("phrase.span", low=figure(metric, low), high=figure(metric, high, up=True))
+    """Write an interval, which rounding does not narrow."""
+    return message(
+        "phrase.span", low=figure(metric, low, False), high=figure(metric, high, up=True)
+    )
 
 
 def listed(names: Sequence[str], most: int) -> str:

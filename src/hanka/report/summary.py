@@ -60,18 +60,23 @@ def summarise(
 ) -> Summary:
     """Sum up an assessment. All its figures are that one's, but for a diagnosis's relative gain."""
     tone, verdict, advice = _judged(found)
-    if found.verdict:
-        tone = "bad" if found.degraded else "good" if found.verdict.beats_trivial else "doubtful"
-        verdict, advice = "", message("next.refit" if found.degraded else "next.keep")
+    if found.degraded:
+        tone, advice = "bad", message("next.refit")
+    elif found.verdict and found.verdict.beats_trivial:
+        tone, advice = "good", message("next.keep")
+    elif found.verdict:
+        tone, advice = "doubtful", message("next.more")
     elif diagnosis and not advice:
         advice = advised(diagnosis)
+    checked = sorted(monitoring_text.of_verdict(found), key=lambda line: line[0] != "Degraded")
+    said = ("degraded.trivial", "chance.constant", "chance.naive") if checked else ()
     return Summary(
         tone=tone,
-        verdict=[*monitoring_text.of_verdict(found)] or [("Verdict", verdict)],
+        verdict=checked or [("Verdict", verdict)],
         predicts=_predicts(found, schema, model),
         expect=list(_expected(found, model)),
         guessing=_guessing(found, model),
-        warnings=[term(notice.message) for notice in found.notices if notice.is_warning],
+        warnings=[term(n.message) for n in found.notices if n.is_warning and n.code not in said],
         caution=message(f"caution.{found.bound.kind}", tested=tested(found)),
         next=advice or _usual_step(found, model),
     )
@@ -101,7 +106,7 @@ def _judged(found: Assessment) -> tuple[Tone, str, str]:
     if not found.beats_baseline:
         code = "verdict.naive" if found.steps else "verdict.useless"
         return "bad", message(code), message("next.useless")
-    if bound.metric == "false_alarms":
+    if bound.metric == "false_alarms" and found.rates:
         recall = figure("error", 1 - found.rates[0].estimate)
         return "good", message("verdict.detects", recall=recall, label=quoted(found.positive)), ""
     gain = 1 - bound.estimate / found.baseline if found.baseline else 0

@@ -12,7 +12,17 @@ from hanka.messages import joined, message, term
 from hanka.model.model import Model
 from hanka.report import decisions, drawing
 from hanka.report.blocks import Bar, Bars, Block, Chart, Pairs, Section, Table
-from hanka.report.formatting import about, figure, label, named, percent, probability, quoted, span
+from hanka.report.formatting import (
+    about,
+    aside,
+    figure,
+    label,
+    named,
+    percent,
+    probability,
+    quoted,
+    span,
+)
 from hanka.report.summary import tested
 from hanka.tasks.decision_rules import Rule
 from hanka.tasks.metrics import METRICS, TOP_PERCENTS
@@ -69,7 +79,10 @@ def _figures(found: Assessment, task: Task | None, model: Model | None) -> Itera
     lines = [*(("Rates", decisions.rate_sentence(rate)) for rate in found.rates)]
     lines += decisions.of_model(model) if model else ()
     others = [m for m in found.metrics if m != name and not m.startswith("lift")]
-    lines += [("Metrics", about(named(m, found.metrics[m]), explained(m))) for m in others]
+    for other in others:
+        of_class = quoted(found.positive) if other in found.intervals else ""
+        said = aside(named(other, found.metrics[other]), of_class)
+        lines.append(("Metrics", about(said, explained(other))))
     yield Pairs(lines)
     if task and type(task.rule) is not Rule and "error" in others:
         yield message("figures.trade")
