@@ -7,6 +7,7 @@ from typing import Self, TypeAlias
 
 from markupsafe import Markup
 
+_CHARACTERS = 28  # That the narrowest scale has room for.
 _WIDEST = 3  # An interval is drawn to so many times the longest bar.
 
 
@@ -40,6 +41,14 @@ class Bars:
         values += [min(max(end, -most), most) for end in ends]
         high = max(values) if min(values) < max(values) else 1
         return cls(bars, round_ticks(min(values), high, is_share))
+
+    @property
+    def labels(self) -> dict[float, str]:
+        """The ticks that have room for their names. The first and the last are always there."""
+        ticks, steps = list(self.ticks.items()), len(self.ticks) - 1
+        room = _CHARACTERS / (1.5 * max(map(len, self.ticks.values())))  # An end's name turns in.
+        fitting = (k for k in range(1, steps) if not steps % k and steps / k <= room)
+        return dict(ticks[:: next(fitting, steps)])
 
     def place(self, value: float) -> float:
         """Find a value on the scale, in percent."""
