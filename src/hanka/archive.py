@@ -73,16 +73,17 @@ def size(value: object) -> int:
 def read(path: FilePath, kind: type[T], check: Callable[[T], object] = lambda _: None) -> T:
     """Read a value of class `kind`. Whatever `check` raises on it counts as damage to the file."""
     if not os.path.isfile(path):
-        raise ModelFileError(f"There is no model file {path}. `hanka fit` writes one.")
+        raise ModelFileError("There is no model file {path}. `hanka fit` writes one.", path=path)
     try:
         with zipfile.ZipFile(path) as archive:
             limit = MAX_EXPANSION * os.path.getsize(path)
             manifest = json.loads(_unpack(archive, "manifest.json", limit))
             if manifest["hanka"] > FORMAT:
                 raise ModelFileError(
-                    f"{path} is in format {manifest['hanka']}, and this release reads up to "
-                    f"format {FORMAT}. Upgrade hanka to open it."
-                )
+                    "{path} is in format {found}, and this release reads up to format {format}. "
+                    "Upgrade hanka to open it.",
+                    path=path, found=manifest["hanka"], format=FORMAT,
+                )  # fmt: skip
             arrays = safetensors.numpy.load(_unpack(archive, "arrays.safetensors", limit))
         if any(math.prod(filter(None, a.shape)) > max(a.size, _HOLLOW) for a in arrays.values()):
             raise ValueError("an empty array claims a vast shape")
@@ -91,10 +92,13 @@ def read(path: FilePath, kind: type[T], check: Callable[[T], object] = lambda _:
     except ModelFileError:
         raise
     except PermissionError as error:
-        raise ModelFileError(f"Cannot read {path}: {error.strerror}.") from error
+        raise ModelFileError(
+            "Cannot read {path}: {cause}.", path=path, cause=error.strerror
+        ) from error
     except _DAMAGE as error:
         raise ModelFileError(
-            f"{path} is not a hanka model, or it is damaged. Copy it again, or fit it again."
+            "{path} is not a hanka model, or it is damaged. Copy it again, or fit it again.",
+            path=path,
         ) from error
     return value
 
@@ -152,8 +156,9 @@ def _decode(node: Any, hint: Any, arrays: dict[str, Array]) -> Any:
         case {"tag": tag, "fields": fields}:
             if tag not in TAGS or not set(fields) <= set(hints := _hints(class_of(tag))):
                 raise ModelFileError(
-                    f"This model has a part ({str(tag)[:40]!r}) that this release does not "
-                    "know. Upgrade hanka to open it."
+                    "This model has a part ({tag}) that this release does not know. Upgrade hanka "
+                    "to open it.",
+                    tag=repr(str(tag)[:40]),
                 )
             value = class_of(tag)(**{k: _decode(v, hints[k], arrays) for k, v in fields.items()})
         case list():

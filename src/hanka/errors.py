@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from numbers import Integral
 
-from hanka.messages import message
+from hanka.messages import message, term
 
 WHOLE = 300
 """The length to which a name is shown whole, where it is the subject and not an example."""
@@ -13,6 +13,14 @@ WHOLE = 300
 
 class HankaError(ValueError):
     """A mistake in a user's data or options. The message is one line and names the way out."""
+
+    def __init__(self, text: str, /, **fields: object) -> None:
+        super().__init__(term(text, **fields))
+
+    @property
+    def message(self) -> str:
+        """The text, in a form that can be translated."""
+        return term(self.args[0])
 
 
 class FileError(HankaError):
@@ -77,21 +85,17 @@ def more(listed: str, rest: int) -> str:
     return message("phrase.more", items=listed, n=rest) if rest > 0 else listed
 
 
-def count(n: int, noun: str) -> str:
-    """Write a number with its noun.
-
-    >>> count(1, "row"), count(1200, "row")
-    ('1 row', '1,200 rows')
-    """
-    return f"{n:,} {noun}" + ("" if n == 1 else "s")
+def nearest_name(wrong: object, known: Iterable[str]) -> str:
+    """Ask whether a known value was meant, if one is near."""
+    by_folded = {name.casefold(): name for name in known}
+    near = get_close_matches(str(wrong).casefold(), by_folded, n=1)
+    return term("Did you mean {name}?", name=quote(by_folded[near[0]])) if near else ""
 
 
 def suggestion(wrong: object, known: Iterable[str]) -> str:
     """Name the nearest known value, or list them when none is near."""
-    by_folded = {name.casefold(): name for name in known}
-    if near := get_close_matches(str(wrong).casefold(), by_folded, n=1):
-        return f"Did you mean {quote(by_folded[near[0]])}?"
-    return f"The choices are {some(by_folded.values(), most=20)}."
+    names = list(known)
+    return nearest_name(wrong, names) or term("The choices are {names}.", names=some(names, 20))
 
 
 def as_names(given: str | Sequence[str] | None) -> list[str]:
@@ -105,15 +109,19 @@ def check_count(option: str, value: object, most: int, least: int = 1) -> None:
     """Refuse a value that is given, and is no whole number within limits."""
     if value is not None and not (isinstance(value, Integral) and least <= int(value) <= most):
         raise OptionError(
-            f"The {option} should be a whole number from {least} to {most:,}, not {quote(value)}."
-        )
+            "The {option} should be a whole number from {least} to {most}, not {value}.",
+            option=term(option), least=least, most=most, value=quote(value),
+        )  # fmt: skip
 
 
 def check_choice(option: str, value: object, known: Iterable[str]) -> None:
     """Refuse a value that is not one of an option's choices."""
     choices = list(known)
     if value not in choices:
-        raise OptionError(f"Unknown {option} {quote(value)}. {suggestion(value, choices)}")
+        raise OptionError(
+            "Unknown {option} {value}. {hint}",
+            option=term(option), value=quote(value), hint=suggestion(value, choices),
+        )  # fmt: skip
 
 
 def first_line(error: Exception) -> str:

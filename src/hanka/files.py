@@ -17,14 +17,18 @@ def check_destination(path: FilePath, *inputs: FilePath) -> None:
     """Refuse, before any work is done, a path that cannot be written or that names an input."""
     path = Path(path)
     if os.path.isdir(path):
-        raise FileError(f"{path} is a folder. Give the name of a file to write.")
+        raise FileError("{path} is a folder. Give the name of a file to write.", path=path)
     if not os.path.isdir(path.parent):
-        raise FileError(f"Cannot write {path}: there is no folder {path.parent}.")
+        raise FileError(
+            "Cannot write {path}: there is no folder {folder}.", path=path, folder=path.parent
+        )
     if os.path.exists(path):
         if not path.is_file():
-            raise FileError(f"Cannot write {path}: it is not an ordinary file.")
+            raise FileError("Cannot write {path}: it is not an ordinary file.", path=path)
         if any(os.path.exists(source) and path.samefile(source) for source in inputs):
-            raise FileError(f"{path} is an input of this command. Choose another name to write.")
+            raise FileError(
+                "{path} is an input of this command. Choose another name to write.", path=path
+            )
 
 
 @contextmanager
@@ -42,7 +46,9 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
             os.fsync(stream.fileno())
         partial.replace(target)
     except OSError as error:
-        raise FileError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise FileError(
+            "Cannot write {path}: {cause}.", path=path, cause=error.strerror or error
+        ) from error
     finally:
         if partial.exists():
             partial.unlink()

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from hanka.errors import OptionError
+from hanka.messages import term
 
 EXTRAS = {
     "frames": ("pandas",),
@@ -38,5 +39,6 @@ def require(extra: str, what: str) -> None:
     """Refuse work whose libraries are not installed."""
     if not all(map(find_spec, EXTRAS[extra])):
         raise OptionError(
-            f"{what} an extra. In hanka's source folder, run: pip install '.[{extra}]'"
-        )
+            "{what} an extra. In hanka's source folder, run: pip install '.[{extra}]'",
+            what=term(what), extra=extra,
+        )  # fmt: skip

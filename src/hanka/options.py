@@ -10,6 +10,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 from hanka.errors import OptionError, as_names, check_choice, check_count, quote
+from hanka.messages import joined, term
 
 EFFORTS = ("fast", "standard", "best")
 METHODS = ("spreading", "pseudo-labels", "consistency", "entropy")
@@ -174,25 +175,28 @@ class Options:
     def _check_rule(self, asked: str, *others: str) -> None:
         if others:
             raise OptionError(
-                f"A model has one rule. Give one of {' and '.join(self.rule_options)}."
+                "A model has one rule. Give one of {rule_options}.",
+                rule_options=joined(self.rule_options, "and"),
             )
         if self.limit is not None and not (isinstance(self.limit, Real) and 1e-6 <= self.limit < 1):
             raise OptionError(
-                f"{asked} should be a share, such as 0.05 for 5%, not {quote(self.limit)}."
-            )
+                "{asked} should be a share, such as 0.05 for 5%, not {limit}.",
+                asked=asked, limit=quote(self.limit),
+            )  # fmt: skip
         if self.max_fpr is not None and self.positive is None:
             raise OptionError("Say which class raises the alarm, with --positive.")
         if self.metric is not None:
-            raise OptionError(f"{asked} sets what is bounded. Leave out --metric.")
+            raise OptionError("{asked} sets what is bounded. Leave out --metric.", asked=asked)
         if self.limit and self.test is None and self.seal is not None and not self.seal:
-            raise OptionError(f"{asked} is shown on sealed rows. Leave out --seal.")
+            raise OptionError("{asked} is shown on sealed rows. Leave out --seal.", asked=asked)
 
 
 def check_confidence(confidence: float) -> None:
     """Refuse a confidence that is not a probability that anyone would want."""
     if not (isinstance(confidence, Real) and 0.5 <= confidence < 1):
         raise OptionError(
-            f"The confidence should be from 0.5 to below 1, such as 0.95, not {confidence}."
+            "The confidence should be from 0.5 to below 1, such as 0.95, not {confidence}.",
+            confidence=confidence,
         )
 
 
@@ -202,4 +206,7 @@ def _within(value: object, low: float, high: float) -> bool:
 
 def _check(option: str, value: object, holds: bool, should_be: str) -> None:
     if value is not None and not holds:
-        raise OptionError(f"The {option} should be {should_be}, not {quote(value)}.")
+        raise OptionError(
+            "The {option} should be {should_be}, not {value}.",
+            option=term(option), should_be=term(should_be), value=quote(value),
+        )  # fmt: skip

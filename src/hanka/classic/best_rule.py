@@ -68,8 +68,9 @@ def best_rule(
     for name, rule in named.items():
         if (given := np.asarray(rule(X))).shape != y.shape:
             raise HankaError(
-                f"The rule {quote(name)} gave shape {given.shape} for {len(y):,} labels."
-            )
+                "The rule {name} gave shape {found} for {n} labels.",
+                name=quote(name), found=given.shape, n=len(y),
+            )  # fmt: skip
         mistakes.append(int((given != y).sum()))
     name = list(named)[int(np.argmin(mistakes))]
     rows = Encoded.of_arrays(_as_codes(X, len(y)), np.asarray(_as_codes(y, len(y))))

@@ -14,12 +14,12 @@ from hanka.arrays import Array
 from hanka.classic.degree_selection import Problem, usual_penalties
 from hanka.classic.validation import as_matrix, check_lengths, column_names
 from hanka.data.encoded import Encoded, Predictions
-from hanka.errors import ColumnError, HankaError, OptionError, check_choice, count, quote
+from hanka.errors import ColumnError, HankaError, OptionError, check_choice, quote
 from hanka.evaluation.assessment import assess
 from hanka.evaluation.bound import Bound
 from hanka.io.source import Source, open_table
 from hanka.learners.polynomial import Basis, most_degree
-from hanka.messages import message
+from hanka.messages import message, term
 from hanka.schema.columns import NumberColumn
 from hanka.table.missing import with_marks_blank
 from hanka.table.raw import Reading
@@ -247,19 +247,25 @@ def read_points(
         column = NumberColumn.fit(cells := table.column(name), table)[0]
         parsed = NumberColumn(name, unit=column.unit).parse(cells, table)
         if cells.name in columns:
-            raise ColumnError(f"Column {quote(cells.name)} is named twice.")
+            raise ColumnError("Column {column} is named twice.", column=quote(cells.name))
         if len(parsed.strays):
             row = int(parsed.strays[0])
             raise ColumnError(
-                f"Column {quote(cells.name)} should hold numbers, but {table.where(row)} holds "
-                f"{quote(cells[row])}. Correct it, or leave it blank to skip that row."
-            )
+                "Column {column} should hold numbers, but {row} holds {cell}. Correct it, or "
+                "leave it blank to skip that row.",
+                column=quote(cells.name), row=table.where(row), cell=quote(cells[row]),
+            )  # fmt: skip
         columns[cells.name] = parsed.values
     frame = pl.DataFrame(columns).drop_nans()
     if len(frame) < 2:
-        raise ColumnError(f"{table.origin} has {count(len(frame), 'row')} with all these numbers.")
+        raise ColumnError(
+            "{table} has {n:row} with all these numbers.", table=table.origin, n=len(frame)
+        )
     blanks = len(table) - len(frame)
-    notes = [*table.notes, *[f"Left out {count(blanks, 'row')} with a blank."] * bool(blanks)]
+    notes = [
+        *table.notes,
+        *[term("Left out {blanks:row} with a blank.", blanks=blanks)] * bool(blanks),
+    ]
     return frame[:, : len(x)], frame[:, len(x) :] if len(y) > 1 else frame[:, -1], notes
 
 
@@ -287,8 +293,12 @@ def _choices(option: str, given: Any, usual: Array, whole: bool) -> Array:
         values = np.zeros(0)
     usable = len(values) and np.isfinite(values).all() and values[0] >= 0
     if not usable or (whole and (values % 1).any()):
+        kind = term("a whole number of 0 or more") if whole else term("a number of 0 or more")
         raise OptionError(
-            f"The {option} should be a {'whole ' * whole}number of 0 or more, not {quote(given)}."
+            "The {option} should be {should_be}, not {value}.",
+            option=term(option),
+            should_be=kind,
+            value=quote(given),
         )
     return values
 
@@ -297,6 +307,7 @@ def _check_settled(problem: Problem, degree: int) -> None:
     """Refuse a fit for which many polynomials are equally good."""
     if abs(problem.solution(degree, 0)[1]).max() * len(problem.y) ** 0.5 > 3e10:
         raise OptionError(
-            f"These rows do not settle the {len(problem.basis.powers)} coefficients of degree "
-            f"{degree}: too few differ, or inputs move as one. Lower the degree, or give a penalty."
-        )
+            "These rows do not settle the {n} coefficients of degree {degree}: too few differ, or "
+            "inputs move as one. Lower the degree, or give a penalty.",
+            n=len(problem.basis.powers), degree=degree,
+        )  # fmt: skip

@@ -21,6 +21,7 @@ from hanka.imports import late
 from hanka.learners.bayesian import Posterior
 from hanka.learners.family import Family, Predictor, Setting
 from hanka.learners.registry import find_family
+from hanka.messages import term
 from hanka.model.explanation import Explanation, explain
 from hanka.options import Options
 from hanka.runner.threads import running
@@ -184,7 +185,9 @@ def sweep(
     data = _dataset(X, truth, objective, sample_weight, family.takes_sparse, seed)
     scorer = objective.metric
     if reason := family.declines(data):
-        raise HankaError(f"The learner {family.name} cannot be used: {reason}.")
+        raise HankaError(
+            "The learner {name} cannot be used: {reason}.", name=family.name, reason=term(reason)
+        )
 
     path_scorer = PathScorer(family, data, truth, scorer)
     splits = _splits(cv, data, objective.strata(truth), groups)
@@ -251,8 +254,9 @@ def _family(learner: str, options: dict[str, Any]) -> Family:
     known = list(vars(family))
     if unknown := set(options) - set(known):
         raise OptionError(
-            f"{family.name} has no option {quote(min(unknown))}. It has {some(known) or 'none'}."
-        )
+            "{name} has no option {option}. It has {known}.",
+            name=family.name, option=quote(min(unknown)), known=some(known) or term("none"),
+        )  # fmt: skip
     return replace(family, **options) if options else family  # type: ignore[type-var]
 
 
@@ -264,8 +268,15 @@ def _settings(family: Family, values: Iterable[Setting]) -> tuple[Setting, ...]:
     except (TypeError, ValueError):
         fits = False
     if not fits or array.min() < family.least or (family.least and (array % 1).any()):
-        kind = f"{'whole ' * bool(family.least)}numbers of {family.least} or more"
-        raise OptionError(f"The values of {family.name}, its {family.setting}, should be {kind}.")
+        kind = (
+            term("whole numbers of {least} or more", least=family.least)
+            if family.least
+            else term("numbers of 0 or more")
+        )
+        raise OptionError(
+            "The values of {name}, its {setting}, should be {kind}.",
+            name=family.name, setting=term(family.setting), kind=kind,
+        )  # fmt: skip
     if pairs:
         return tuple((int(d) if d % 1 == 0 else d, p) for d, p in array.tolist())
     return tuple(array.tolist())
@@ -283,9 +294,9 @@ def _splits(cv: Any, data: Dataset, strata: Array, groups: Any) -> list[Split]:
         positions = np.arange(n, dtype=np.int32)
         given = [(positions[train], positions[test]) for train, test in islice(found, most + 1)]
     except (ValueError, IndexError) as error:
-        raise OptionError(f"Cannot split the rows: {error}") from None
+        raise OptionError("Cannot split the rows: {cause}", cause=error) from None
     if len(given) > most:
-        raise OptionError(f"There are too many splits of {n:,} rows to hold. Use fewer folds.")
+        raise OptionError("There are too many splits of {n} rows to hold. Use fewer folds.", n=n)
 
     def counted(rows: Array) -> Array:
         return rows if data.weights.all() else rows[data.weights[rows] > 0]

@@ -7,6 +7,7 @@ import scipy
 
 from hanka.arrays import Array, unmasked
 from hanka.errors import HankaError, quote
+from hanka.messages import term
 
 
 def as_matrix(X: Any, name: str = "X", width: int | None = None, sparse: bool = False) -> Array:
@@ -16,7 +17,10 @@ def as_matrix(X: Any, name: str = "X", width: int | None = None, sparse: bool = 
     """
     if scipy.sparse.issparse(X) and not sparse:
         if (cells := X.shape[0] * X.shape[1]) > 2e8:
-            raise HankaError(f"This needs a dense {name}, which would take {cells * 8e-9:,.1f} GB.")
+            raise HankaError(
+                "This needs a dense {name}, which would take {size} GB.",
+                name=name, size=f"{cells * 8e-09:,.1f}",
+            )  # fmt: skip
         X = X.toarray()
     try:
         if scipy.sparse.issparse(X):
@@ -26,17 +30,20 @@ def as_matrix(X: Any, name: str = "X", width: int | None = None, sparse: bool = 
             X = X.reshape(-1, width or 1) if X.ndim < 2 and (width or 1) in (1, X.size) else X
     except (TypeError, ValueError) as error:
         raise HankaError(
-            f"{name} should hold numbers ({error}). hanka.fit takes any table."
-        ) from None
+            "{name} should hold numbers ({cause}). hanka.fit takes any table.",
+            name=name, cause=error,
+        ) from None  # fmt: skip
     if X.ndim != 2 or not (X.shape[1] and (X.shape[0] or width)) or width not in (None, X.shape[1]):
         raise HankaError(
-            f"{name} should have rows of {width or 'some'} numbers, not shape {X.shape}."
-        )
+            "{name} should have rows of {width} numbers, not shape {shape}.",
+            name=name, width=width or term("some"), shape=X.shape,
+        )  # fmt: skip
     cells = X if isinstance(X, np.ndarray) else X.data[:, None]
     with np.errstate(all="ignore"):
         if not np.isfinite(np.einsum("ij,ij->", cells, cells)):
             raise HankaError(
-                f"{name} holds a blank, or an infinite or vast number. hanka.fit takes those."
+                "{name} holds a blank, or an infinite or vast number. hanka.fit takes those.",
+                name=name,
             )
     matrix: Array = X
     return matrix
@@ -53,7 +60,10 @@ def as_classes(y: Any) -> tuple[Array, Array]:
     except TypeError:
         raise HankaError("y should give each row one class, with no blanks.") from None
     if len(classes) < 2:
-        raise HankaError(f"y has only one class, {quote(classes.tolist())}. It takes two or more.")
+        raise HankaError(
+            "y has only one class, {classes}. It takes two or more.",
+            classes=quote(classes.tolist()),
+        )
     return classes, codes
 
 
@@ -62,8 +72,9 @@ def check_lengths(X: Array, *others: Array) -> None:
     for other in others:
         if len(other) != X.shape[0]:
             raise HankaError(
-                f"There are {X.shape[0]:,} rows, but {len(other):,} values to go with them."
-            )
+                "There are {rows} rows, but {n} values to go with them.",
+                rows=X.shape[0], n=len(other),
+            )  # fmt: skip
 
 
 def column_names(X: Any, width: int, stem: str = "x") -> list[str]:

@@ -8,7 +8,7 @@ from hanka.cli import destinations
 from hanka.cli import parameters as p
 from hanka.cli.parameters import option
 from hanka.imports import late, require
-from hanka.messages import message, translate
+from hanka.messages import message
 
 
 def export(
@@ -36,10 +36,9 @@ def serve(
     as_json: p.Json = False,
 ) -> None:
     """Answer requests for predictions over HTTP, until stopped."""
-    language = p.LANGUAGE.get()
 
     def ready(url: str) -> None:
-        said = translate(message("model.serving", url=url), language)
+        said = p.said(message("model.serving", url=url))
         print(json.dumps({"url": url}) if as_json else said, flush=True)
 
     require("serve", "The server is")

@@ -10,9 +10,10 @@ from typing import Any
 import hanka
 from hanka.errors import FileError, ModelFileError
 from hanka.files import check_destination
+from hanka.messages import term
 
 _TICK, _TICKS = 100, 100_000  # Nanoseconds, which Windows too can store; and so, under 0.01 s.
-_AS_LEFT = "as an earlier run of this command left it"
+_AS_LEFT = term("as an earlier run of this command left it")
 
 
 def check(path: Path, kind: str, force: bool, inputs: Iterable[Path]) -> None:
@@ -30,7 +31,7 @@ def check_model(
             return is_same(hanka.load(path))
         return False
 
-    _check(path, force, inputs, is_earlier_run, "a model for the same job")
+    _check(path, force, inputs, is_earlier_run, term("a model for the same job"))
 
 
 def sign(path: Path, kind: str) -> None:
@@ -51,11 +52,15 @@ def _check(
     for folder in filter(os.path.isdir, inputs):
         is_data = path.suffix == ".parquet" or (path.exists() and not is_own())
         if is_data and path.resolve().is_relative_to(folder.resolve()):
-            raise FileError(f"{path} would be a part of the input {folder}. Write it elsewhere.")
+            raise FileError(
+                "{path} would be a part of the input {folder}. Write it elsewhere.",
+                path=path, folder=folder,
+            )  # fmt: skip
     if not force and path.exists() and path.stat().st_size and not is_own():
         raise FileError(
-            f"{path} exists, and is not {own}. Choose another name, or replace it with --force."
-        )
+            "{path} exists, and is not {own}. Choose another name, or replace it with --force.",
+            path=path, own=own,
+        )  # fmt: skip
 
 
 def _ticks(path: Path) -> int:

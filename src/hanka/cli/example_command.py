@@ -27,7 +27,9 @@ def examples(
     contents = dict(sorted((folder / file.name, file.read_bytes()) for file in given))
     for path, content in contents.items():
         if not force and path.is_file() and path.read_bytes() != content:
-            raise FileError(f"{path} is not the example. Choose another folder, or give --force.")
+            raise FileError(
+                "{path} is not the example. Choose another folder, or give --force.", path=path
+            )
     folder.mkdir(parents=True, exist_ok=True)
     for path, content in contents.items():
         with replacing(path) as stream:

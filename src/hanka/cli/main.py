@@ -8,6 +8,7 @@ import sys
 import threading
 from dataclasses import asdict
 from io import TextIOWrapper
+from itertools import product
 from pathlib import Path
 from time import monotonic
 from typing import Annotated, Any, NoReturn
@@ -25,7 +26,8 @@ from hanka.cli import (
 )
 from hanka.cli import parameters as p
 from hanka.cli.parameters import option
-from hanka.errors import HankaError, printable
+from hanka.errors import HankaError
+from hanka.messages import term
 
 app = typer.Typer(
     help="Learn from a table in seconds, with a valid bound on the error.",
@@ -166,28 +168,40 @@ def main(arguments: list[str] | None = None) -> None:
         gc.set_threshold(100_000)  # A short process spends its time importing, not making garbage.
         atexit.register(gc.freeze)  # Nor is there need to look for any as it ends.
     try:
-        arguments = p.with_bare_embed(arguments) or ["--help"]
-        status = app(arguments, prog_name="hanka", standalone_mode=False)
+        p.choose_language(arguments := p.with_bare_embed(arguments) or ["--help"])
+        status = _translated(typer.main.get_command(app))(
+            arguments, prog_name="hanka", standalone_mode=False
+        )
         sys.stdout.flush()
     except _TerminatedError:
         _leave_now(128 + signal.SIGTERM)
     except OSError as error:
-        said = f"{error.filename or 'Cannot write the output'}: {error.strerror or error}."
+        subject = error.filename or term("Cannot write the output")
+        said: str = term("{subject}: {cause}.", subject=subject, cause=error.strerror or error)
         status = 1 if isinstance(error, BrokenPipeError) else _refuse(said)  # As after `| head`.
         if whole_process:  # Or Python would try the output again as it ends, and complain.
             os._exit(status)
     except HankaError as error:
-        status = _refuse(str(error))
+        status = _refuse(error.message)
     except typer.TyperException as error:
-        said = error.format_message().rstrip(".")
-        status = _refuse(f"{said}. See hanka --help.".replace("?.", "?"))
+        said = f"{error.format_message().rstrip('.')}.".replace("?.", "?")
+        status = _refuse(term("{mistake} See hanka --help.", mistake=said))
     except MemoryError:
         status = _refuse(
-            "There is not enough memory for this table. Try --effort fast, or fewer rows."
+            term("There is not enough memory for this table. Try --effort fast, or fewer rows.")
         )
     if whole_process and any(thread.name.startswith("hanka") for thread in threading.enumerate()):
         _leave_now(status or 0)
     sys.exit(status or 0)
+
+
+def _translated(group: Any) -> Any:
+    """Put the help of every command and option in the user's language."""
+    for command in (group, *group.commands.values()):
+        for part, name in product((command, *command.params), ("help", "rich_help_panel")):
+            if isinstance(text := getattr(part, name, None), str):
+                setattr(part, name, p.said(term(text)))
+    return group
 
 
 class _TerminatedError(BaseException):
@@ -208,5 +222,5 @@ def _leave_now(status: int) -> NoReturn:
 
 
 def _refuse(message: str) -> int:
-    print(f"hanka: {printable(message)}", file=sys.stderr)
+    print(f"hanka: {p.said(message)}", file=sys.stderr)
     return 2

@@ -67,7 +67,9 @@ def forecast(
 
     output.check_table(out, "forecast", force, file or model, model)
     if not isinstance(loaded := hanka.load(model), hanka.Forecaster):
-        raise OptionError(f"{model} does not forecast. Fit a model with --time and --horizon.")
+        raise OptionError(
+            "{model} does not forecast. Fit a model with --time and --horizon.", model=model
+        )
 
     def table() -> Iterator[Any]:
         yield loaded.forecast(file, coverage=coverage, **reading)
@@ -191,4 +193,6 @@ def _of_other_kind(
 
 def _refuse_for(model: object, **options: object) -> None:
     if given := [name for name, value in options.items() if value]:
-        raise OptionError(f"--{given[0]} does not apply to this {type(model).__name__}.")
+        raise OptionError(
+            "--{option} does not apply to this {kind}.", option=given[0], kind=type(model).__name__
+        )

@@ -16,17 +16,12 @@ import polars as pl
 from rich.console import Console
 
 from hanka.cli import destinations
-from hanka.cli.parameters import LANGUAGE, STARTED
+from hanka.cli.parameters import LANGUAGE, STARTED, said
 from hanka.errors import FileError, HankaWarning, printable
 from hanka.io.writing import check_suffix, write_lines, write_table
-from hanka.messages import message, term, translate
+from hanka.messages import message, term
 from hanka.report import json_output, terminal
 from hanka.report.formatting import Line, about
-
-
-def said(text: str) -> str:
-    """Put text in the command's language, safe for a terminal."""
-    return printable(translate(text, LANGUAGE.get()))
 
 
 def result(lines: Iterable[Line], value: dict[str, Any], as_json: bool) -> None:
@@ -42,7 +37,7 @@ def check_report(path: Path | None, force: bool, *others: Path) -> None:
     if path:
         destinations.check(path, "report", force, others)
         if any(path.resolve() == other.resolve() for other in others):
-            raise FileError(f"{path} is named twice. Choose another name for the report.")
+            raise FileError("{path} is named twice. Choose another name for the report.", path=path)
 
 
 def report(result: Any, path: Path | None, **more: Any) -> list[Line]:

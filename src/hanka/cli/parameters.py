@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 import os
+from argparse import ArgumentParser
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import fields
@@ -15,8 +16,8 @@ from typing import Annotated, Any, TypeVar
 from typer import Argument, Option
 
 import hanka
-from hanka.errors import OptionError, check_choice, quote
-from hanka.messages import LANGUAGES
+from hanka.errors import OptionError, check_choice, printable, quote
+from hanka.messages import LANGUAGES, term, translate
 from hanka.options import Options
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -24,6 +25,7 @@ Command = TypeVar("Command", bound=Callable[..., None])
 STARTED = monotonic()
 LANGUAGE = ContextVar("language", default="en")
 """That of the command which is running."""
+_LANGUAGE_VARIABLE = "HANKA_LANG"
 
 
 def option(
@@ -85,16 +87,28 @@ def taking(*names: str) -> Callable[[Command], Command]:
     return extend
 
 
+def choose_language(arguments: list[str]) -> None:
+    """Read `--lang` ahead of the other arguments, since help and their errors need it too."""
+    parser = ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--lang", nargs="?", default=os.environ.get(_LANGUAGE_VARIABLE))
+    asked = parser.parse_known_args(arguments)[0].lang
+    LANGUAGE.set(asked if asked in LANGUAGES else "en")
+
+
+def said(text: str) -> str:
+    """Put text in the command's language, safe for a terminal."""
+    return printable(translate(text, LANGUAGE.get()))
+
+
 def with_language(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command `--lang`, by which `output` then speaks."""
+    """Give a command `--lang`, which `choose_language` has read by the time that it runs."""
 
     @wraps(command)
     def run(lang: str, **options: Any) -> None:
         check_choice("language", lang, LANGUAGES)
-        LANGUAGE.set(lang)
         command(**options)
 
-    about = Option("en", metavar="en|ja", envvar="HANKA_LANG", help="The language of results.")
+    about = Option("en", metavar="en|ja", envvar=_LANGUAGE_VARIABLE, help="The language to speak.")
     last = Parameter("lang", Parameter.KEYWORD_ONLY, default=about, annotation=str)
     return _signed(run, [*signature(command).parameters.values(), last])
 
@@ -146,7 +160,7 @@ def pairs(
                 name, _, role = ",".join(pending).rpartition("=")
                 found[name.strip()], pending = role.strip(), []
         if pending:
-            raise OptionError(f"Give {usage}, not {quote(text)}.")
+            raise OptionError("Give {usage}, not {text}.", usage=term(usage), text=quote(text))
     return found
 
 
@@ -171,7 +185,8 @@ def rules(grid: list[str]) -> Any:
                 raise ValueError
         except (ValueError, ArithmeticError):
             raise OptionError(
-                f"Give a grid as COL=FROM:TO:STEP with up to 10,000 steps, not {quote(text)}."
+                "Give a grid as COL=FROM:TO:STEP with up to 10,000 steps, not {text}.",
+                text=quote(text),
             ) from None
         cuts[name.strip()] = [float(start + i * step) for i in range(int(steps) + 1)]
     return hanka.Rules(cuts)
@@ -208,5 +223,5 @@ def seal_share(given: str | None) -> float | bool | None:
         return float(given.removesuffix("%")) / (100 if given.endswith("%") else 1)
     except ValueError:
         raise OptionError(
-            f"The seal should be a share such as 0.3, or false, not {quote(given)}."
+            "The seal should be a share such as 0.3, or false, not {value}.", value=quote(given)
         ) from None

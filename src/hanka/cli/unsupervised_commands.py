@@ -55,7 +55,9 @@ def unsupervised(
     }  # fmt: skip
     options = {name: value for name, value in options.items() if value is not None}
     if foreign := [name for name in options if name not in learner.__dataclass_fields__]:
-        raise OptionError(f"--{foreign[0].replace('_', '-')} is no option of {kind}.")
+        raise OptionError(
+            "--{option} is no option of {kind}.", option=foreign[0].replace("_", "-"), kind=kind
+        )
     _learn(learner(**options), file, reading, out, report, as_json)
 
 
@@ -96,7 +98,9 @@ def sample(
 
     output.check_table(out, "sample", force, model)
     if not isinstance(loaded := hanka.load(model), hanka.GAN):
-        raise OptionError(f"{model} is no GAN. `hanka unsupervised gan FILE` trains one.")
+        raise OptionError(
+            "{model} is no GAN. `hanka unsupervised gan FILE` trains one.", model=model
+        )
     about = {"bound": asdict(loaded.bound)}
     output.rows([loaded.sample(rows, **options)], "sample", out, [], about, as_json)
 

@@ -30,7 +30,8 @@ class Cluster:
             weakref.finalize(self, self.client.close)
         else:
             raise OptionError(
-                f"The cluster should be a scheduler's address or a Dask client, not {quote(given)}."
+                "The cluster should be a scheduler's address or a Dask client, not {value}.",
+                value=quote(given),
             )
         self._sent: dict[str, Any] = {}
         self._last: tuple[Any, Any] = None, None
@@ -91,7 +92,10 @@ class Cluster:
             raise _lost() from error
         for worker, theirs in self.client.run(version, "hanka", on_error="return").items():
             if theirs != (ours := version("hanka")):
-                raise ClusterError(f"The worker at {worker} needs hanka {ours}. Install it there.")
+                raise ClusterError(
+                    "The worker at {worker} needs hanka {ours}. Install it there.",
+                    worker=worker, ours=ours,
+                )  # fmt: skip
 
 
 def connect(address: str, security: Any = None) -> Any:
@@ -104,13 +108,15 @@ def connect(address: str, security: Any = None) -> Any:
         if "TLS" not in str(error):
             raise
         raise ClusterError(
-            f"{quote(address)} needs certificates. Set distributed.comm.tls in Dask's "
-            "configuration, or give a Client that has them."
+            "{address} needs certificates. Set distributed.comm.tls in Dask's configuration, or "
+            "give a Client that has them.",
+            address=quote(address),
         ) from None
     except (OSError, ValueError, RuntimeError):
         raise ClusterError(
-            f"No Dask scheduler answers at {quote(address)}. Start one with `dask scheduler`, and "
-            "give the address that it prints."
+            "No Dask scheduler answers at {address}. Start one with `dask scheduler`, and give "
+            "the address that it prints.",
+            address=quote(address),
         ) from None
 
 

@@ -54,13 +54,17 @@ class Examples:
         notices, unlabelled = [Notice("reading", note) for note in table.notes], None
         has_label = labelled(table, targets, words)
         sets = has_several(table.column(targets[0]), design.candidates)
-        if not (single := has_label & ~sets).any():
+        if not (single := has_label & ~sets).any() and sets.any():
             raise ColumnError(
-                f"Every label in {some(targets)} is a set of candidates, which cannot test a "
-                "model. Give some rows, drawn at random, their one true class."
-                if sets.any()
-                else f"No row of {table.origin} has a label in {some(targets)}. Fill some in."
+                "Every label in {targets} is a set of candidates, which cannot test a model. Give "
+                "some rows, drawn at random, their one true class.",
+                targets=some(targets),
             )
+        if not single.any():
+            raise ColumnError(
+                "No row of {table} has a label in {targets}. Fill some in.",
+                table=table.origin, targets=some(targets),
+            )  # fmt: skip
         if not single.all():
             table, unlabelled = (table.take(np.flatnonzero(rows)) for rows in (single, ~single))
             code = "labels.candidates" if sets.any() else "labels.blank"
@@ -105,7 +109,7 @@ class Examples:
         if not notices:
             return self
         if not len(rows := np.flatnonzero(~np.any(list(reasons.values()), axis=0))):
-            raise HankaError(f"No row is left to test on. {notices[-1].message}")
+            raise HankaError("No row is left to test on. {why}", why=notices[-1].message)
         return self.take(rows).noting(*notices)
 
 

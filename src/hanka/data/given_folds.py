@@ -25,14 +25,17 @@ def read_folds(given: Any, table: RawTable, target: str, groups: Array | None) -
             fold[test] = TESTS
     except (ValueError, TypeError, IndexError) as error:
         cause = first_line(error)
-        raise OptionError(f"The folds cannot be made: {cause}") from error
+        raise OptionError("The folds cannot be made: {cause}", cause=cause) from error
     if len(splits) > MOST_FOLDS:
         raise OptionError(
-            f"There are over {MOST_FOLDS} folds. To keep each customer whole, give --group."
+            "There are over {most_folds} folds. To keep each customer whole, give --group.",
+            most_folds=MOST_FOLDS,
         )
     marks[(marks == TESTS) & (np.cumsum(marks == TESTS, axis=1) > 1)] = 0
     if not ((marks == TRAINS).any(axis=0) & (marks == TESTS).any(axis=0)).any():
-        raise OptionError(f"No fold of {quote(given)} has rows both to train and to test.")
+        raise OptionError(
+            "No fold of {value} has rows both to train and to test.", value=quote(given)
+        )
     return marks
 
 

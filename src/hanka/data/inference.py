@@ -3,7 +3,7 @@
 from hanka.data.examples import PICKED, PICKED_ROW, Examples
 from hanka.errors import ColumnError, quote, some
 from hanka.features.pretrained import Embedding
-from hanka.messages import Notice
+from hanka.messages import Notice, joined, term
 from hanka.options import Options
 from hanka.schema import candidates
 from hanka.schema.columns import CategoryColumn, LeftOut, NumberColumn, PhotoColumn
@@ -27,7 +27,8 @@ def infer_schema(
     roles = given_roles(table, options.roles, options.ignore)
     if clash := [name for name in targets if name in design.names or name in roles]:
         raise ColumnError(
-            f"{some(clash)} is the target, so it can have no other role. --task sets its type."
+            "{clash} is the target, so it can have no other role. --task sets its type.",
+            clash=some(clash),
         )
     also, task = None, stated_task(options, len(targets))
     if design.candidates is not None and examples.unlabelled:
@@ -68,9 +69,13 @@ def infer_schema(
     left_out = tuple(column for column in found if isinstance(column, LeftOut))
     columns = tuple(column for column in found if not isinstance(column, LeftOut))
     if not columns and not any(column.reason == "constant" for column in left_out):
-        reasons = "; ".join(f"{quote(c.name)} is left out ({c.reason})" for c in left_out[:4])
+        reasons = [
+            term("{column} is left out ({reason})", column=quote(c.name), reason=term(c.reason))
+            for c in left_out[:4]
+        ]
         raise ColumnError(
-            f"There is no column to learn from: {reasons or 'the table has only the target'}."
+            "There is no column to learn from: {reasons}.",
+            reasons=joined(reasons, "semicolon") or term("the table has only the target"),
         )
     missing = spellings((labels or table).reading)
     schema = Schema(

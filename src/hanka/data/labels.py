@@ -58,7 +58,9 @@ def _beside(table: RawTable, labels: Any, reading: Reading) -> tuple[RawTable, l
         raise OptionError("The target should be a column's name, or one label for each row.")
     given = finished(frames.adopt(columns, reading), list(map(frames.name_of, columns)))
     if len(given) != len(table):
-        raise ColumnError(f"There are {len(table):,} rows, but {len(given):,} labels.")
+        raise ColumnError(
+            "There are {n} rows, but {labels} labels.", n=len(table), labels=len(given)
+        )
     # Labels that are also a column of the table must not be learned from.
     copies = [c.name for c in table.frame if any(_are_same(c, own) for own in given.frame)]
     inputs = table.frame.drop(copies)
@@ -90,7 +92,10 @@ def open_test(test: Any, targets: Sequence[str], reading: Reading) -> RawTable:
     else:
         table, names = open_labelled(*test, reading)
         if len(names) != len(targets):
-            raise ColumnError(f"The test rows have {len(names)} targets, and not {len(targets)}.")
+            raise ColumnError(
+                "The test rows have {n} targets, and not {wanted}.",
+                n=len(names), wanted=len(targets),
+            )  # fmt: skip
         table = replace(table, frame=table.frame.rename(dict(zip(names, targets, strict=True))))
     table.require(targets)
     return table

@@ -8,9 +8,9 @@ import numpy as np
 from hanka.arrays import Array, Rows, Split, distinct
 from hanka.data.examples import Examples, ExamplesT
 from hanka.data.splitters import SEAL_MOST, SEAL_SHARE, lots_of
-from hanka.errors import ColumnError, HankaError, TooFewRowsError, count, quote
+from hanka.errors import ColumnError, HankaError, TooFewRowsError, quote
 from hanka.features.pretrained import Embedding
-from hanka.messages import notice
+from hanka.messages import joined, notice, term
 from hanka.options import Options
 from hanka.table import levels
 from hanka.theory.thresholds import trials_needed
@@ -74,23 +74,25 @@ def _with_familiar(
 def _check(examples: Examples, options: Options) -> None:
     """Refuse, before a search is spent on them, rows that cannot give what is asked."""
     structure, table = examples.structure, examples.table
-    for values, unit in ((structure.groups, "group"), (structure.times, "moment")):
+    for values, unit in ((structure.groups, term("group")), (structure.times, term("moment"))):
         if values is not None and (values == values[0]).all():
-            raise ColumnError(f"All the labelled rows have one {unit}, so none is left to test on.")
+            raise ColumnError(
+                "All the labelled rows have one {unit}, so none is left to test on.", unit=unit
+            )
     if len(table) < 3:
-        raise HankaError(f"There is too little to learn from: {count(len(table), 'labelled row')}.")
+        raise HankaError("There is too little to learn from: {n:labelled row}.", n=len(table))
 
 
 def _enough_for(limit: float, examples: Examples, options: Options) -> Split:
     """Seal enough rows to show a limit, or say how many it takes. Only labels are looked at."""
     n, groups, share = len(examples), examples.structure.groups, options.seal
-    counted, what = np.ones(n, bool), "rows" if groups is None else "groups"
+    counted, what = np.ones(n, bool), term("rows" if groups is None else "groups")
     if options.max_fpr is not None:
         labels = examples.table.column(examples.targets[0])
         keep_case = levels.tally(labels).keep_case
         book = levels.codebook({levels.key(options.positive, keep_case): 0})
         counted = levels.encode(labels, book, keep_case) != 0
-        what += f" that are not {quote(options.positive)}"
+        what = term("{what} that are not {positive}", what=what, positive=quote(options.positive))
     units = np.arange(n) if groups is None else groups
     total = max(len(np.unique(units[counted])), 1)
     needed = trials_needed(limit, 1 - options.confidence)
@@ -103,10 +105,13 @@ def _enough_for(limit: float, examples: Examples, options: Options) -> Split:
     if (found := len(np.unique(units[sealed][counted[sealed]]))) < needed:
         most = _MOST if chosen else max(share or 0, 0.01)
         enough = math.ceil(1.1 * needed / most * n / total)
-        raise TooFewRowsError(
-            f"A limit of {100 * limit:g}% with {100 * options.confidence:g}% confidence takes "
-            f"{needed:,} sealed {what}, and sealing {most:.0%} gives {found:,}. About "
-            f"{enough:,} labelled rows like these would do; there are {n:,}."
-            + (f" {found_tie.notice.message}" if (found_tie := examples.design.dependence) else "")
-        )
+        said = term(
+            "A limit of {limit}% with {confidence}% confidence takes {needed} sealed {what}, and "
+            "sealing {most} gives {found}. About {enough} labelled rows like these would do; "
+            "there are {n}.",
+            limit=f"{100 * limit:g}", confidence=f"{100 * options.confidence:g}", needed=needed,
+            what=what, most=f"{most:.0%}", found=found, enough=enough, n=n,
+        )  # fmt: skip
+        tie = examples.design.dependence
+        raise TooFewRowsError(joined([said, tie.notice.message], "space") if tie else said)
     return train, sealed

@@ -9,6 +9,7 @@ import polars as pl
 from hanka.arrays import Array, Rows
 from hanka.errors import ColumnError, quote
 from hanka.hashing import hash_texts, mix
+from hanka.messages import term
 from hanka.schema.schema import Design
 from hanka.table import levels
 from hanka.table.raw import RawTable
@@ -50,7 +51,9 @@ class Structure:
             weights = design.weight.parse(table.column(design.weight.name), table).values
             require_each(table, design.weight.name, weights >= 0, "a weight of zero or more")
             if not weights.any():
-                raise ColumnError(f"Every weight in {quote(design.weight.name)} is zero.")
+                raise ColumnError(
+                    "Every weight in {column} is zero.", column=quote(design.weight.name)
+                )
             weights = weights / weights.max()
         exposures = None
         if design.exposure:
@@ -103,7 +106,9 @@ def require_each(table: RawTable, name: str, valid: Array, what: str) -> None:
     if not valid.all():
         row = int(valid.argmin())
         cell = table.column(name)[row]
+        found = term("is blank") if cell is None else term("holds {cell}", cell=quote(cell))
         raise ColumnError(
-            f"Column {quote(name)} should give each row {what}, but {table.where(row)} "
-            f"{'is blank' if cell is None else f'holds {quote(cell)}'}. Correct or remove that row."
-        )
+            "Column {name} should give each row {what}, but {row} {found}. Correct or remove that "
+            "row.",
+            name=quote(name), what=term(what), row=table.where(row), found=found,
+        )  # fmt: skip

@@ -200,8 +200,9 @@ def _directions(
     for name, direction in given.items():
         if (slot := slots.get(table.column(name).name)) is None or slot.column.role != "number":
             raise OptionError(
-                f"--monotone is for columns of numbers that the model learns from, and "
-                f"{quote(name)} is not one."
+                "--monotone is for columns of numbers that the model learns from, and {name} is "
+                "not one.",
+                name=quote(name),
             )
         directions[slot.features] = direction
     return task.orient(directions)

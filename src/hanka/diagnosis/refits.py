@@ -14,6 +14,7 @@ from hanka.errors import HankaError, OptionError, first_line
 from hanka.learners.estimator import prepared
 from hanka.learners.family import Family, Setting
 from hanka.learners.registry import Learners, find_families
+from hanka.messages import term
 from hanka.runner.threads import Runner
 from hanka.selection.portfolio import Plan
 from hanka.selection.preprocessor import Preprocessor
@@ -129,9 +130,14 @@ def checked_families(data: Dataset, plan: Plan, named: Learners, setting: Settin
     for name, family in plan.families.items():
         sample = data.thinned([], family.affordable_rows(data, plan.seconds))[0]
         if reason := family.declines(family.view_of(sample)):
-            raise HankaError(f"The learner {name} cannot be used: {reason}.")
+            raise HankaError(
+                "The learner {name} cannot be used: {reason}.", name=name, reason=term(reason)
+            )
         if isinstance(setting, int | float) and not setting >= family.least:
-            raise OptionError(f"The {family.setting} should be {family.least} or more.")
+            raise OptionError(
+                "The {setting} should be {least} or more.",
+                setting=term(family.setting), least=family.least,
+            )  # fmt: skip
     return Families(" and ".join(find_families(named)) or BLEND, data, plan, setting)
 
 
@@ -159,4 +165,6 @@ class Estimator(Learner):
             return self.task.predicted_by(model, new)
         except Exception as error:
             cause = first_line(error)
-            raise HankaError(f"{self.name} failed on {len(train):,} rows: {cause}") from error
+            raise HankaError(
+                "{name} failed on {n} rows: {cause}", name=self.name, n=len(train), cause=cause
+            ) from error

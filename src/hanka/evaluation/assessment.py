@@ -325,7 +325,8 @@ def _restated(saved: Assessment, confidence: float) -> Assessment:
     if confidence > saved.bound.confidence:
         raise TooFewRowsError(
             "Too few of these rows are new to the model, and what it showed in training has "
-            f"{100 * saved.bound.confidence:g}% confidence. Give new rows, or ask for no more."
+            "{confidence}% confidence. Give new rows, or ask for no more.",
+            confidence=f"{100 * saved.bound.confidence:g}",
         )
     bound, *rates = (replace(b, confidence=confidence) for b in (saved.bound, *saved.rates))
     return replace(saved, bound=bound, rates=tuple(rates), slices=(), importance=())

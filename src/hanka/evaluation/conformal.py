@@ -12,6 +12,7 @@ from hanka.errors import OptionError, TooFewRowsError, quote
 from hanka.evaluation.bound import Kind, kind_of
 from hanka.evaluation.held_out import HeldOut
 from hanka.features.inputs import Inputs
+from hanka.messages import term
 from hanka.selection.residual_scale import ResidualScale
 from hanka.tasks.metrics import METRICS
 from hanka.tasks.task import Task
@@ -129,15 +130,18 @@ class Conformal:
             if (rank := conformal_rank(n, share, 1 - confidence)) is None:
                 needed = self.inflation * trials_needed(1 - share, 1 - confidence)
                 raise TooFewRowsError(
-                    f"Covering {100 * share:g}% with {100 * confidence:g}% confidence takes "
-                    f"{needed:,} held-out rows or groups, and this model had {len(scores):,}. "
-                    "Ask for less, or fit again with more rows or a larger --seal."
-                )
+                    "Covering {share}% with {confidence}% confidence takes {needed} held-out rows "
+                    "or groups, and this model had {n}. Ask for less, or fit again with more "
+                    "rows or a larger --seal.",
+                    share=f"{100 * share:g}", confidence=f"{100 * confidence:g}", needed=needed,
+                    n=len(scores),
+                )  # fmt: skip
             found.append(scores[math.ceil(rank * len(scores) / n) - 1])
         if not np.isfinite(found).all():
             raise TooFewRowsError(
-                f"No set covers {100 * share:g}%: too many held-out rows were of classes that "
-                "training never saw. Ask for less, or bring more rows of the rare classes."
+                "No set covers {share}%: too many held-out rows were of classes that training "
+                "never saw. Ask for less, or bring more rows of the rare classes.",
+                share=f"{100 * share:g}",
             )
         if self.windows:
             seen = np.array([scores[int(share * len(scores))] for scores in self.windows])
@@ -151,5 +155,6 @@ def check_coverage(share: float, name: str = "coverage") -> None:
     """Refuse a coverage that is not a share."""
     if not (isinstance(share, Real) and 0 < share < 1):
         raise OptionError(
-            f"The {name} should be between 0 and 1, such as 0.9 for 90%, not {quote(share)}."
-        )
+            "The {name} should be between 0 and 1, such as 0.9 for 90%, not {share}.",
+            name=term(name), share=quote(share),
+        )  # fmt: skip

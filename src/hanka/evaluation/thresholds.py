@@ -9,6 +9,7 @@ from hanka.arrays import Array
 from hanka.errors import TooFewRowsError
 from hanka.evaluation.bound import upper_limit
 from hanka.evaluation.held_out import HeldOut
+from hanka.messages import term
 from hanka.tasks.decision_rules import NeymanPearsonRule, ThresholdRule
 from hanka.theory.thresholds import last_shown, trials_needed
 
@@ -43,17 +44,19 @@ def calibrate_threshold(
         needed = trials_needed(rule.limit, delta) / np.mean(subsets[0].truth != rule.positive)
     elif not len(within := np.flatnonzero((rates < 0.95 * rule.limit) & (_SHARES >= 0.05))):
         raise TooFewRowsError(
-            f"The model cannot keep within {100 * rule.limit:g}%: on the rows that it is surest "
-            f"of, it errs on {rates[_SHARES >= 0.05].min():.1%}. More sealed rows would not help. "
-            "It needs better columns, more rows to learn from, or a higher limit."
-        )
+            "The model cannot keep within {limit}%: on the rows that it is surest of, it errs on "
+            "{rate}. More sealed rows would not help. It needs better columns, more rows to learn "
+            "from, or a higher limit.",
+            limit=f"{100 * rule.limit:g}", rate=f"{rates[_SHARES >= 0.05].min():.1%}",
+        )  # fmt: skip
     else:
         needed = min(trials_needed(rule.limit, delta, rates[i]) / _SHARES[i] for i in within)
     raise TooFewRowsError(
-        f"The {sealed:,} distinct sealed {'rows' if groups is None else 'groups'} "
-        f"do not show a limit of {100 * rule.limit:g}%. About {max(needed, 1.5 * sealed):,.0f} "
-        "would: label more rows, give a larger --seal, or raise the limit."
-    )
+        "The {sealed} distinct sealed {units} do not show a limit of {limit}%. About {needed} "
+        "would: label more rows, give a larger --seal, or raise the limit.",
+        sealed=sealed, units=term("rows" if groups is None else "groups"),
+        limit=f"{100 * rule.limit:g}", needed=f"{max(needed, 1.5 * sealed):,.0f}",
+    )  # fmt: skip
 
 
 def just_above(p: Array) -> Array:

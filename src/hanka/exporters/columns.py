@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from hanka.exporters.expressions import Node, apply, as_node, where
 from hanka.features.feature_names import TEXT_PARTS
+from hanka.messages import term
 from hanka.schema.columns import CategoryColumn, DateColumn, NumberColumn
 from hanka.schema.schema import Schema
 from hanka.table import levels
@@ -57,11 +58,13 @@ def features_of(schema: Schema) -> Features:
             values += [(x - moments[column.since]) / 86_400] if column.since else []
         elif isinstance(column, CategoryColumn):
             values.append(
-                "levels that are kept as hashes" if column.digests else _code(column, marks)
+                term("levels that are kept as hashes") if column.digests else _code(column, marks)
             )
         if column.role in ("text", "photo") or getattr(column, "worded", False):
             texts.append(column.name)
-            values += ["counts of a text's characters"] * len(TEXT_PARTS) * (column.role != "photo")
+            values += (
+                [term("counts of a text's characters")] * len(TEXT_PARTS) * (column.role != "photo")
+            )
     return Features(values, texts)
 
 

@@ -33,7 +33,9 @@ def export(
         If the model is of another kind. Fit it with `compact=True`.
     """
     if (suffix := Path(path).suffix.lower()) not in (".sql", ".onnx"):
-        raise FileError(f"Cannot tell which format {path} should have. End it with .sql or .onnx.")
+        raise FileError(
+            "Cannot tell which format {path} should have. End it with .sql or .onnx.", path=path
+        )
     outputs = outputs_of(model)
     if suffix == ".sql":
         content = to_sql(outputs, table, as_names(keep)).encode()

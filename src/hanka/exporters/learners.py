@@ -24,6 +24,7 @@ from hanka.learners.mlp import Network
 from hanka.learners.surrogate import MeansPredictor
 from hanka.learners.trees import Branch, Trees
 from hanka.losses import Loss
+from hanka.messages import term
 from hanka.selection.joint import Placed
 from hanka.selection.student import Sum
 from hanka.tasks.amount_losses import Tweedie
@@ -97,15 +98,15 @@ def encoded(encoding: Encoding, x: Features) -> list[Node]:
 def contrasted(contrasts: Contrasts, x: Features) -> Features:
     """Follow `Contrasts`."""
 
-    def term(j: int, floor: float, weight: float) -> Node:
+    def weighted(j: int, floor: float, weight: float) -> Node:
         return (apply("log", x[j].clip(floor)) if floor > 0 else x[j]) * weight
 
     made = list[Node | str]()
     for pair in zip(contrasts.columns, contrasts.floors, contrasts.weights, strict=True):
         try:
-            made.append(reduce(add, map(term, *pair)))
+            made.append(reduce(add, map(weighted, *pair)))
         except NotExportableError as error:  # It matters only if a learner uses it.
-            made.append(str(error))
+            made.append(error.args[0])
     return Features([*x.values, *made], x.texts)
 
 
@@ -135,7 +136,7 @@ def _meets(x: Node, comparison: int, value: float, then: Node) -> Node:
 
 def _leaves(trees: Trees, x: Features) -> list[Node]:
     if len(trees.features) > _MOST_NODES:
-        raise NotExportableError(f"over {_MOST_NODES:,} splits")
+        raise NotExportableError(term("over {most_nodes} splits", most_nodes=_MOST_NODES))
     used = set(trees.features.tolist())
     operands = tuple(x[j] if j in used else as_node(0) for j in range(max(used, default=0) + 1))
     return [Node("trees", operands, (trees, j)) for j in range(trees.width)]

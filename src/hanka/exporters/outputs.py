@@ -9,6 +9,7 @@ from hanka.exporters.columns import NotExportableError, features_of
 from hanka.exporters.expressions import Node, affine, apply, as_node, exp, where
 from hanka.exporters.learners import contrasted, scores
 from hanka.losses import Logistic, Loss, Softmax
+from hanka.messages import term
 from hanka.model.model import Model
 from hanka.table.raw import distinct_names
 from hanka.tasks.amount_losses import Relative, SquaredLog, Tweedie
@@ -24,12 +25,15 @@ from hanka.tasks.decision_rules import (
 def outputs_of(model: object) -> dict[str, Node]:
     """Give the prediction, and then for classes the probabilities, by their columns' names."""
     if type(model) is not Model:
-        raise HankaError(f"A {type(model).__name__} cannot be exported, and has no --compact form.")
+        raise HankaError(
+            "A {kind} cannot be exported, and has no --compact form.", kind=type(model).__name__
+        )
     try:
         predicted = _predicted(model)
     except NotExportableError as error:
         raise HankaError(
-            f"This model cannot be exported, since it has {error}. Fit it again with --compact."
+            "This model cannot be exported, since it has {part}. Fit it again with --compact.",
+            part=error.args[0],
         ) from None
     if not (target := model.schema.target).labels:
         return dict(zip(target.names, predicted, strict=True))
@@ -49,11 +53,11 @@ def _predicted(model: Model) -> list[Node]:
     """Follow `Blend.predict`."""
     blend, given = model.blend, features_of(model.schema)
     if blend.blocks.vocabularies or blend.blocks.encoders:
-        raise NotExportableError("n-grams or embeddings")
+        raise NotExportableError(term("n-grams or embeddings"))
     if blend.members[1:] and any(getattr(c, "spellings", ()) is None for c in model.schema.columns):
-        raise NotExportableError("a blend of several learners")
+        raise NotExportableError(term("a blend of several learners"))
     if blend.correction or blend.repeats:
-        raise NotExportableError("a second layer" if blend.correction else "hashes of rows")
+        raise NotExportableError(term("a second layer" if blend.correction else "hashes of rows"))
     x = contrasted(
         blend.contrasts, given.without([] if blend.exposure is None else [blend.exposure])
     )
@@ -63,7 +67,9 @@ def _predicted(model: Model) -> list[Node]:
             try:
                 own = scores(predictor, x)
             except NotExportableError as error:
-                raise NotExportableError(str(error) or f"the learner {member.name}") from None
+                raise NotExportableError(
+                    *error.args or [term("the learner {name}", name=member.name)]
+                ) from None
             weight = member.weight / len(member.predictors)
             z = [total + part * weight for total, part in zip(z, own, strict=True)]
     predicted = _linked(blend.loss, z)

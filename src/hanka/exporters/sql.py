@@ -290,5 +290,7 @@ def _name(name: str) -> str:
 
 def _quoted(text: str, mark: str) -> str:
     if "\0" in text:
-        raise HankaError(f"SQL cannot hold {quote(text)}. Take out its null character, and refit.")
+        raise HankaError(
+            "SQL cannot hold {text}. Take out its null character, and refit.", text=quote(text)
+        )
     return mark + text.replace(mark, 2 * mark) + mark

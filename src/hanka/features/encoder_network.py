@@ -55,7 +55,8 @@ class EncoderNetwork(Embedding):
         starts = {fold(slot.column.name): slot.features.start for slot in slots}
         if absent := [c.name for c in self.columns if fold(c.name) not in starts]:
             raise OptionError(
-                f"The autoencoder learned from {some(absent)}, which this model may not see. "
-                "Train it again with --ignore for the target and any column left out."
+                "The autoencoder learned from {absent}, which this model may not see. Train it "
+                "again with --ignore for the target and any column left out.",
+                absent=some(absent),
             )
         return [replace(self, features=tuple(starts[fold(c.name)] for c in self.columns))]

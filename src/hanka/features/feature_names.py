@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from hanka.messages import term
 from hanka.schema.columns import CategoryColumn, Column, DateColumn, NumberColumn
 
 DATE_PARTS = ("days since 1970", "month", "weekday", "day", "hour")
@@ -34,15 +35,19 @@ class FeatureNames:
     def of(cls, columns: Sequence[Column]) -> Self:
         """Name the features that are made of `columns`."""
         categories = (c for c in columns if isinstance(c, CategoryColumn))
-        levels = {c.name: ("blank", "another value", *c.levels) for c in categories}
+        levels = {c.name: (term("blank"), term("another value"), *c.levels) for c in categories}
         parts = ((c.name, part) for c in columns for part in parts_of(c))
         return cls([f"{name}: {part}" if part else name for name, part in parts], levels)
 
     def equals(self, column: int, code: float, negated: bool = False) -> str:
         """Say that a category has a level, or for NaN, that a number is blank."""
         name = self.names[column]
-        level = "blank" if np.isnan(code) else self.levels[name][int(code)]
-        return f"{name} is {'not ' * negated}{level}"
+        level = term("blank") if np.isnan(code) else self.levels[name][int(code)]
+        return (
+            term("{name} is not {level}", name=name, level=level)
+            if negated
+            else term("{name} is {level}", name=name, level=level)
+        )
 
     def between(self, column: int, low: float, high: float) -> str:
         """Say that a number is above `low`, and at most `high`.

@@ -150,9 +150,10 @@ def _open_cache() -> sqlite3.Connection:
         cached.execute("create table if not exists vectors (key blob primary key, vector blob)")
     except (OSError, sqlite3.Error) as error:
         raise HankaError(
-            f"Cannot keep embeddings in {folder} ({error}). Delete it, or set HANKA_CACHE to a "
-            "folder that can be written."
-        ) from None
+            "Cannot keep embeddings in {folder} ({cause}). Delete it, or set HANKA_CACHE to a "
+            "folder that can be written.",
+            folder=folder, cause=error,
+        ) from None  # fmt: skip
     return cached
 
 

@@ -11,7 +11,7 @@ import polars as pl
 from hanka.errors import ColumnError, HankaWarning, quote
 from hanka.features.inputs import Inputs
 from hanka.features.table_encoder import TableEncoder
-from hanka.messages import Notice, notice
+from hanka.messages import Notice, notice, term
 from hanka.schema.columns import CategoryColumn, Column, DateColumn, NumberColumn, ValueColumn
 from hanka.schema.roles import MOST_LEVELS
 from hanka.table.numbers import Parsed
@@ -57,10 +57,11 @@ class ValidatingEncoder(TableEncoder):
             most = len(table) >= 5 and strays > len(table) / 2
             if most and column.role != "category" and cells.gather(parsed.strays).n_unique() > 1:
                 raise ColumnError(
-                    f"Column {quote(column.name)} held {column.role}s in training, but "
-                    f"{table.where(row)} holds {example}, and most rows are like it. Check that it "
-                    "is the same column."
-                )
+                    "Column {column} held {role}s in training, but {row} holds {example}, and "
+                    "most rows are like it. Check that it is the same column.",
+                    column=quote(column.name), role=term(column.role), row=table.where(row),
+                    example=example,
+                )  # fmt: skip
             self._strays[i] += strays
             self._examples.setdefault(i, {"cell": example, "row": table.position(row)})
         if getattr(column, "median", None) is not None and np.isnan(parsed.values).sum() > strays:
@@ -80,9 +81,10 @@ class ValidatingEncoder(TableEncoder):
             return
         if (earlier := self._conventions.setdefault(i, found)) != found:
             raise ColumnError(
-                f"Column {quote(column.name)} reads as {earlier!r} in early rows, and as {found!r} "
-                f"in later ones. Say which is meant with {option}."
-            )
+                "Column {column} reads as {earlier} in early rows, and as {found} in later ones. "
+                "Say which is meant with {option}.",
+                column=quote(column.name), earlier=repr(earlier), found=repr(found), option=option,
+            )  # fmt: skip
 
 
 def _has_marks(cells: pl.Series) -> bool:

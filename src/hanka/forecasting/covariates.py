@@ -60,9 +60,10 @@ class Covariates:
         for unused in left_out:
             if unused.name in (named or ()) and unused.reason != "part of the date":
                 raise OptionError(
-                    f"--known takes up to {MOST_COLUMNS} columns of numbers or categories, and "
-                    f"{quote(unused.name)} is not one of them."
-                )
+                    "--known takes up to {most} columns of numbers or categories, and "
+                    "{column} is not one of them.",
+                    most=MOST_COLUMNS, column=quote(unused.name),
+                )  # fmt: skip
         if named is None:
             filled = (c for c in varying if coming.column(c.name).count() > len(coming) / 2)
             named = [c.name for c in list(filled) or (c for c in varying if _is_planned(c, past))]

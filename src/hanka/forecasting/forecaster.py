@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from hanka.arrays import Array, distinct
-from hanka.errors import HankaError, HankaWarning, OptionError, TooFewRowsError, count, quote, some
+from hanka.errors import HankaError, HankaWarning, OptionError, TooFewRowsError, quote, some
 from hanka.evaluation.assessment import Assessment
 from hanka.evaluation.conformal import Conformal, Coverage
 from hanka.features.validating_encoder import ValidatingEncoder
@@ -171,9 +171,10 @@ class Forecaster(Model):
         windows = windows_after(panel, later_cutoffs(panel, self.horizon, self.end), self.horizon)
         if not len(windows.cutoffs):
             raise TooFewRowsError(
-                f"No row can test the model. Give the {quote(self.schema.target.names[0])} of its "
-                f"series after {self.date(self.end)}, where its own history ends."
-            )
+                "No row can test the model. Give the {target} of its series after {end}, where "
+                "its own history ends.",
+                target=quote(self.schema.target.names[0]), end=self.date(self.end),
+            )  # fmt: skip
         with running(self.n_jobs) as runner:
             inputs = self.lags(panel, windows.queries, runner)
         baseline = naive_forecasts(self.lags)[self.baseline].scores(inputs)
@@ -240,11 +241,12 @@ class Forecaster(Model):
         slack = self.lags.frequency.in_hour + (horizon / 2 < asked <= horizon) * (horizon // 4 + 1)
         if len(rows.steps) and (ahead := rows.steps.max() - self.end) > horizon + slack:
             raise HankaError(
-                f"The history ends at {self.date(self.end)}, and "
-                f"{rows.table.where(rows.steps.argmax())} is {count(ahead, 'step')} after that. "
-                f"The model forecasts {horizon:,}. Put newer rows, with their target, before "
-                f"these; or fit again with --horizon {ahead}."
-            )
+                "The history ends at {end}, and {row} is {ahead:step} after that. The model "
+                "forecasts {horizon}. Put newer rows, with their target, before these; or fit "
+                "again with --horizon {enough}.",
+                end=self.date(self.end), row=rows.table.where(rows.steps.argmax()), ahead=ahead,
+                horizon=horizon, enough=str(ahead),
+            )  # fmt: skip
         runs = end + (rows.steps - end - 1) // horizon * horizon
         runs = np.where((rows.steps > end) & (self.end <= end + horizon + slack), end, runs)
         cutoffs = np.where(rows.has_target, runs, rows.steps - 1)

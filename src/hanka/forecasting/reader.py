@@ -8,12 +8,13 @@ import polars as pl
 
 from hanka.arrays import Array, Rows
 from hanka.data.structure import require_each
-from hanka.errors import ColumnError, TooFewRowsError, count, quote
+from hanka.errors import ColumnError, TooFewRowsError, quote
 from hanka.features.table_encoder import TableEncoder, date_parts
 from hanka.forecasting.covariates import Covariates
 from hanka.forecasting.frequency import DAY, Frequency
 from hanka.forecasting.panel import LAST_STEP, Panel, keys_of
 from hanka.forecasting.series import SeriesNames, naming_columns
+from hanka.messages import joined, term
 from hanka.schema.columns import DateColumn, NumberColumn
 from hanka.schema.target import NumericTarget, labelled
 from hanka.table.dates import as_moments
@@ -119,12 +120,13 @@ class PanelReader:
         require_each(table, self.time.name, within | (frequency.unit == "month"), "a nearby time")
         distances = frequency.distances(times)
         if len(table) and (distances.max() > 0.5 or (distances > 0.3).mean() > 0.2):
+            row = int(distances.argmax())
             raise ColumnError(
-                f"The rows' step in {quote(self.time.name)} is {frequency.name}, but "
-                f"{table.where(row := int(distances.argmax()))} has "
-                f"{self._cell(table, row)}, which is not on one. A forecast takes regular steps: "
-                "sum or average the rows by day, week or month."
-            )
+                "The rows' step in {column} is {step}, but {row} has {cell}, which is not on one. "
+                "A forecast takes regular steps: sum or average the rows by day, week or month.",
+                column=quote(self.time.name), step=frequency.name, row=table.where(row),
+                cell=self._cell(table, row),
+            )  # fmt: skip
 
     def _clocks_went_back(self, rows: PanelRows, first: Rows, second: Rows) -> Array:
         """Mark pairs that are an hour apart by their zones, or early on a Sunday of autumn."""
@@ -139,19 +141,26 @@ class PanelReader:
     def _repeated(self, rows: PanelRows, first: Rows, second: Rows) -> ColumnError:
         table, a, b = rows.table, first[second.argmin()], second.min()
         own = [column.name for column in self.names.columns]
-        what = "".join(f"{name} {quote(table.column(name)[int(a)])} and " for name in own)
-        more = f", and {count(len(first) - 1, 'more row')} repeat another" * (len(first) > 1)
+        what = [f"{name} {quote(table.column(name)[int(a)])}" for name in own]
+        what.append(
+            term("the {step} of {cell}", step=self.frequency.name, cell=self._cell(table, a))
+        )
+        more = term(", and {n:more row} repeat another", n=len(first) - 1) if len(first) > 1 else ""
         keys = keys_of(rows.series, rows.steps)
         others = naming_columns(table, keys, [*own, self.time.name, *self.target.names])
-        advice = "Sum or remove such rows, or name every column that tells them apart in --series."
+        advice = term(
+            "Sum or remove such rows, or name every column that tells them apart in --series."
+        )
         if others and len(first) > len(table) / 4:
-            advice = (
-                f"If they are of different series, give --series {quote(','.join(own + others))}."
+            advice = term(
+                "If they are of different series, give --series {columns}.",
+                columns=quote(",".join(own + others)),
             )
         return ColumnError(
-            f"Rows {table.position(a):,} and {table.position(b):,} are both for {what}"
-            f"the {self.frequency.name} of {self._cell(table, a)}{more}. {advice}"
-        )
+            "Rows {first} and {second} are both for {what}{more}. {advice}",
+            first=table.position(a), second=table.position(b), what=joined(what, "and"), more=more,
+            advice=advice,
+        )  # fmt: skip
 
     def _cell(self, table: RawTable, row: int) -> str:
         return quote(as_typed(table.column(self.time.name)[int(row)]))
@@ -174,7 +183,8 @@ def frequency_of(column: TimeColumn, table: RawTable, series: Array, times: Arra
     gaps = np.diff(times[order])[np.diff(series[order]) == 0]
     if not len(gaps := gaps[gaps > 0]):
         raise TooFewRowsError(
-            f"No series has rows at two times in {quote(column.name)}, so there is no history."
+            "No series has rows at two times in {column}, so there is no history.",
+            column=quote(column.name),
         )
     *_, before_last, last = np.append(moments[0], moments)
     if len(moments) > 10 and last - before_last > max(
@@ -182,9 +192,11 @@ def frequency_of(column: TimeColumn, table: RawTable, series: Array, times: Arra
     ):
         row = int(times.argmax())
         raise ColumnError(
-            f"Column {quote(column.name)} has {quote(as_typed(table.column(column.name)[row]))} in "
-            f"{table.where(row)}, long after every other row. Correct it, or remove it."
-        )
+            "Column {column} has {cell} in {row}, long after every other row. Correct it, or "
+            "remove it.",
+            column=quote(column.name), cell=quote(as_typed(table.column(column.name)[row])),
+            row=table.where(row),
+        )  # fmt: skip
     return Frequency.infer(moments, gaps, isinstance(column, DateColumn))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hanka.arrays import Array
-from hanka.errors import TooFewRowsError, count
+from hanka.errors import TooFewRowsError
 from hanka.evaluation.bound import LEAST_WINDOWS
 from hanka.forecasting.lags import Queries
 from hanka.forecasting.panel import Panel
@@ -40,10 +40,10 @@ def backtest_cutoffs(panel: Panel, horizon: int, season: int) -> Array:
     moments = moments[panel.moments[2 : len(moments) + 2] - moments <= horizon]
     if len(moments) < LEAST_WINDOWS:
         raise TooFewRowsError(
-            f"Backtests of {count(horizon, 'step')} ahead take a history of "
-            f"{horizon + LEAST_WINDOWS + 1:,} steps or more, and there are {len(panel.moments):,}. "
-            "Give a shorter --horizon, or more rows."
-        )
+            "Backtests of {horizon:step} ahead take a history of {needed} steps or more, and "
+            "there are {n}. Give a shorter --horizon, or more rows.",
+            horizon=horizon, needed=horizon + LEAST_WINDOWS + 1, n=len(panel.moments),
+        )  # fmt: skip
     wanted = _windows_wanted(panel, horizon)
     earliest = max(moments[-1] - max((wanted - 1) * horizon, season), np.median(panel.steps))
     return spread(moments[min(moments.searchsorted(earliest), max(len(moments) - 5, 0)) :], wanted)

@@ -9,6 +9,7 @@ from typing import BinaryIO, TextIO
 
 from hanka.errors import FileError, OptionError, quote
 from hanka.imports import late
+from hanka.messages import joined, term
 from hanka.table import limits
 
 USUAL = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "cp1252")
@@ -69,7 +70,9 @@ def _detect(data: bytes, path: Path) -> str:
         no_match_encoding=None,
     )  # fmt: skip
     if ranked and ranked[0]["encoding"] is None and b"\0" in data:
-        raise FileError(f"{path} is not a table in any format that hanka knows. Save it as CSV.")
+        raise FileError(
+            "{path} is not a table in any format that hanka knows. Save it as CSV.", path=path
+        )
     scores = {name: found["confidence"] for found in ranked if (name := found["encoding"])}
     texts = {name: data.decode(name, "replace") for name in scores}
     for name, score in scores.items():
@@ -77,11 +80,16 @@ def _detect(data: bytes, path: Path) -> str:
         if score > (_LEAST if name in USUAL else _SURE) and score + _NOISE > rival:
             return "utf-8" if name == "ascii" else name
     shown = {text[:12].strip(): name for name, text in reversed(list(texts.items())[:3])}
-    readings = " or ".join(f"{quote(text)} in {name}" for text, name in reversed(shown.items()))
-    raise FileError(
-        f"Cannot tell the encoding of {path}{f', which has {readings}' if shown else ''}. Name it "
-        "with --encoding, such as cp932 or cp1252, or save the file as UTF-8."
+    each = (
+        term("{text} in {name}", text=quote(text), name=name)
+        for text, name in reversed(shown.items())
     )
+    readings = term(", which has {each}", each=joined(each, "or")) if shown else ""
+    raise FileError(
+        "Cannot tell the encoding of {path}{readings}. Name it with --encoding, such as cp932 or "
+        "cp1252, or save the file as UTF-8.",
+        path=path, readings=readings,
+    )  # fmt: skip
 
 
 def _telling_bytes(stream: BinaryIO) -> bytes:
@@ -103,10 +111,13 @@ def _decoding(path: Path, encoding: str) -> Iterator[None]:
     try:
         "a".encode(encoding)
     except (LookupError, UnicodeError):
-        raise OptionError(f"Unknown encoding {quote(encoding)}. Try utf-8 or cp932.") from None
+        raise OptionError(
+            "Unknown encoding {encoding}. Try utf-8 or cp932.", encoding=quote(encoding)
+        ) from None
     try:
         yield
     except UnicodeError:
         raise FileError(
-            f"{path} is not {encoding} text. Name its encoding with --encoding."
-        ) from None
+            "{path} is not {encoding} text. Name its encoding with --encoding.",
+            path=path, encoding=encoding,
+        ) from None  # fmt: skip

@@ -185,18 +185,21 @@ def _split_carefully(text: str, separator: str, path: Path, before: int) -> list
         rows.extend(_reader(io.StringIO(f"{text}\n{end}", newline=""), separator))
     except csv.Error:
         raise FileError(
-            f"Row {before + len(rows) + 1:,} of {path} has a quote that is never closed, "
-            f"or a cell of more than {limits.CELL_CHARACTERS:,} characters, which is hanka's limit."
-        ) from None
+            "Row {n} of {path} has a quote that is never closed, or a cell of more than "
+            "{most} characters, which is hanka's limit.",
+            n=before + len(rows) + 1, path=path, most=limits.CELL_CHARACTERS,
+        ) from None  # fmt: skip
     if rows.pop() != [end]:
         raise FileError(
-            f"Row {before + len(rows) + 1:,} of {path} opens a quote that is never closed."
-        )
+            "Row {n} of {path} opens a quote that is never closed.",
+            n=before + len(rows) + 1, path=path,
+        )  # fmt: skip
     if separator == " ":  # A blank leaves no trace, so the cells after it would be misplaced.
         width = max(map(len, rows))
         if short := next((i for i, row in enumerate(rows, 1) if 0 < len(row) < width), None):
             raise FileError(
-                f"Row {before + short:,} of {path} has fewer cells than another, and spaces do not "
-                "show which is missing. Separate the columns by commas or tabs."
-            )
+                "Row {n} of {path} has fewer cells than another, and spaces do not show which is "
+                "missing. Separate the columns by commas or tabs.",
+                n=before + short, path=path,
+            )  # fmt: skip
     return rows[:-1] if text.endswith("\n") else rows

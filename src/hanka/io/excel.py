@@ -33,9 +33,10 @@ def read_workbook(path: Path, reading: Reading, expected: Collection[str]) -> Ra
             rows, origin = _read_sheet(path, archive, reading, expected)
     except _DAMAGE as error:
         raise FileError(
-            f"{path} is not a workbook that hanka can open ({error}). Save it again as xlsx or "
-            "CSV, without a password."
-        ) from None
+            "{path} is not a workbook that hanka can open ({cause}). Save it again as xlsx or "
+            "CSV, without a password.",
+            path=path, cause=error,
+        ) from None  # fmt: skip
     typed = (cell for row in rows[:1_000] for cell in row if isinstance(cell, str))
     has_commas = reading.get("decimal") == "," or any(map(_MAY_HAVE_COMMAS.search, typed))
     grid = layout.from_rows(_as_texts(rows, has_commas))
@@ -54,7 +55,7 @@ def _read_sheet(
     has_merges, names = "content.xml" not in parts, _candidates(book, reading.get("sheet"))
     sheets = [book.get_sheet_by_name(name, load_merged_cells=has_merges) for name in names]
     if not (sheets := [sheet for sheet in sheets if sheet.height]):
-        raise FileError(f"{path} is empty.")
+        raise FileError("{path} is empty.", path=path)
 
     sheet = _choose(sheets, expected)
     limits.check((sheet.total_height + 1) * (sheet.total_width + 1), limits.WORKBOOK_CELLS, "cells")
@@ -77,7 +78,10 @@ def _candidates(book: CalamineWorkbook, wanted: str | None) -> list[str]:
         return [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     if named := [name for name in book.sheet_names if fold(name) == fold(str(wanted))]:
         return named[:1]
-    raise FileError(f"There is no sheet {quote(wanted)}. {suggestion(wanted, book.sheet_names)}")
+    raise FileError(
+        "There is no sheet {wanted}. {hint}",
+        wanted=quote(wanted), hint=suggestion(wanted, book.sheet_names),
+    )  # fmt: skip
 
 
 def _choose(sheets: list[CalamineSheet], expected: Collection[str]) -> CalamineSheet:

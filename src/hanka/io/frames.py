@@ -154,8 +154,9 @@ def _columns(data: Any) -> Iterable[tuple[object, Any]]:
     if array.ndim == 2:
         return enumerate(array.T)
     raise HankaError(
-        f"Cannot read a table from this {type(data).__name__}. Give a path, a pandas, Polars or "
-        "Arrow table, a 2-D array, or a list of dicts."
+        "Cannot read a table from this {kind}. Give a path, a pandas, Polars or Arrow table, a "
+        "2-D array, or a list of dicts.",
+        kind=type(data).__name__,
     )
 
 
@@ -318,7 +319,9 @@ def _texts(name: str, values: list[str | None]) -> pl.Series:
     try:
         return pl.Series(name, [(value and value.strip()) or None for value in values], pl.String)
     except (UnicodeError, TypeError):
-        raise ColumnError(f"Column {quote(name)} holds text that is not valid Unicode.") from None
+        raise ColumnError(
+            "Column {name} holds text that is not valid Unicode.", name=quote(name)
+        ) from None
 
 
 def _is_missing(value: object) -> bool:

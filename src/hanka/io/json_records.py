@@ -108,12 +108,12 @@ def _values(content: str, path: Path) -> list[Any]:
             value, position = decoder.raw_decode(content, space.end())
             values.append(value)
     except (ValueError, RecursionError) as error:
-        raise FileError(f"{path} is not valid JSON: {error}.") from None
+        raise FileError("{path} is not valid JSON: {cause}.", path=path, cause=error) from None
     return values
 
 
 def _objects(values: list[Any], path: Path) -> list[dict[str, Any]]:
     rows = [row for value in values for row in (value if isinstance(value, list) else [value])]
     if not _all_are(rows, dict):
-        raise FileError(f"{path} should hold one JSON object for each row.")
+        raise FileError("{path} should hold one JSON object for each row.", path=path)
     return rows

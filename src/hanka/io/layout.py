@@ -61,7 +61,7 @@ def find_tables(
         used = np.flatnonzero(filled)
         if not before:
             if not len(used):
-                raise FileError(f"{origin} is empty.")
+                raise FileError("{origin} is empty.", origin=origin)
             seen = [j for j, cells in enumerate(whole) if cells.null_count() < len(cells)]
         grid = _columns_at(whole, seen)
         top = start = 0
@@ -137,7 +137,10 @@ def _header(
     if given is None:
         return find_header(grid[used[:_TOP]].rows(), expected)
     if given and given - 1 not in used:
-        raise FileError(f"Row {given} of {origin} is empty, so it cannot be the header.")
+        raise FileError(
+            "Row {given} of {origin} is empty, so it cannot be the header.",
+            given=given, origin=origin,
+        )  # fmt: skip
     return (grid.row(given - 1), int(used.searchsorted(given))) if given else (None, 0)
 
 
@@ -205,7 +208,7 @@ def _refuse_others(
         if j not in names and cells.null_count() < len(cells):
             row = int(cells.is_not_null().arg_max() or 0)
             raise FileError(
-                f"Row {positions[row]:,} of {origin} has more cells than the header, ending in "
-                f"{quote(cells[row])}. Quote any cell that holds the separator, or name that "
-                "column."
-            )
+                "Row {n} of {origin} has more cells than the header, ending in {cell}. Quote any "
+                "cell that holds the separator, or name that column.",
+                n=positions[row], origin=origin, cell=quote(cells[row]),
+            )  # fmt: skip

@@ -13,6 +13,7 @@ import polars as pl
 from hanka.errors import FileError, HankaError, first_line, quote, some, suggestion
 from hanka.imports import late, require
 from hanka.io import frames
+from hanka.messages import term
 from hanka.table import limits
 from hanka.table.raw import RawTable, Reading, fold, origin_of
 
@@ -43,7 +44,9 @@ def read_other(
     """Read or refuse a file that starts as one of these formats does."""
     for start, (what, way_out) in _REFUSED.items():
         if re.match(start, magic):
-            raise FileError(f"{path} is {what}. {way_out}.")
+            raise FileError(
+                "{path} is {what}. {way_out}.", path=path, what=term(what), way_out=term(way_out)
+            )
     for start, (name, read) in _READERS.items():
         if re.match(start, magic):
             try:
@@ -52,7 +55,10 @@ def read_other(
                 raise
             except (Exception, pl.exceptions.PanicException) as error:  # Each has its own kinds.
                 reason = first_line(error)[:100] or type(error).__name__
-                raise FileError(f"Cannot read {path} as {name} ({reason}). {_TO_CSV}.") from None
+                raise FileError(
+                    "Cannot read {path} as {name} ({reason}). Save it as CSV or Parquet.",
+                    path=path, name=name, reason=reason,
+                ) from None  # fmt: skip
             return replace(table, origin=origin_of(path.name, name, *filter(None, [table.origin])))
     return None
 
@@ -78,7 +84,7 @@ def _arff(path: Path, reading: Reading, expected: Collection[str]) -> RawTable:
 
 def _by_pandas(reader: str, **options: Any) -> Callable[[Path, Reading, Collection[str]], RawTable]:
     def read(path: Path, reading: Reading, expected: Collection[str]) -> RawTable:
-        require("frames", f"Reading {path.name} needs pandas, which is")
+        require("frames", term("Reading {name} needs pandas, which is", name=path.name))
         with path.open("rb") as stream:
             return frames.adopt(getattr(late("pandas"), reader)(stream, **options), reading, "")
 
@@ -101,9 +107,15 @@ def _sqlite(path: Path, reading: Reading, expected: Collection[str]) -> RawTable
         if (wanted := reading.get("sheet")) is None:
             found = [name for name in names if fitness(name) == max(map(fitness, names))]
         elif not (found := [name for name in names if fold(name) == fold(wanted)]):
-            raise FileError(f"There is no table {quote(wanted)}. {suggestion(wanted, names)}")
+            raise FileError(
+                "There is no table {wanted}. {hint}",
+                wanted=quote(wanted), hint=suggestion(wanted, names),
+            )  # fmt: skip
         if len(found) != 1:
-            raise FileError(f"{path} has {some(found) or 'no tables'}. Name a table with --sheet.")
+            raise FileError(
+                "{path} has {found}. Name a table with --sheet.",
+                path=path, found=some(found) or term("no tables"),
+            )  # fmt: skip
         rows = select("*", found[0])
         header = [column[0] for column in rows.description]
         cells = select("count(*)", found[0]).fetchone()[0] * len(header)

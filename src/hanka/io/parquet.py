@@ -70,9 +70,10 @@ class Parquet:
                 own, rows = _names(scan), scan.select(pl.len()).collect().item()
             if found and (odd := sorted(set(own) ^ set(names))):
                 raise FileError(
-                    f"{file} and {found[0].path} differ in the columns {some(odd)}. The files of "
-                    "one folder should be parts of one table."
-                )
+                    "{file} and {other} differ in the columns {odd}. The files of one folder "
+                    "should be parts of one table.",
+                    file=file, other=found[0].path, odd=some(odd),
+                )  # fmt: skip
             names, before = names or own, found[-1].before + found[-1].rows if found else 0
             found.append(
                 Piece(path=file.absolute(), start=0, rows=rows, before=before, partition=partition)
@@ -166,5 +167,6 @@ def _blaming(path: Path) -> Iterator[None]:
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         reason = first_line(error)
         raise FileError(
-            f"{path} is a damaged Parquet file, or has a rare type ({reason})."
-        ) from None
+            "{path} is a damaged Parquet file, or has a rare type ({reason}).",
+            path=path, reason=reason,
+        ) from None  # fmt: skip

@@ -23,7 +23,9 @@ def read_photos(path: Path, files: list[Path], reading: Reading) -> RawTable:
     root = path if path.is_dir() else path.parent
     found = [file.relative_to(root) for file in files if file.suffix.lower() in SUFFIXES]
     if not found:
-        raise FileError(f"{path} is a folder with no photos, Parquet files or parts. Give a file.")
+        raise FileError(
+            "{path} is a folder with no photos, Parquet files or parts. Give a file.", path=path
+        )
     labels = [file.parts[0] if len(file.parts) > 1 else None for file in found]
     try:
         frame = pl.DataFrame(
@@ -31,7 +33,7 @@ def read_photos(path: Path, files: list[Path], reading: Reading) -> RawTable:
             {PATH: pl.String, LABEL: pl.String},
         )
     except (UnicodeError, TypeError):
-        raise FileError(f"A name under {path} is not valid Unicode. Rename it.") from None
+        raise FileError("A name under {path} is not valid Unicode. Rename it.", path=path) from None
     others = len(files) - len(found)
     notes = (message("reading.not_photos", n=others),) if others else ()
     return RawTable(
@@ -50,7 +52,9 @@ def locate(cells: pl.Series, table: RawTable) -> pl.Series:
     for row, cell in enumerate(cells.cast(pl.String)):
         path = (table.folder / cell.replace("\\", "/")).absolute() if cell else ""
         if path and not os.path.isfile(path):
-            raise FileError(f"There is no photo {path}, which {table.where(row)} names.")
+            raise FileError(
+                "There is no photo {path}, which {row} names.", path=path, row=table.where(row)
+            )
         paths.append(str(path))
     return pl.Series(cells.name, paths, pl.String)
 
@@ -61,7 +65,9 @@ def digest(path: str) -> str:
         with open(path, "rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
     except OSError as error:
-        raise FileError(f"Cannot read the photo {path}: {error.strerror}.") from None
+        raise FileError(
+            "Cannot read the photo {path}: {cause}.", path=path, cause=error.strerror
+        ) from None
 
 
 def opened(path: FilePath) -> Any:
@@ -78,8 +84,9 @@ def opened(path: FilePath) -> Any:
             return Image.alpha_composite(white, upright.convert("RGBA")).convert("RGB")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise FileError(
-            f"Cannot read the photo {path} ({type(error).__name__}). Replace or remove it."
-        ) from None
+            "Cannot read the photo {path} ({kind}). Replace or remove it.",
+            path=path, kind=type(error).__name__,
+        ) from None  # fmt: skip
 
 
 def _eight_bits(grey: Array) -> Array:

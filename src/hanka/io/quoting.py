@@ -48,9 +48,10 @@ def refuse_swallowed(grid: pl.DataFrame, separator: str, origin: str, before: in
     """Refuse a grid in which a stray quote has made many rows into one cell."""
     if found := swallowed(grid, separator):
         raise FileError(
-            f"Row {before + found[0] + 1:,} of {origin} opens a quote that closes only "
-            f"{found[1]:,} lines later, so those rows would be lost. Remove the quote."
-        )
+            "Row {n} of {origin} opens a quote that closes only {lines} lines later, so those "
+            "rows would be lost. Remove the quote.",
+            n=before + found[0] + 1, origin=origin, lines=found[1],
+        )  # fmt: skip
 
 
 def unwrapped(frame: pl.DataFrame) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from hanka.errors import FileError, suggestion
+from hanka.errors import FileError, nearest_name
 from hanka.files import FilePath, files_under
 from hanka.imports import late
 from hanka.io import (
@@ -23,6 +23,7 @@ from hanka.io import (
 )
 from hanka.io.finishing import finished
 from hanka.io.parquet import Parquet
+from hanka.messages import joined, renamed, term
 from hanka.table import limits
 from hanka.table.raw import RawTable, Reading, check_reading
 
@@ -62,7 +63,7 @@ def find_parquet(source: Source) -> Parquet | None:
 def read_lines(path: FilePath, reading: Reading) -> list[str]:
     """Read a file of one text to a line."""
     if not (path := Path(path).expanduser()).is_file():
-        raise FileError(f"There is no file {path}.")
+        raise FileError("There is no file {path}.", path=path)
     limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes")
     text = decoding.decode(path.read_bytes(), path, reading.get("encoding"))[0]
     return re.split(r"\r\n?|\n", text.removesuffix("\n").removesuffix("\r")) if text else []
@@ -98,7 +99,7 @@ def _open_path(
             try:
                 yield from (replace(table, folder=path.parent) for table in tables)
             except FileError as error:
-                raise FileError(str(error).replace(str(plain), str(path))) from None
+                raise FileError(renamed(error.message, str(plain), str(path))) from None
     elif path.is_dir() or path.suffix.lower() in photos.SUFFIXES:
         yield photos.read_photos(path, files, reading)
     else:
@@ -125,9 +126,10 @@ def _files_at(path: Path) -> list[Path]:
     for log, (name, library) in _LOGS.items():
         if any(path.glob(log)):
             raise FileError(
-                f"{path} is {name} table, whose old rows stay in its files. Read it with "
-                f"{library}, and give that frame, or save it as Parquet."
-            )
+                "{path} is {name} table, whose old rows stay in its files. Read it with "
+                "{library}, and give that frame, or save it as Parquet.",
+                path=path, name=term(name), library=library,
+            )  # fmt: skip
     return files_under(path)
 
 
@@ -151,13 +153,15 @@ def _packed_among(path: Path, files: list[Path]) -> list[Path]:
         return files if unpacking.is_packed(path, _magic(path)) else []
     parts = unpacking.parts_among(_parts_among(path, files))
     if any(part.parent != path for part in parts):
-        raise FileError(f"{path} has columns in the names of its folders. Save it as Parquet.")
+        raise FileError(
+            "{path} has columns in the names of its folders. Save it as Parquet.", path=path
+        )
     return parts
 
 
 def _magic(path: Path) -> bytes:
     if path.stat() and not path.is_file():
-        raise FileError(f"{path} is not an ordinary file. Save the table to one first.")
+        raise FileError("{path} is not an ordinary file. Save the table to one first.", path=path)
     with path.open("rb") as stream:
         return stream.read(_MAGIC_BYTES)
 
@@ -168,9 +172,10 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError:
         beside = sorted(os.listdir(path.parent)) if path.parent.is_dir() else []
-        hint = suggestion(path.name, beside)
-        raise FileError(
-            f"There is no file {path}. {hint if '?' in hint[-1] else ''}".strip()
-        ) from None
+        absent = term("There is no file {path}.", path=path)
+        hint = nearest_name(path.name, beside)
+        raise FileError(joined([absent, hint], "space") if hint else absent) from None
     except OSError as error:
-        raise FileError(f"Cannot read {path}: {error.strerror or error}.") from None
+        raise FileError(
+            "Cannot read {path}: {cause}.", path=path, cause=error.strerror or error
+        ) from None

@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from hanka.errors import FileError, some
+from hanka.messages import term
 from hanka.table import limits
 
 _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -52,7 +53,9 @@ def unpacked(path: Path, files: list[Path]) -> Iterator[Path]:
                 try:
                     _copy(file, sink, ends_line=len(files) > 1)
                 except _DAMAGE as error:
-                    raise FileError(f"Cannot unpack {file} ({error}). Copy it again.") from None
+                    raise FileError(
+                        "Cannot unpack {file} ({cause}). Copy it again.", file=file, cause=error
+                    ) from None
         yield plain.rename(plain.with_name(path.resolve().name))
 
 
@@ -82,7 +85,10 @@ def _opened(file: Path, packed: IO[bytes], stack: ExitStack) -> IO[bytes]:
         if not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")
     ]  # fmt: skip
     if len(members) != 1:
-        names = some(member.filename for member in members) or "nothing"
-        raise FileError(f"{file} holds {names}. Unzip it, and give one table or a folder.")
+        names = some(member.filename for member in members) or term("nothing")
+        raise FileError(
+            "{file} holds {names}. Unzip it, and give one table or a folder.",
+            file=file, names=names,
+        )  # fmt: skip
     limits.check(members[0].file_size, limits.UNPACKED_BYTES, "bytes when unpacked")
     return stack.enter_context(archive.open(members[0]))

@@ -27,8 +27,9 @@ def check_suffix(path: FilePath) -> str:
     """Find the format that a file's name asks for."""
     if (suffix := Path(path).suffix.lower()) not in SUFFIXES:
         raise FileError(
-            f"Cannot tell which format {path} should have. End it with {', '.join(SUFFIXES)}."
-        )
+            "Cannot tell which format {path} should have. End it with {suffixes}.",
+            path=path, suffixes=", ".join(SUFFIXES),
+        )  # fmt: skip
     return suffix
 
 
@@ -103,7 +104,8 @@ def _write_workbook(batches: Iterable[pl.DataFrame], stream: BinaryIO) -> int:
         parts.append(frame)
         if sum(map(len, parts)) > SHEET_ROWS or frame.width > SHEET_COLUMNS:
             raise FileError(
-                f"A sheet holds {SHEET_ROWS:,} rows at most. Write a .csv or .parquet file."
+                "A sheet holds {sheet_rows} rows at most. Write a .csv or .parquet file.",
+                sheet_rows=SHEET_ROWS,
             )
     frame = stacked(parts)
     options = dict.fromkeys(["in_memory", "nan_inf_to_errors", "remove_timezone"], True)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import fromstring
 
 from hanka.errors import FileError
+from hanka.messages import term
 from hanka.table import limits
 
 _CELL = rb'<c r="([A-Z]{1,3})(\d{1,7})"'
@@ -34,9 +35,10 @@ def refuse_unsaved(archive: zipfile.ZipFile, sheet: str, origin: str) -> None:
     for chunk in _chunks(archive, _part_of(archive, sheet)):
         if b"<f" in chunk and (found := _UNSAVED.search(chunk)):
             raise FileError(
-                f"Cell {found[1].decode()}{int(found[2])} of {origin} is a formula with no saved "
-                "value. Open the workbook in a spreadsheet, and save it again."
-            )
+                "Cell {cell} of {origin} is a formula with no saved value. Open the workbook in a "
+                "spreadsheet, and save it again.",
+                cell=found[1].decode() + str(int(found[2])), origin=origin,
+            )  # fmt: skip
 
 
 def padded_cells(archive: zipfile.ZipFile, sheet: str) -> Iterator[tuple[int, int, str]]:
@@ -62,7 +64,7 @@ def _check_values(archive: zipfile.ZipFile, name: str) -> None:
         cells = _FILLED.findall(chunk)
         letters = max([letters, *{column for column, _ in cells}], key=_column)
         rows = max(rows, int(cells[-1][1]) if cells else 0)
-        where = f"cells, up to {letters.decode()}{rows}"
+        where = term("cells, up to {cell}", cell=f"{letters.decode()}{rows}")
         limits.check(_column(letters) * rows, limits.WORKBOOK_CELLS, where)
 
 

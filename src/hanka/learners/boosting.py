@@ -199,8 +199,9 @@ def _lightgbm() -> Any:
         return late("lightgbm")
     except OSError as error:
         raise OptionError(
-            f"LightGBM cannot start: {first_line(error)[:120]}. It needs OpenMP: on macOS, run "
-            "`brew install libomp`; on Debian, `apt install libgomp1`."
+            "LightGBM cannot start: {cause}. It needs OpenMP: on macOS, run `brew install "
+            "libomp`; on Debian, `apt install libgomp1`.",
+            cause=first_line(error)[:120],
         ) from error
 
 

@@ -17,6 +17,7 @@ from hanka.features.inputs import Inputs
 from hanka.imports import late
 from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, Settings
 from hanka.learners.summary import ModelSummary
+from hanka.messages import joined
 
 _FAN = 2**12  # More than the branches of any node.
 BLANK = 2  # The branch of a blank number; 0 is up to the threshold, and 1 is above it.
@@ -80,9 +81,9 @@ class Tree(Predictor):
             return features.equals(j, test)
 
         leaves = np.setdiff1d(np.arange(len(paths)), parents)
-        lines = [" and ".join(written(*item) for item in paths[i].items()) for i in leaves]
+        each = [joined((written(*item) for item in paths[i].items()), "both") for i in leaves]
         remark = "A row that meets no rule gets the mean of the rules that it follows furthest."
-        lines = [line or "always" for line in lines]
+        lines = [line or "always" for line in each]
         return ModelSummary("rules", lines, self.values[leaves], self.shares[leaves], remark)
 
 

@@ -12,6 +12,7 @@ from hanka.features.preprocessing import Encoding, Joined, Splines
 from hanka.imports import require
 from hanka.learners.family import Budget, Cost, Family, Path, Predictor, Settings, has_levelled_off
 from hanka.losses import Loss
+from hanka.messages import term
 
 _WIDEST = 300  # Inputs past which numbers are not cut into pieces.
 _PIECES = 12
@@ -83,7 +84,7 @@ class MultilayerPerceptron(Family):
         return Cost(1e-5, 16 * p)  # Its steps are capped, so only memory grows.
 
     def declines(self, data: Dataset) -> str | None:
-        require("neural", f"{self.name} needs PyTorch, which is")
+        require("neural", term("{name} needs PyTorch, which is", name=self.name))
         return super().declines(data) or (None if data.scaled[1].size else "no column varies")
 
     def path(self, data: Dataset, splits: Splits, budget: Budget, settings: Settings = ()) -> Path:

@@ -43,12 +43,16 @@ class Basis:
         """List the terms up to `degree`, unless there are too many to hold."""
         d = X.shape[1]
         if degree > MOST_DEGREE:
-            raise OptionError(f"The degree should be at most {MOST_DEGREE}, not {degree}.")
+            raise OptionError(
+                "The degree should be at most {most_degree}, not {degree}.",
+                most_degree=MOST_DEGREE, degree=degree,
+            )  # fmt: skip
         if (terms := math.comb(d + degree, d)) > MOST_TERMS:
             raise OptionError(
-                f"Degree {degree} in {d:,} inputs has {terms:,} terms; hanka's limit is "
-                f"{MOST_TERMS:,}. Lower the degree, or use fewer inputs."
-            )
+                "Degree {degree} in {d} inputs has {terms} terms; hanka's limit is {most_terms}. "
+                "Lower the degree, or use fewer inputs.",
+                degree=degree, d=d, terms=terms, most_terms=MOST_TERMS,
+            )  # fmt: skip
         choices = (c for p in range(degree + 1) for c in combinations_with_replacement(range(d), p))
         powers = np.array([np.bincount(np.array(c, np.intp), minlength=d) for c in choices])
         low, high = X.min(axis=0).astype(float), X.max(axis=0).astype(float)

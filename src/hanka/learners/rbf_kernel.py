@@ -48,7 +48,7 @@ class _Gaussian(Family):
 
     def __post_init__(self) -> None:
         if self.gamma is not None and not 0 < self.gamma < np.inf:
-            raise OptionError(f"gamma should be above 0, not {self.gamma}.")
+            raise OptionError("gamma should be above 0, not {gamma}.", gamma=self.gamma)
 
     def declines(self, data: Dataset) -> str | None:
         if len(data) > MOST_ROWS:

@@ -18,6 +18,7 @@ from hanka.features.feature_names import FeatureNames
 from hanka.features.inputs import Inputs
 from hanka.learners.family import Budget, Family, Path, Predictor, Settings
 from hanka.learners.summary import ModelSummary
+from hanka.messages import joined
 from hanka.schema.columns import CategoryColumn
 
 _POSITIVE = [float(f"{digits}e{power}") for power in range(-7, 11) for digits in range(10, 100)]
@@ -50,7 +51,7 @@ class Conjunction(Predictor):
             return features.between(j, low, high)
 
         each = map(written, self.columns, self.comparisons, self.values)
-        conditions = " and ".join(dict.fromkeys(each))
+        conditions = joined(dict.fromkeys(each), "both")
         lines = [conditions or "always", "otherwise"]
         shown, shares = slice(2 if conditions else 1), np.array([self.share, 1 - self.share])
         return ModelSummary("rules", lines[shown], self.outcomes[::-1][shown], shares[shown])
@@ -161,7 +162,9 @@ def _work(data: Dataset, bins: list[_Bins], length: int) -> float:
 def _best(data: Dataset, bins: list[_Bins], rows: Rows, length: int, budget: Budget) -> Conjunction:
     """Count each class under every conjunction, from one histogram for each choice of columns."""
     if length > 1 and _work(data, bins, length) > _MOST_RULES:
-        raise OptionError(f"There are too many rules of {length} conditions to try. Give a grid.")
+        raise OptionError(
+            "There are too many rules of {length} conditions to try. Give a grid.", length=length
+        )
     labels, weights = data.columns[rows].argmax(axis=1), data.weights[rows]
     totals = np.bincount(labels, weights, data.columns.shape[1])
     most, inside, conditions = totals.max(), totals, []

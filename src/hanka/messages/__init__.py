@@ -1,4 +1,9 @@
-"""All that hanka tells a user of its results. The TOML files here are one catalogue of wordings."""
+"""All that hanka tells a user, in one catalogue.
+
+Results and notices are saved with a model, so each has a code, and a wording for each language in
+the TOML files here. Terms, errors and help stand in the source in English, and the files in a
+language's folder translate them, as gettext's do.
+"""
 
 import tomllib
 from collections.abc import Iterable
@@ -53,8 +58,7 @@ def message(code: str, /, **fields: object) -> Message:
     >>> message("reading.no_label", n=1), message("reading.no_label", n=1200)
     ('Left out 1 row with no label.', 'Left out 1,200 rows with no label.')
     """
-    texts = {name: _text(value) for name, value in fields.items()}
-    return Message(_English().format(wordings(code)["en"], **texts), code, texts)
+    return _filled(wordings(code)["en"], code, fields)
 
 
 def notice(code: str, /, **fields: object) -> Notice:
@@ -62,12 +66,16 @@ def notice(code: str, /, **fields: object) -> Notice:
     return Notice(code.partition(".")[0], message(code, **fields))
 
 
-def term(text: str) -> Message:
-    """Mark a word or a phrase as hanka's own, which `terms.toml` may translate.
+def term(text: str, /, **fields: object) -> Message:
+    """Mark English as hanka's own, which a language's folder translates. It may have `fields`.
 
     >>> translate(term("number"), "ja"), translate("number", "ja")
     ('数値', 'number')
+    >>> translate(term("row {n}", n=1200), "ja")
+    '1,200 行目'
     """
+    if fields:
+        return _filled(text, f"term.{text}", fields)
     return text if isinstance(text, Message) else Message(text, f"term.{text}", {})
 
 
@@ -81,15 +89,25 @@ def joined(parts: Iterable[str], by: str = "comma") -> Message:
     return Message(wordings(f"join.{by}")["en"].join(fields.values()), f"join.{by}", fields)
 
 
+def renamed(text: str, old: str, new: str) -> str:
+    """Put one name in the place of another, in every language."""
+    if not isinstance(text, Message):
+        return text.replace(old, new)
+    fields = {name: renamed(value, old, new) for name, value in text.fields.items()}
+    return Message(text.replace(old, new), text.code, fields)
+
+
 def translate(text: str, language: str) -> str:
     """Put a message in a language. Any other text stays as it is."""
     if language == "en" or not isinstance(text, Message):
         return text
     try:
         fields = {name: translate(value, language) for name, value in text.fields.items()}
-        wording = wordings(text.code)[language]
-        is_list = text.code.startswith("join.")
-        return wording.join(fields.values()) if is_list else wording.format(**fields)
+        section, _, name = text.code.partition(".")
+        wording = terms(language)[name] if section == "term" else wordings(text.code)[language]
+        if section == "join":
+            return wording.join(fields.values())
+        return wording.format(**fields) if fields else wording
     except (KeyError, TypeError):  # It is a name, or from a file that words it otherwise.
         return text
 
@@ -103,13 +121,25 @@ def wordings(code: str) -> dict[str, str]:
 
 @cache
 def catalogue() -> dict[str, Any]:
-    """Read it. Files of format 1 have some messages as plain text, so those are terms."""
-    found: dict[str, Any] = {}
-    for file in sorted(Path(__file__).parent.glob("*.toml")):
-        found |= tomllib.loads(file.read_text("utf-8"))
-    fixed = {said["en"]: said for name in ("assumes", "chance") for said in found[name].values()}
-    terms = {english: {"en": english, "ja": ja} for english, ja in found["term"].items()}
-    return found | {"term": fixed | terms}
+    """Read the wordings that have codes, by section."""
+    return _read(Path(__file__).parent)
+
+
+@cache
+def terms(language: str) -> dict[str, str]:
+    """Read the translations of terms. Files of format 1 have some notices as plain text, too."""
+    fixed = (said for name in ("assumes", "chance") for said in catalogue()[name].values())
+    return {said["en"]: said[language] for said in fixed} | _read(Path(__file__).parent / language)
+
+
+def _read(folder: Path) -> dict[str, Any]:
+    files = (tomllib.loads(file.read_text("utf-8")) for file in folder.glob("*.toml"))
+    return {key: value for found in files for key, value in found.items()}
+
+
+def _filled(english: str, code: str, fields: dict[str, object]) -> Message:
+    texts = {name: _text(value) for name, value in fields.items()}
+    return Message(_English().format(english, **texts), code, texts)
 
 
 def _text(value: object) -> str:

@@ -1,5 +1,6 @@
 """A blend's readable part, in the user's names and units."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Any
@@ -36,6 +37,8 @@ class Explanation:
     table: pl.DataFrame
     learner: str
     remark: str
+    lines: Sequence[str] = ()
+    """The first column of `table`, in a form that can be translated."""
 
     def __repr__(self) -> str:
         return f"{self.kind} of {self.learner}. {self.remark}\n{self.table}"
@@ -62,7 +65,8 @@ def explain(blend: Blend, features: FeatureNames, task: Task) -> Explanation | N
             remarks.append(message("explain.log_scale"))
         remark = joined(filter(None, [*remarks, term(summary.remark)]), "space")
         order = np.lexsort((-summary.sizes, np.array(summary.lines) == "otherwise"))
-        return Explanation(summary.kind, table[order], member.name, remark)
+        lines = [summary.lines[i] for i in order]
+        return Explanation(summary.kind, table[order], member.name, remark, lines)
     return None
 
 

@@ -40,7 +40,7 @@ from hanka.files import FilePath
 from hanka.forking import fork_safe
 from hanka.io import frames
 from hanka.io.source import Source, open_batches
-from hanka.messages import message
+from hanka.messages import message, term
 from hanka.model.attribution import effects, reason_columns
 from hanka.model.drift import OUTSIDE, DriftMonitor, outside_training
 from hanka.model.evaluate import new_predictions
@@ -58,7 +58,7 @@ from hanka.tasks.inference import task_of
 from hanka.tasks.metrics import CUSTOM, Metric
 from hanka.tasks.task import Task
 
-_TOO_OLD = "This model's file has nothing to base {} on. Fit it again with this release."
+_TOO_OLD = "This model's file has nothing to base {what} on. Fit it again with this release."
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -231,7 +231,9 @@ class Model(Saved, HTMLRepr):
             The batches, in order.
         """
         if not (isinstance(reasons, Integral) and reasons >= 0):
-            raise OptionError(f"The number of reasons should be 0 or more, not {quote(reasons)}.")
+            raise OptionError(
+                "The number of reasons should be 0 or more, not {reasons}.", reasons=quote(reasons)
+            )
         is_marked = None
         for table, inputs in self.read(data, reading):
             found = self.outputs(table, inputs, coverage, reasons, keep)
@@ -346,8 +348,9 @@ class Model(Saved, HTMLRepr):
         members = self.blend.members
         if names := [member.name for member in members if member.is_code]:
             raise HankaError(
-                f"The blend has {some(names)}, which is code, and a model file holds none. Fit "
-                "again without it, or keep the model with joblib.dump."
+                "The blend has {names}, which is code, and a model file holds none. Fit again "
+                "without it, or keep the model with joblib.dump.",
+                names=some(names),
             )
         super().save(path)
         if names := [m.name for m in members if any(p.holds_rows for p in m.predictors)]:
@@ -394,7 +397,9 @@ class Model(Saved, HTMLRepr):
     def _rival(self, given: "Model | FilePath") -> "Model":
         rival = given if isinstance(given, Saved) else load(given)
         if type(rival) is not Model or rival.schema.target.names != self.schema.target.names:
-            raise OptionError(f"--against takes another model of {some(self.schema.target.names)}.")
+            raise OptionError(
+                "--against takes another model of {target}.", target=some(self.schema.target.names)
+            )
         return rival
 
     def _batches(self, data: Source, reading: Reading) -> Iterator[RawTable]:
@@ -413,7 +418,7 @@ class Model(Saved, HTMLRepr):
 
     def _conformal(self) -> Conformal:
         if self.conformal is None:
-            raise HankaError(_TOO_OLD.format("a coverage"))
+            raise HankaError(_TOO_OLD, what=term("a coverage"))
         return self.conformal
 
     def _cover(self, inputs: Inputs, predicted: Array, share: float) -> Array:
@@ -426,7 +431,7 @@ class Model(Saved, HTMLRepr):
         self, table: RawTable, inputs: Inputs, predicted: Array, most: int
     ) -> Iterator[pl.Series]:
         if (profile := self.training.profile) is None:
-            raise HankaError(_TOO_OLD.format("reasons"))
+            raise HankaError(_TOO_OLD, what=term("reasons"))
         outputs = (task := self.objective).explained_outputs(predicted)
         with running(self.n_jobs) as runner:
             found = effects(self.blend.predict, self.encoder, profile, inputs, outputs, runner)

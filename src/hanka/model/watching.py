@@ -14,7 +14,7 @@ from hanka.evaluation import monitoring
 from hanka.evaluation.assessment import Assessment
 from hanka.evaluation.held_out import HeldOut
 from hanka.evaluation.monitoring import Contest, Limit, Period, Verdict
-from hanka.messages import Notice, notice
+from hanka.messages import Notice, notice, term
 from hanka.schema.columns import DateColumn
 from hanka.schema.roles import guess
 from hanka.schema.schema import Schema
@@ -57,12 +57,14 @@ def find_dates(table: RawTable, schema: Schema, named: str | None) -> str:
     if name := named or (known and table.find(known)):
         return table.column(name).name
     if not len(table):
-        raise TooFewRowsError(f"There are no rows in {table.origin}.")
+        raise TooFewRowsError("There are no rows in {table}.", table=table.origin)
     others = (cells for cells in table.frame if not is_named(cells.name, "origin"))
     found = [cells.name for cells in others if cells.count() and guess(cells, table).role == "date"]
     if len(found) != 1:
-        has = f"several, {some(found)}" if found else "none"
-        raise ColumnError(f"--every needs a column of dates, and the table has {has}. Give --time.")
+        has = term("several, {found}", found=some(found)) if found else term("none")
+        raise ColumnError(
+            "--every needs a column of dates, and the table has {has}. Give --time.", has=has
+        )
     return found[0]
 
 
@@ -88,7 +90,10 @@ def contest_of(
 ) -> Contest:
     """Compare two models on the rows that are new to both, by a metric that suits both."""
     if tasks[0].name != tasks[1].name:
-        raise OptionError(f"One model is for {tasks[0].name}, and the other for {tasks[1].name}.")
+        raise OptionError(
+            "One model is for {first}, and the other for {second}.",
+            first=term(tasks[0].name), second=term(tasks[1].name),
+        )  # fmt: skip
     rows = [_fresh(own), _fresh(other)]
     ours, theirs = (p.rows.table.places[at] for p, at in zip((own, other), rows, strict=True))
     shared, first, second = np.intersect1d(ours, theirs, return_indices=True)

@@ -17,9 +17,10 @@ from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
 from PIL import Image
 
-from hanka.errors import HankaError, count, first_line, quote
+from hanka.errors import HankaError, first_line, quote
 from hanka.features.pretrained import MOST_TOKENS, Encoder, Pooling
 from hanka.io import photos
+from hanka.messages import term
 from hanka.neural.networks import to_array
 from hanka.neural.training_loop import device
 from hanka.worker import fills_the_gpu
@@ -91,7 +92,9 @@ def revision_of(role: str, model: str) -> str:
 
 def _check_unchanged(role: str, model: str, revision: str) -> None:
     if os.path.isdir(model) and revision_of(role, model) != revision:
-        raise HankaError(f"The encoder in {model} has changed since this model was fitted.")
+        raise HankaError(
+            "The encoder in {model} has changed since this model was fitted.", model=model
+        )
 
 
 def pool(encoder: Encoder, prepare: Any, network: Any, batch: Sequence[Any]) -> np.ndarray:
@@ -182,13 +185,15 @@ def _check_complete(model: str, whole: Any, used: Any, absent: set[str]) -> None
     body = set(whole.base_model.parameters())
     if not any(whole.get_parameter(name) in body for name in missing):
         raise HankaError(
-            f"{quote(model)} has no head that guesses masked words. Give a masked language model "
-            "as the base, or 'scratch'."
+            "{model} has no head that guesses masked words. Give a masked language model as the "
+            "base, or 'scratch'.",
+            model=quote(model),
         )
     raise HankaError(
-        f"{quote(model)} lacks {count(len(missing), 'weight')}, such as {quote(missing[0])}. "
-        "Save it again with save_pretrained, or choose another model."
-    )
+        "{model} lacks {n:weight}, such as {example}. Save it again with save_pretrained, or "
+        "choose another model.",
+        model=quote(model), n=len(missing), example=quote(missing[0]),
+    )  # fmt: skip
 
 
 _load = lru_cache(maxsize=2)(pretrained)
@@ -203,5 +208,6 @@ def _refusing(role: str, model: str) -> Iterator[None]:
             raise
         cause = first_line(error)[:200]
         raise HankaError(
-            f"Cannot use {quote(model)} as a {role} encoder: {type(error).__name__}: {cause}"
-        ) from None
+            "Cannot use {model} as a {role} encoder: {kind}: {cause}",
+            model=quote(model), role=term(role), kind=type(error).__name__, cause=cause,
+        ) from None  # fmt: skip

@@ -56,7 +56,9 @@ class DQN(Learner):
         check_count("number of steps", self.steps, 10**10)
         check_count("number of episodes", self.episodes, 10**6, least=2)
         if not (isinstance(self.discount, Real) and 0 <= self.discount <= 1):
-            raise OptionError(f"The discount should be from 0 to 1, not {quote(self.discount)}.")
+            raise OptionError(
+                "The discount should be from 0 to 1, not {discount}.", discount=quote(self.discount)
+            )
         with self._running() as runner:
             self.environment, env = environments.opened(env)
             environments.check_steady(env)
@@ -80,8 +82,9 @@ class DQN(Learner):
         senses, shape = policy.senses, policy.senses.shape
         if shape not in (given.shape, given.shape[1:]) or given.dtype.kind not in "buif":
             raise HankaError(
-                f"An observation is numbers of shape {shape}, but these are {given.shape}."
-            )
+                "An observation is numbers of shape {shape}, but these are {found}.",
+                shape=shape, found=given.shape,
+            )  # fmt: skip
         kept = senses.keep(given) - senses.origins
         stray = senses.kind == "states" and ((kept < 0) | (kept >= senses.scales) | (kept % 1 > 0))
         if not np.isfinite(kept).all() or np.any(stray):
@@ -92,7 +95,10 @@ class DQN(Learner):
         """Choose an action for each row of a table, whose columns are an observation in order."""
         table, shape = open_table(data, reading), self._fitted(self.policy).senses.shape
         if table.frame.width != (width := int(np.prod(shape))):
-            raise HankaError(f"An observation has {width:,} numbers, not {table.frame.width:,}.")
+            raise HankaError(
+                "An observation has {width} numbers, not {found}.",
+                width=width, found=table.frame.width,
+            )  # fmt: skip
         values = TableEncoder(list(map(NumberColumn, table.frame.columns))).transform(table).values
         return pl.DataFrame({"action": self.predict(values.reshape(-1, *shape))})
 

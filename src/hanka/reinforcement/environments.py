@@ -27,13 +27,18 @@ def opened(given: Any) -> tuple[str, Any]:
             env = gym.make(given) if isinstance(given, str) else copied(given)
     except (gym.error.Error, ImportError, TypeError) as error:
         cause = first_line(error)
-        raise OptionError(f"Cannot make or copy the environment {quote(given)}: {cause}") from None
+        raise OptionError(
+            "Cannot make or copy the environment {value}: {cause}", value=quote(given), cause=cause
+        ) from None
     if not isinstance(env, gym.Env):
-        raise OptionError(f"Give a Gymnasium environment or its id, not {quote(given)}.")
+        raise OptionError(
+            "Give a Gymnasium environment or its id, not {value}.", value=quote(given)
+        )
     if not isinstance(env.action_space, gym.spaces.Discrete):
         raise OptionError(
-            f"DQN chooses among a few actions, and this environment's are {env.action_space}. "
-            "Wrap it in gymnasium.wrappers.DiscretizeAction, or use a method for such control."
+            "DQN chooses among a few actions, and this environment's are {action_space}. Wrap it "
+            "in gymnasium.wrappers.DiscretizeAction, or use a method for such control.",
+            action_space=env.action_space,
         )
     spec = env.spec
     usual = spec and gym.registry.get(spec.id)
@@ -44,7 +49,10 @@ def opened(given: Any) -> tuple[str, Any]:
     space = env.observation_space
     if _states(space) is None and not isinstance(space, gym.spaces.Box):
         if not env.observation_space.is_np_flattenable:
-            raise OptionError(f"DQN cannot see observations of {env.observation_space}.")
+            raise OptionError(
+                "DQN cannot see observations of {observation_space}.",
+                observation_space=env.observation_space,
+            )
         env = gym.wrappers.FlattenObservation(env)
     return name, env
 
@@ -54,8 +62,9 @@ def check_steady(env: Any) -> None:
     for layer in _layers(env):
         if getattr(layer, "update_running_mean", False):
             raise OptionError(
-                f"{type(layer).__name__} keeps changing its scale, which a policy cannot follow. "
-                "Leave it out, since DQN scales by itself, or set its update_running_mean to False."
+                "{kind} keeps changing its scale, which a policy cannot follow. Leave it out, "
+                "since DQN scales by itself, or set its update_running_mean to False.",
+                kind=type(layer).__name__,
             )
 
 
@@ -80,7 +89,7 @@ def packed(env: Any) -> bytes:
         return bytes(pickler.dumps((env, _attributes(env))))
     except (pickle.PicklingError, TypeError) as error:
         raise OptionError(
-            f"The environment cannot be sent to PyTorch's process: {error}."
+            "The environment cannot be sent to PyTorch's process: {cause}.", cause=error
         ) from None
     finally:
         for module in own:
@@ -92,7 +101,10 @@ def observation_encoder(env: Any) -> ObservationEncoder:
     space = env.observation_space
     if (states := _states(space)) is not None:
         if states[1].sum() > _MOST_STATES:
-            raise OptionError(f"There are over {_MOST_STATES:,} states. Describe them by vectors.")
+            raise OptionError(
+                "There are over {most_states} states. Describe them by vectors.",
+                most_states=_MOST_STATES,
+            )
         shape = (len(space),) if space.shape is None else space.shape
         return ObservationEncoder(kind="states", shape=shape, origins=states[0], scales=states[1])
     frame, stacking = space.shape, late("gymnasium").wrappers.FrameStackObservation

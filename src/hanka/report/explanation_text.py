@@ -18,7 +18,8 @@ def of_explanation(found: Explanation | None, brief: bool) -> list[Line]:
     if found.kind == "words":
         return _words(table, most if brief else 15)[: 4 if brief else None]
     if found.kind == "rules":
-        heading, lines = "Rules", [_rule(row, table.columns) for row in table.head(most).rows()]
+        rules = zip(found.lines, table.head(most).rows(), strict=False)
+        heading, lines = "Rules", [_rule(line, row, table.columns) for line, row in rules]
     elif table.width == 3:
         heading = "Weights"
         lines = [message("explain.weights", learner=found.learner, output=quote(table.columns[2]))]
@@ -60,8 +61,8 @@ def _words(table: pl.DataFrame, most: int) -> list[Line]:
     return lines
 
 
-def _rule(row: tuple[object, ...], names: list[str]) -> str:
-    condition, share, *outcome = row
+def _rule(condition: str, row: tuple[object, ...], names: list[str]) -> str:
+    _, share, *outcome = row
     if names[2:] == ["then", "probability"]:
         then = term("abstain") if outcome[0] is None else f"{quote(outcome[0])} ({outcome[1]:.0%})"
     else:

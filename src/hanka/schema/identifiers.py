@@ -77,7 +77,8 @@ def _are_choices(cells: pl.Series, table: RawTable) -> bool:
     if mark is None:
         example = cells.filter(cells.str.contains(","))[0]
         raise ColumnError(
-            f"Column {quote(cells.name)} holds {quote(example)}, which is a number or a list of "
-            "choices. Give --decimal ',' for a number, or --decimal '.' for a list."
-        )
+            "Column {column} holds {example}, which is a number or a list of choices. Give "
+            "--decimal ',' for a number, or --decimal '.' for a list.",
+            column=quote(cells.name), example=quote(example),
+        )  # fmt: skip
     return False

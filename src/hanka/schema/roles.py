@@ -9,6 +9,7 @@ import polars as pl
 
 from hanka.errors import ColumnError, check_choice, quote
 from hanka.io import photos
+from hanka.messages import term
 from hanka.schema import identifiers
 from hanka.schema.columns import DateColumn, NumberColumn
 from hanka.table import moments, numbers, quantities, timestamps
@@ -98,9 +99,11 @@ def _checked(found: Guess, cells: pl.Series, table: RawTable) -> Guess:
     if found.parsed and len(found.parsed.strays) > cells.count() / 2:
         row = found.parsed.strays[0]
         raise ColumnError(
-            f"Column {quote(cells.name)} should hold {found.role}s, but {table.where(row)} holds "
-            f"{quote(cells[int(row)])}. Correct the column, or give it another role."
-        )
+            "Column {column} should hold {role}s, but {row} holds {cell}. Correct the column, or "
+            "give it another role.",
+            column=quote(cells.name), role=term(found.role), row=table.where(row),
+            cell=quote(cells[int(row)]),
+        )  # fmt: skip
     return found
 
 

@@ -119,11 +119,15 @@ def _amounts(table: RawTable, name: str) -> NumberColumn:
 
 def _ordered(table: RawTable, name: str) -> NumberColumn | DateColumn:
     if not (cells := table.column(name)).count():
-        raise ColumnError(f"No row of {table.origin} has a time in {quote(cells.name)}.")
+        raise ColumnError(
+            "No row of {table} has a time in {column}.",
+            table=table.origin, column=quote(cells.name),
+        )  # fmt: skip
     found = roles.guess(cells, table)
     if found.column is None:
         raise ColumnError(
-            f"The time column {quote(cells.name)} should hold dates or numbers, but it holds "
-            f"values such as {quote(cells[0])}. Write dates as 2020-04-01."
-        )
+            "The time column {column} should hold dates or numbers, but it holds values such as "
+            "{cell}. Write dates as 2020-04-01.",
+            column=quote(cells.name), cell=quote(cells[0]),
+        )  # fmt: skip
     return found.column

@@ -83,9 +83,11 @@ class NumericTarget:
             vast = np.flatnonzero(abs(parsed.values) > LARGEST_TARGET)
             if len(bad := np.append(parsed.strays, vast)):
                 raise ColumnError(
-                    f"The target {quote(column.name)} holds numbers, but {table.where(bad[0])} "
-                    f"holds {quote(cells[int(bad[0])])}. Correct it, or leave it blank."
-                )
+                    "The target {column} holds numbers, but {row} holds {cell}. Correct it, or "
+                    "leave it blank.",
+                    column=quote(column.name), row=table.where(bad[0]),
+                    cell=quote(cells[int(bad[0])]),
+                )  # fmt: skip
             values.append(parsed.values)
         return np.column_stack(values)
 
@@ -123,8 +125,9 @@ def infer_numbers(table: RawTable, names: Sequence[str], reason: str) -> Numeric
     target = NumericTarget(tuple(columns), reason)
     if not np.ptp(values := target.parse(table), axis=0).any():
         raise ColumnError(
-            f"The target {quote(names[0])} is always {values[0, 0]:g}: there is nothing to learn."
-        )
+            "The target {names} is always {value}: there is nothing to learn.",
+            names=quote(names[0]), value=f"{values[0, 0]:g}",
+        )  # fmt: skip
     return target
 
 
@@ -137,9 +140,10 @@ def infer_classes(
     usual = {key: _commonest(found) for key, found in tally.spellings.items()}
     if len(usual) < 2:
         raise ColumnError(
-            f"The target {quote(cells.name)} has only one class, {some(usual.values())}, in the "
-            "rows that train. Learning takes examples of at least two."
-        )
+            "The target {column} has only one class, {label}, in the rows that train. Learning "
+            "takes examples of at least two.",
+            column=quote(cells.name), label=some(usual.values()),
+        )  # fmt: skip
     labels = usual_labels(tally, cells, table)
     notices = [
         notice("labels.merged", labels=some(sorted(map(str, found))), label=quote(usual[key]))

@@ -13,7 +13,7 @@ from hanka.data.encoded import Predictions
 from hanka.data.training_set import TrainingSet
 from hanka.errors import HankaError
 from hanka.learners.family import Family, Predictor, Setting
-from hanka.messages import Notice, message, notice
+from hanka.messages import Notice, message, notice, term
 from hanka.options import Options
 from hanka.runner.threads import Runner
 from hanka.selection.blend import Blend, Member, floored
@@ -194,7 +194,10 @@ def _challenged(
         if rivals := trials.entries(trials.willing(challengers(plan.semi, stack)), stack.folds):
             return challenge(stack, rivals, plan.insist, scale)
         if plan.insist and not trials.runner.expired:
-            raise HankaError(f"{plan.semi[0]} cannot be used: {trials.unused[plan.semi[0]]}.")
+            raise HankaError(
+                "{method} cannot be used: {why}.",
+                method=plan.semi[0], why=term(trials.unused[plan.semi[0]]),
+            )  # fmt: skip
     return stack, stack.cross_fitted(), []
 
 

@@ -188,13 +188,15 @@ class Trials:
             return
         for name, error in self.failures:
             raise HankaError(
-                f"No learner could be fitted. {name} failed: {type(error).__name__}: {error}"
-            ) from error
+                "No learner could be fitted. {name} failed: {kind}: {cause}",
+                name=name, kind=type(error).__name__, cause=error,
+            ) from error  # fmt: skip
         for name, why in self.unused.items():
             if why != NO_COLUMN:
                 raise HankaError(
-                    f"The learner {name} cannot be used: {why}. Choose others with --learners."
-                )
+                    "The learner {name} cannot be used: {why}. Choose others with --learners.",
+                    name=name, why=term(why),
+                )  # fmt: skip
 
     def _only_helpful(self, trial: Stack) -> Stack:
         while len(trial.entries) > 1:

@@ -19,6 +19,7 @@ from hanka.io.delimited import read_bytes
 from hanka.io.finishing import finished
 from hanka.io.source import open_table
 from hanka.io.writing import defused
+from hanka.messages import term
 from hanka.model.model import Model
 from hanka.schema.columns import DateColumn, NumberColumn
 from hanka.serving.batching import Batcher
@@ -36,7 +37,7 @@ def application(model: object, most_bytes: int) -> Starlette:
     """Make the ASGI application that serves a model."""
     if not isinstance(model, Model):
         raise OptionError(
-            f"Only a model that `fit` made can be served, not a {type(model).__name__}."
+            "Only a model that `fit` made can be served, not a {kind}.", kind=type(model).__name__
         )
     if any(column.role == "photo" for column in model.schema.columns):
         raise OptionError("A model of photos cannot be served: a request would name files to open.")
@@ -135,9 +136,10 @@ def _refuse_strays(table: RawTable, model: Model) -> None:
             cells = table.column(column.name)
             if len(strays := column.parse(cells, table).strays):
                 raise ColumnError(
-                    f"Column {quote(column.name)} holds {column.role}s, but "
-                    f"{table.where(strays[0])} has {quote(cells[int(strays[0])])}."
-                )
+                    "Column {column} holds {role}s, but {row} has {cell}.",
+                    column=quote(column.name), role=term(column.role), row=table.where(strays[0]),
+                    cell=quote(cells[int(strays[0])]),
+                )  # fmt: skip
 
 
 def _response(answer: Answer, kind: str) -> Response:

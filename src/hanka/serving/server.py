@@ -26,7 +26,10 @@ def serve(
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2_048)
     except OSError as error:
-        raise HankaError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+        raise HankaError(
+            "Cannot listen on {host}, port {port}: {cause}.",
+            host=host, port=str(port), cause=error.strerror,
+        ) from None  # fmt: skip
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     address, port = listener.getsockname()[:2]
     if address.startswith("127."):

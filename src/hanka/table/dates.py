@@ -10,6 +10,7 @@ import polars as pl
 
 from hanka.arrays import Array
 from hanka.errors import ColumnError, quote
+from hanka.messages import joined
 from hanka.table import moments, timestamps
 from hanka.table.moments import CENTURY, Moment
 from hanka.table.names import is_named
@@ -168,8 +169,10 @@ def _order(texts: pl.Series, found: list[Moment | None], saved: str | None) -> s
         return saved
     for text, moment in zip(texts, found, strict=True):
         if moment and len({moment.seconds.get(order) for order in best}) > 1:
+            ways = joined((f"--dates {order}" for order in best), "or")
             raise ColumnError(
-                f"Column {quote(texts.name)} holds dates such as {quote(text)}, and no row shows "
-                f"which part is the day. Say so with {' or '.join(f'--dates {o}' for o in best)}."
-            )
+                "Column {column} holds dates such as {text}, and no row shows which part is the "
+                "day. Say so with {ways}.",
+                column=quote(texts.name), text=quote(text), ways=ways,
+            )  # fmt: skip
     return best[0]

@@ -200,9 +200,11 @@ def _value(text: str, mark: str, unit: str, column: str) -> float | None:
         return None
     if mark not in (values := found.values) and len(set(values.values())) > 1:
         raise ColumnError(
-            f"Column {quote(column)} holds {quote(text)}, which is {values['.']:g} or "
-            f"{values[',']:g}. Give the decimal mark with --decimal '.' or --decimal ','."
-        )
+            "Column {column} holds {text}, which is {with_point} or {with_comma}. Give the "
+            "decimal mark with --decimal '.' or --decimal ','.",
+            column=quote(column), text=quote(text), with_point=f"{values['.']:g}",
+            with_comma=f"{values[',']:g}",
+        )  # fmt: skip
     value = values.get(mark, next(iter(values.values())))
     value = value if size == 1 else float(f"{value * size:.12g}")  # 0.3 m is exactly 30 cm.
     return value if math.isfinite(value) else math.nan

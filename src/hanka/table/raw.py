@@ -102,7 +102,7 @@ class RawTable:
 
     def where(self, row: int | np.integer) -> str:
         """Name a row, for an error."""
-        return f"row {self.position(row):,}"
+        return term("row {n}", n=self.position(row))
 
     def find(self, name: str) -> str | None:
         """Match a name exactly, or else apart from case, spaces and character width."""
@@ -115,7 +115,7 @@ class RawTable:
         """Get the cells of the column that `name` means."""
         if (found := self.find(str(name))) is None:
             hint = suggestion(name, self.frame.columns)
-            raise ColumnError(f"There is no column {quote(name)}. {hint}")
+            raise ColumnError("There is no column {name}. {hint}", name=quote(name), hint=hint)
         return self.frame.get_column(found)
 
     def split_names(self, given: str | Sequence[str] | None) -> list[str]:
@@ -134,9 +134,9 @@ class RawTable:
         missing = [n for n, own in found.items() if own is None or (own != n and own in taken)]
         if missing:
             raise ColumnError(
-                f"The model needs {some(missing, most=8)}, which the table lacks. "
-                f"Its columns are {some(self.frame.columns, most=8)}."
-            )
+                "The model needs {missing}, which the table lacks. Its columns are {columns}.",
+                missing=some(missing, most=8), columns=some(self.frame.columns, most=8),
+            )  # fmt: skip
 
     @cached_property
     def _names(self) -> set[str]:

@@ -23,7 +23,9 @@ class _Losses:
             found = np.asarray(self.function(*self.arguments(truth, p)), float)
         except Exception as error:
             cause = first_line(error)
-            raise OptionError(f"The metric failed: {type(error).__name__}: {cause}") from error
+            raise OptionError(
+                "The metric failed: {kind}: {cause}", kind=type(error).__name__, cause=cause
+            ) from error
         if found.shape not in ((), (len(p),)) or not ((found >= 0) & (found < np.inf)).all():
             raise OptionError(
                 "The metric should give a finite loss of 0 or more: one for each row, or one for "

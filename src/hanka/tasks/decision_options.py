@@ -36,8 +36,9 @@ def read_costs(table: RawTable) -> Costs:
     costs = {cells.name: NumberColumn(cells.name).parse(cells, table).values for cells in decisions}
     if len(truths) != len(costs) or len(costs) < 2 or np.isnan(list(costs.values())).any():
         raise OptionError(
-            f"{table.origin} should have the true classes in its first column, then a column for "
-            "each decision, with a number in every cell."
+            "{table} should have the true classes in its first column, then a column for each "
+            "decision, with a number in every cell.",
+            table=table.origin,
         )
     return {truth: {name: row[i] for name, row in costs.items()} for i, truth in enumerate(truths)}
 
@@ -45,7 +46,10 @@ def read_costs(table: RawTable) -> Costs:
 def _position(target: ClassTarget, label: Any) -> int:
     if (found := target.position(label)) < 0:
         hint = suggestion(label, map(str, target.labels))
-        raise OptionError(f"There is no class {quote(label)} in the rows that train. {hint}")
+        raise OptionError(
+            "There is no class {label} in the rows that train. {hint}",
+            label=quote(label), hint=hint,
+        )  # fmt: skip
     return found
 
 
@@ -56,9 +60,10 @@ def _matrix(target: ClassTarget, given: Costs) -> Array:
     if not isinstance(given, Mapping):
         if np.shape(np.array(given, object)) != (k, k):
             raise OptionError(
-                f"The costs should be a dict, or a {k} by {k} matrix in the order "
-                f"{some(target.labels)}, with a row for each true class."
-            )
+                "The costs should be a dict, or a {k} by {k} matrix in the order {labels}, with a "
+                "row for each true class.",
+                k=k, labels=some(target.labels),
+            )  # fmt: skip
         costs[:] = [list(map(_cost, row)) for row in given]
         given = {}
     for key, value in given.items():
@@ -82,6 +87,7 @@ def _cost(value: Any) -> float:
     except (TypeError, ValueError):
         pass
     raise OptionError(
-        f"A cost should be a number of 0 or more, not {quote(value)}. To allow for a gain, add "
-        "it to every cost of that true class."
+        "A cost should be a number of 0 or more, not {value}. To allow for a gain, add it to "
+        "every cost of that true class.",
+        value=quote(value),
     )

@@ -97,17 +97,19 @@ def _guess_task(cells: pl.Series, table: RawTable) -> tuple[str, str]:
     found = roles.guess(cells, table, timestamps_too=False)
     if found.role == "date":
         raise ColumnError(
-            f"The target {quote(cells.name)} holds dates. Predict a number of days instead, or "
-            "give --task classification."
+            "The target {column} holds dates. Predict a number of days instead, or give --task "
+            "classification.",
+            column=quote(cells.name),
         )
     if found.parsed is None:
         distinct = cells.n_unique()
         if distinct > max(20, len(cells) / 2):
             raise ColumnError(
-                f"The target {quote(cells.name)} has {distinct:,} different values in "
-                f"{len(cells):,} rows, such as {quote(cells[0])}: too many to be classes, and "
-                "not numbers. Choose another column, or give --task classification."
-            )
+                "The target {column} has {distinct} different values in {n} rows, such as {cell}: "
+                "too many to be classes, and not numbers. Choose another column, or give --task "
+                "classification.",
+                column=quote(cells.name), distinct=distinct, n=len(cells), cell=quote(cells[0]),
+            )  # fmt: skip
         declared = cells.name in table.categories and cells.dtype.is_numeric()
         return CLASSIFICATION, "it is categorical" if declared else "the values are not numbers"
     values, counts = np.unique(found.amounts, return_counts=True)

@@ -13,7 +13,7 @@ import numpy as np
 from hanka.arrays import Array
 from hanka.errors import OptionError, check_choice, quote
 from hanka.losses import Absolute, Loss, one_hot
-from hanka.messages import message
+from hanka.messages import message, term
 from hanka.tasks import class_scores
 from hanka.tasks.amount_losses import Pinball, Relative, SquaredLog, Tweedie
 
@@ -246,8 +246,9 @@ def find_metric(name: str) -> Metric:
     if (name := str(name).lower().replace(" ", "")).startswith(("quantile", "tweedie:")):
         if name not in METRICS:
             raise OptionError(
-                f"The metric should be such as quantile:0.9, with a level between 0 and 1, or "
-                f"tweedie:1.3, with a power between 1 and 2; not {quote(name)}."
+                "The metric should be such as quantile:0.9, with a level between 0 and 1, or "
+                "tweedie:1.3, with a power between 1 and 2; not {name}.",
+                name=quote(name),
             )
         return METRICS[name]
     check_choice("metric", name, known)
@@ -258,4 +259,4 @@ def require_usual(name: str | None, job: str) -> None:
     """Refuse a metric that only `fit` and its models take."""
     if name is not None and (callable(name) or not find_metric(name).is_usual):
         usual = ", ".join(m.name for m in METRICS.values() if m.task and m.is_usual)
-        raise OptionError(f"{job} takes the metrics {usual}.")
+        raise OptionError("{job} takes the metrics {usual}.", job=term(job), usual=usual)

@@ -10,6 +10,7 @@ import polars as pl
 from hanka.arrays import Array
 from hanka.errors import ColumnError
 from hanka.losses import Loss, Squared
+from hanka.messages import joined, term
 from hanka.schema.roles import numbers_in
 from hanka.schema.target import Target
 from hanka.table.raw import RawTable
@@ -55,13 +56,14 @@ class Regression(Task):
 
     def check(self, truth: Array, table: RawTable) -> None:
         if len(rows := np.flatnonzero((truth < self.metric.least_truth).any(axis=1))):
-            allowed = "above 0" if self.metric.least_truth else "of 0 or more"
-            others = "rmsle or mae" if truth.min() == 0 else "mae"
+            allowed = term("above 0") if self.metric.least_truth else term("of 0 or more")
+            others = joined(["rmsle", "mae"], "or") if truth.min() == 0 else "mae"
             raise ColumnError(
-                f"The metric {self.metric.name} needs targets {allowed}, but "
-                f"{table.where(rows[0])} has {truth[rows[0]].min():g}. Correct it, or give "
-                f"--metric {others}."
-            )
+                "The metric {metric} needs targets {allowed}, but {row} has {value}. Correct it, "
+                "or give --metric {others}.",
+                metric=self.metric.name, allowed=allowed, row=table.where(rows[0]),
+                value=f"{truth[rows[0]].min():g}", others=others,
+            )  # fmt: skip
 
     def floor(self, truth: Array) -> Array | None:
         never_negative = truth.min(axis=0) >= 0

@@ -10,7 +10,7 @@ import polars as pl
 from hanka.arrays import Array, Rows
 from hanka.errors import WHOLE, HankaError, OptionError, some
 from hanka.losses import Loss
-from hanka.messages import message
+from hanka.messages import message, term
 from hanka.schema.target import Label, Target
 from hanka.table.raw import RawTable
 from hanka.tasks.custom_metric import Function, custom_metric
@@ -54,9 +54,11 @@ class Task(ABC):
         task = replace(task, metric=find_metric(metric)) if metric else task
         if not task._takes(task.metric):
             raise OptionError(
-                f"The metric {metric!r} does not suit this {cls.name} task. Choose from "
-                f"{', '.join(m.name for m in task.metrics)}, or give --task."
-            )
+                "The metric {metric} does not suit this {task} task. Choose from {metrics}, or "
+                "give --task.",
+                metric=repr(metric), task=term(cls.name),
+                metrics=", ".join(m.name for m in task.metrics),
+            )  # fmt: skip
         return task
 
     @property

@@ -134,11 +134,11 @@ class Autoencoder(OfTables):
         try:
             confidence, rate = (f"{100 * x:g}%" for x in (self.confidence, self.false_alarms))
             sure = message("phrase.sure", confidence=confidence, kind=term("guaranteed"))
-            alarm = message(
+            alarm: str = message(
                 "unlabelled.alarm", threshold=f"{self.threshold:.4g}", rate=rate, sure=sure
             )
         except TooFewRowsError as error:
-            [alarm] = error.args
+            alarm = error.message
         model = message("unlabelled.model", model=self.embedding().name)
         lines: list[tuple[str, str]] = [("Model", model), ("Anomalies", alarm)]
         return self._fitted(self.layout).describe() + lines

@@ -158,7 +158,9 @@ class Learner(Saved):
 
     def _fitted(self, part: T | None) -> T:
         if part is None:
-            raise HankaError(f"This {type(self).__name__} has learned nothing yet. Call fit.")
+            raise HankaError(
+                "This {kind} has learned nothing yet. Call fit.", kind=type(self).__name__
+            )
         return part
 
     @contextmanager
@@ -228,8 +230,9 @@ class OfTables(Learner):
         roles = given_roles(table, self.roles, self.ignore)
         if len(table) < LEAST_ROWS:
             raise HankaError(
-                f"It takes {LEAST_ROWS} rows to learn from, and there are {len(table)}."
-            )
+                "It takes {least_rows} rows to learn from, and there are {n}.",
+                least_rows=LEAST_ROWS, n=len(table),
+            )  # fmt: skip
         learning, _ = infer_columns(table, table.frame.columns, roles)
         used = [c.name for c in learning if not isinstance(c, LeftOut) and c.role in self.takes]
         train, test = hold_out(table.frame.select(used) if used else table.frame)
@@ -243,9 +246,10 @@ class OfTables(Learner):
                 found[i] = LeftOut(column.name, "may be personal; --roles keeps it")
         if all(isinstance(column, LeftOut) for column in found):
             raise ColumnError(
-                f"{type(self).__name__} learns from {', '.join(self.takes)} columns that vary, and "
-                f"{table.origin} has none. Name some with --roles."
-            )
+                "{kind} learns from {roles} columns that vary, and {table} has none. Name some "
+                "with --roles.",
+                kind=type(self).__name__, roles=joined(map(term, self.takes)), table=table.origin,
+            )  # fmt: skip
         for i, column in enumerate(found):
             if isinstance(column, LeftOut) and column.reason == "constant":
                 cells = table.column(column.name).gather(train)

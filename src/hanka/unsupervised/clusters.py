@@ -120,8 +120,9 @@ class Clusters(OfTables):
             different = len(np.unique(sample, axis=0))
             if (self.count or 0) > different:
                 raise HankaError(
-                    f"{different:,} distinct rows cannot make {self.count:,} clusters."
-                )
+                    "{different} distinct rows cannot make {count} clusters.",
+                    different=different, count=self.count,
+                )  # fmt: skip
             with warnings.catch_warnings(action="ignore"):  # Of clusters that come out empty.
                 k = self.count or self._choose(sample, min(different, len(sample) // 8), runner)
                 self.partition = Partition.fit(X, self.method, k, self.seed)

@@ -102,7 +102,9 @@ class GAN(OfTables):
             layout, train, test = self._split(data, reading)
             names = [column.name for column in layout.columns]
             if self.target is not None and train.column(self.target).name not in names:
-                raise OptionError(f"The target {quote(self.target)} is left out. Name another.")
+                raise OptionError(
+                    "The target {target} is left out. Name another.", target=quote(self.target)
+                )
             inputs = layout.encoder.transform(train)
             values, rng = own_values(layout.columns, inputs).T, np.random.default_rng(self.seed)
             fields = map(Field.fit, layout.columns, values, [train] * len(names))

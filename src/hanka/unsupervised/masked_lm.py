@@ -59,8 +59,9 @@ class MaskedLM(Learner):
             cells = cells.gather(np.sort(np.unique(hash_of(cells), return_index=True)[1]))
             if len(cells) < LEAST_ROWS:
                 raise HankaError(
-                    f"It takes {LEAST_ROWS} different texts, and there are {len(cells)}."
-                )
+                    "It takes {least_rows} different texts, and there are {n}.",
+                    least_rows=LEAST_ROWS, n=len(cells),
+                )  # fmt: skip
             train, test = map(cells.gather, hold_out(cells.to_frame()))
             base = self.base or (MULTILINGUAL if is_foreign(cells) else ENGLISH)
             base = os.path.abspath(base) if os.path.isdir(base) else base
@@ -82,7 +83,9 @@ class MaskedLM(Learner):
         check_count("number of guesses", top, 1_000)
         [guesses] = self._guesses(self._texts(self._open([text], {})), top)
         if not guesses:
-            raise HankaError(f"The text has no {MASK} to fill, in its first few hundred words.")
+            raise HankaError(
+                "The text has no {mask} to fill, in its first few hundred words.", mask=MASK
+            )
         return guesses[0]
 
     def predict(self, texts: Source, **reading: Unpack[Reading]) -> list[str]:
@@ -148,7 +151,8 @@ class MaskedLM(Learner):
             names = [cells.name for cells in strings if guess(cells, table).role == "text"]
         if len(names) != 1:
             raise ColumnError(
-                f"Say which of {some(names or table.frame.columns)} is the text, with --column."
+                "Say which of {columns} is the text, with --column.",
+                columns=some(names or table.frame.columns),
             )
         if remember:
             self.column = table.column(names[0]).name

@@ -16,7 +16,7 @@ from hanka.evaluation.assessment import assess
 from hanka.evaluation.bound import Bound, Kind
 from hanka.evaluation.held_out import HeldOut
 from hanka.io.source import Source
-from hanka.messages import Notice, notice
+from hanka.messages import Notice, joined, notice, term
 from hanka.options import Options
 from hanka.table.raw import Reading
 from hanka.tasks.inference import infer_target, stated_task, task_of
@@ -103,7 +103,7 @@ def compare(
     options = Options.among(locals())
     require_usual(metric, "compare")
     if not 0 <= tried <= 1e12:
-        raise OptionError(f"tried should be from 0 to 1e12, not {quote(tried)}.")
+        raise OptionError("tried should be from 0 to 1e12, not {tried}.", tried=quote(tried))
     examples = one_row_each(read_examples(data, [truth], options, reading)).for_testing()
     table, [truth], notices = examples.table, examples.targets, list(examples.notices)
     target, _ = infer_target(table, [truth], stated_task(options))
@@ -124,8 +124,9 @@ def compare(
         ranks = any(metric.binary for metric in objective.metrics)
         notices.append(notice("reading.not_probabilities", said=said.message) if ranks else said)
     if not losses:
-        why = f" {notices[-1].message}" if skipped else ""
-        raise ColumnError(f"No column holds predictions of {quote(truth)}.{why}")
+        why = [notices[-1].message] if skipped else []
+        none = term("No column holds predictions of {truth}.", truth=quote(truth))
+        raise ColumnError(joined([none, *why], "space"))
     losses = dict(sorted(losses.items(), key=lambda item: item[1]))
     best, *rest = losses
     count = len(names) + tried
@@ -140,7 +141,10 @@ def compare(
 
     def excess(name: str) -> Array:
         if not (other := held_out(name)):
-            raise ColumnError(f"Column {quote(name)} does not hold predictions of {quote(truth)}.")
+            raise ColumnError(
+                "Column {name} does not hold predictions of {truth}.",
+                name=quote(name), truth=quote(truth),
+            )  # fmt: skip
         return np.asarray(other.losses(scorer)[0] - least)
 
     predictions = Predictions(rows.noting(*notices), winner.predicted, "new")

@@ -252,7 +252,9 @@ def _fit_out_of_core(
     require_usual(options.metric, "A table that is too large for one worker")
     for name in ("exposure", "test", "folds", "monotone", "compact"):
         if getattr(options, name) is not getattr(Options, name):
-            raise OptionError(f"--{name} is not for a table that is too large for one worker.")
+            raise OptionError(
+                "--{name} is not for a table that is too large for one worker.", name=name
+            )
     train, sealed = split(table.audit(table.read_labels(target, options), options), options)
     training, sealed = table.encode(train, sealed, options)
     with resources.search_runner(options) as runner:
@@ -293,7 +295,7 @@ def _with_diagnosis(
     try:
         return replace(model, diagnosis=diagnose_selection(selection, options, resources.runner))
     except HankaError as error:
-        return _no_diagnosis(model, str(error))
+        return _no_diagnosis(model, error.message)
 
 
 def _no_diagnosis(model: Model, why: str) -> Model:

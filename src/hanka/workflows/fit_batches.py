@@ -74,7 +74,9 @@ def fit_batches(
     """
     check_choice("learner", learner, LOSSES)
     if not 0 <= penalty <= 1:
-        raise OptionError(f"The penalty should be from 0 to 1, not {quote(penalty)}.")
+        raise OptionError(
+            "The penalty should be from 0 to 1, not {penalty}.", penalty=quote(penalty)
+        )
     task = REGRESSION if learner == "ridge" else CLASSIFICATION
     options = Options.among(locals())
     stream, seen, blanks, notices = None, 0, 0, dict[Notice, None]()
@@ -117,8 +119,8 @@ class _Stream:
         self.schema, self.notices = infer_schema(first, options, words=False)
         if texts := (encoder := TableEncoder(self.schema.columns)).cell_columns:
             raise ColumnError(
-                "Batches cannot hold text or photos. "
-                f"Give {quote(texts[0].name)} the role 'ignore'."
+                "Batches cannot hold text or photos. Give {column} the role 'ignore'.",
+                column=quote(texts[0].name),
             )
         rows = Encoded.of(first, encoder, self.schema.target)
         self.task = task = task_of(self.schema.target)
@@ -140,7 +142,7 @@ class _Stream:
         if (unseen := self.task.unseen(rows.truth)).any():
             label = quote(rows.table.column(rows.targets[0])[int(unseen.argmax())])
             raise ColumnError(
-                f"The class {label} did not train in the first batch. Put some there."
+                "The class {label} did not train in the first batch. Put some there.", label=label
             )
         if natural:  # No row is then a copy, and each has its own chance to be sampled.
             rows = replace(rows, duplicates=replace(rows.duplicates, rows=lots_of(~positions)))

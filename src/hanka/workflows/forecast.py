@@ -147,7 +147,9 @@ def _refuse_others(options: Options) -> None:
     for option in fields(options):
         value = getattr(options, option.name)
         if not (option.name in _OPTIONS or value is option.default or value in ({}, [])):
-            raise OptionError(f"--{option.name.replace('_', '-')} does not apply to a forecast.")
+            raise OptionError(
+                "--{option} does not apply to a forecast.", option=option.name.replace("_", "-")
+            )
     if stated_task(options) not in (None, REGRESSION):
         raise OptionError("A forecast is of numbers. For classes, give --time without --horizon.")
     if callable(options.metric) or str(options.metric).startswith("quantile"):
@@ -168,7 +170,10 @@ def _read(
         raise ColumnError("The target, the time and the series should be different columns.")
     table = with_marks_blank(table, targets, design.names)
     if not (has_target := labelled(table, targets)).any():
-        raise ColumnError(f"No row of {table.origin} has a value in {some(targets)}. Fill some in.")
+        raise ColumnError(
+            "No row of {table} has a value in {targets}. Fill some in.",
+            table=table.origin, targets=some(targets),
+        )  # fmt: skip
     past = table if has_target.all() else table.take(np.flatnonzero(has_target))
     target = infer_numbers(past, targets, "there is a horizon")
 
@@ -180,7 +185,7 @@ def _read(
     frequency = frequency_of(design.time, past, series[has_target], times[has_target])
     known = None if options.known is None else table.named(options.known)
     if clash := [name for name in known or () if name in targets]:
-        raise OptionError(f"The target {quote(clash[0])} cannot be known ahead.")
+        raise OptionError("The target {clash} cannot be known ahead.", clash=quote(clash[0]))
     others = [name for name in table.frame.columns if name not in (*targets, *design.names)]
     found, notices = infer_columns(past, others, roles)
     covariates, left_out = Covariates.infer(

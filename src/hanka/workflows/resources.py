@@ -12,6 +12,7 @@ from hanka.errors import OptionError
 from hanka.files import FilePath
 from hanka.imports import late, require
 from hanka.learners.registry import find_families, listed
+from hanka.messages import term
 from hanka.model.persistence import Saved, load
 from hanka.options import WITHOUT_PYTORCH, Options
 from hanka.runner.threads import Runner, running
@@ -59,7 +60,7 @@ def resolve(options: Options) -> Options:
         options = replace(options, roles={**(options.roles or {}), options.folds: "ignore"})
     for method in options.methods or ():
         if method not in WITHOUT_PYTORCH:
-            require("neural", f"{method} needs PyTorch, which is")
+            require("neural", term("{name} needs PyTorch, which is", name=method))
     if isinstance(embed := options.embed, str | os.PathLike):
         embed = os.fspath(embed)
         embed = load(embed) if embed.endswith(".hanka") or os.path.isfile(embed) else embed

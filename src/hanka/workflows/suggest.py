@@ -19,7 +19,7 @@ from hanka.forecasting.forecaster import Forecaster
 from hanka.imports import late
 from hanka.io.frames import beside
 from hanka.io.source import Source, open_table
-from hanka.messages import message
+from hanka.messages import message, term
 from hanka.model.model import Model
 from hanka.options import Options
 from hanka.runner.threads import fitted_on_one_core, running
@@ -75,7 +75,9 @@ def suggest(
     check_count("number of rows", rows, 10**9)
     check_count("seed", seed, 2**32 - 1, least=0)
     if not (isinstance(random, Real) and 0 <= random <= 1):
-        raise OptionError(f"The random share should be from 0 to 1, not {quote(random)}.")
+        raise OptionError(
+            "The random share should be from 0 to 1, not {random}.", random=quote(random)
+        )
     table = open_table(data, model.schema.reading(reading), model.schema.expected)
     targets = list(model.schema.target.names)
     if suspect:
@@ -85,8 +87,15 @@ def suggest(
         sets = has_several(table.column(targets[0]), model.schema.design.candidates)
         has_label = labelled(table, targets, model.schema.target.has_words) & ~sets
     if not len(chosen := np.flatnonzero(has_label == suspect)):
-        found = "no label to doubt" if suspect else "no unlabelled row. --suspect checks the labels"
-        raise HankaError(f"In {some(targets)}, {table.origin} has {found}.")
+        found = (
+            term("no label to doubt")
+            if suspect
+            else term("no unlabelled row. --suspect checks the labels")
+        )
+        raise HankaError(
+            "In {targets}, {table} has {found}.",
+            targets=some(targets), table=table.origin, found=found,
+        )  # fmt: skip
     [(table, inputs)] = model.read(table.take(chosen), reading)
     if suspect:
         return _suspects(model, table, inputs, rows, seed)
