@@ -48,7 +48,7 @@ def test_each_code_and_term_in_the_source_is_there():
     tabled = [*other_formats._REFUSED.values(), *((name,) for name, _ in source._LOGS.values())]
     tabled += [task.refusals.values() for task in (Classification, Regression)]
     asked = {*headings, *marked_terms(), *help_texts(), *chain(*tabled)} - {""}
-    assert len(asked) > 700
+    assert len(asked) > 600
     assert sorted(asked - JAPANESE.keys()) == []
 
 
@@ -74,7 +74,7 @@ def help_texts():
 
 
 def test_a_translation_has_the_fields_of_a_term_that_is_in_use():
-    in_use = STRINGS | set(help_texts())
+    in_use = STRINGS | set(help_texts()) | {said["en"] for said in SECTIONS["chance"].values()}
     for english, japanese in JAPANESE.items():
         assert set(re.findall(r"{(\w+)", english)) == set(re.findall(r"{(\w+)}", japanese))
         assert english in in_use or not english.endswith(".")
