@@ -14,6 +14,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+from forecasts import is_tuned_on
 
 import hanka
 
@@ -52,22 +53,27 @@ def main():
     parser.add_argument("--out", type=Path, required=True, help="lines are added to this")
     parser.add_argument("--samples", type=int, metavar="ROWS")
     parser.add_argument("--options", type=json.loads, default={}, help="as JSON")
+    parser.add_argument("--seed", type=int, default=0, help="of the shuffle")
+    parser.add_argument("--others", action="store_true", help="skip the tables calibrated on")
     parser.add_argument("--share", default="1/1", help="such as 2/2, for every second table")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     part, parts = map(int, args.share.split("/"))
     entries = [(f, e) for f in args.data for e in json.loads((f / "suite.json").read_text())]
     for folder, entry in entries[part - 1 :: parts]:
+        about = {"table": entry["name"], "of": folder.name}
         if entry["name"] in IN_THE_ARENA_TOO and folder.name == "tables":
             continue
+        if args.others and is_tuned_on(about):
+            continue
         table = hanka.read(folder / entry["file"])
-        table = table[np.random.default_rng(0).permutation(len(table))[:MOST_ROWS]]
+        table = table[np.random.default_rng(args.seed).permutation(len(table))[:MOST_ROWS]]
         task = "regression" if entry["task"] == "regression" else "classification"
         job = table, entry["target"], {"seal": False, "independent": True, "task": task}
         job[2].update(args.options)
         for found in samples(*job, args.samples) if args.samples else quarters(*job):
             with args.out.open("a") as stream:
-                print(json.dumps({"table": entry["name"], "of": folder.name} | found), file=stream)
+                print(json.dumps(about | found), file=stream)
 
 
 if __name__ == "__main__":

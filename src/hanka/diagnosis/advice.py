@@ -48,7 +48,7 @@ def advise(curve: Curve, noise: float, best_risk: float, constant_risk: float) -
     variance, bias = whole.variance / risk, max(risk - whole.variance - noise, 0) / risk
     fall, rival_gain = max(1 - risk / (quarter.risk or risk), 0), 1 - best_risk / risk
     doubt = curve.units**-0.5  # About how far chance moves these shares.
-    margin = (curve.trend.gain(4)[0] - _WORTHWHILE) / curve.trend.doubt
+    margin = ((trend := curve.trend).gain(4)[0] - _WORTHWHILE) / trend.doubt
     is_informed = risk < 0.97 * constant_risk or curve.units >= _ENOUGH_FOR_NOTHING
 
     kind: Kind = "cannot_tell"

@@ -17,7 +17,7 @@ from hanka.diagnosis.refits import SAMPLE, Learner, Trial
 from hanka.errors import HankaError
 from hanka.runner.threads import Runner
 from hanka.tasks.task import Task
-from hanka.theory.forecast import Trend, coming_slope
+from hanka.theory.forecast import Trend, coming_slope, tail_of
 
 _TESTED = 2_000  # About how many rows test the smaller sizes.
 
@@ -93,9 +93,11 @@ class Curve:
     def trend(self) -> Trend:
         """Where it is heading."""
         losses, variances = zip(*((p.absolute, p.variance) for p in self.points), strict=True)
+        last = self.points[-1].held_out
+        tail = tail_of(last, self.error, self.units) if self.metric == "rmse" else 0
         return Trend(
-            metric=self.metric, last=self.points[-1].held_out, error=self.error,
-            slope=coming_slope(losses, variances), share=self.share, units=self.units,
+            metric=self.metric, last=last, error=self.error, share=self.share, units=self.units,
+            slope=coming_slope(losses, variances, self.units, tail),
         )  # fmt: skip
 
 

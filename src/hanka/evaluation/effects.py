@@ -13,7 +13,7 @@ from hanka.features.inputs import Inputs
 from hanka.features.table_encoder import ColumnSlot
 from hanka.schema.columns import CategoryColumn
 
-_POINTS, _LEAST_ROWS = 9, 5
+_POINTS, _LEAST_ROWS, _BINS = 9, 5, 24
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,11 @@ class LocalEffects:
     means: Array
     counts: Array
     examples: Rows
-    is_binned: bool
-    """Each part has a range of values, and not just one."""
+    positions: tuple[float, ...] = ()
+    """If each part has a range of values, those of its examples."""
+    span: tuple[float, ...] = ()
+    histogram: tuple[int, ...] = ()
+    """The rows in equal bins of the `span`, which all but the outliers are in."""
 
 
 def local_effects(
@@ -58,4 +61,8 @@ def local_effects(
     effects = np.linalg.lstsq(np.eye(k)[other] - np.eye(k)[own], changes)[0]
     means = effects - np.average(effects, 0, counts) + predicted[rows].mean(axis=0)
     examples = np.array([part[abs(values[part] - values[part].mean()).argmin()] for part in parts])
-    return LocalEffects(means, counts, examples, is_binned)
+    if not is_binned:
+        return LocalEffects(means, counts, examples)
+    span = float(values[rows].min()), float(values[rows].max())
+    histogram = tuple(np.histogram(values[rows], _BINS, span)[0].tolist())
+    return LocalEffects(means, counts, examples, tuple(values[examples].tolist()), span, histogram)

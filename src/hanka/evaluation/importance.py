@@ -15,12 +15,12 @@ from hanka.learners.family import Budget
 from hanka.schema.columns import CategoryColumn
 from hanka.schema.schema import Schema
 from hanka.table.raw import as_typed
-from hanka.tasks.metrics import MetricName
+from hanka.tasks.metrics import CLASSIFICATION, METRICS, MetricName
 from hanka.tasks.task import Task
 from hanka.theory import bounds
 
 _PREDICTIONS = 40_000  # In all, though each column gets from 200 to 2,000 rows.
-_CURVES, _BINS = 6, 24
+_CURVES = 6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +36,7 @@ class FeatureImportance:
     output : str
         For the leading columns, the class or the target that the effect is on.
     values : tuple of str
-        A category's commonest levels, or the middles of equal parts of a number's rows.
+        A category's commonest levels, or a typical value from each equal part of a number's rows.
     effect : tuple of float
         The probability or number predicted at each of `values`, with other columns as they are.
     rows : tuple of int
@@ -59,6 +59,16 @@ class FeatureImportance:
     positions: tuple[float, ...] = ()
     span: tuple[float, ...] = ()
     histogram: tuple[int, ...] = ()
+
+    @property
+    def may_be_chance(self) -> bool:
+        """Whether the interval of `rise` reaches zero."""
+        return self.lower <= 0
+
+    @property
+    def is_probability(self) -> bool:
+        """Whether `effect` is the probability of a class."""
+        return METRICS[self.metric].task == CLASSIFICATION
 
 
 def measure_importance(
@@ -99,20 +109,12 @@ def measure_importance(
         if not (local := local_effects(predict, inputs, held_out.predicted, slot)):
             return found
         at = task.plotted_output(local.means)
-        means = local.means[:, at].clip(*(0, 1) if metric.name == "log_loss" else (None, None))
-        found = replace(
+        means = local.means[:, at].clip(*(0, 1) if found.is_probability else (None, None))
+        return replace(
             found, output=str(task.outputs[at]), effect=tuple(means.tolist()),
             values=tuple(map(as_typed, table.column(found.column).gather(local.examples))),
-            rows=tuple(local.counts.tolist()),
-        )  # fmt: skip
-        if not local.is_binned:
-            return found
-        values = inputs.values[:, slot.features.start]
-        span = tuple(np.nanquantile(values, [0.01, 0.99]).tolist())
-        span = min(span[0], values[local.examples[0]]), max(span[1], values[local.examples[-1]])
-        return replace(
-            found, positions=tuple(values[local.examples].tolist()), span=tuple(map(float, span)),
-            histogram=tuple(np.histogram(values, _BINS, span)[0].tolist()),
+            rows=tuple(local.counts.tolist()), positions=local.positions, span=local.span,
+            histogram=local.histogram,
         )  # fmt: skip
 
     where = TableEncoder(schema.columns).slots

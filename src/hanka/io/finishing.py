@@ -15,6 +15,7 @@ def finished(table: RawTable, expected: Collection[str]) -> RawTable:
     table = missing.blanked(replace(table, frame=flattened(table.frame, expected)))
     texts = table.frame.select(pl.col(pl.String))
     if texts.estimated_size() > limits.CELL_CHARACTERS:
-        longest = texts.select(pl.max_horizontal(pl.all().str.len_chars().max())).item() or 0
+        long = pl.all().filter(pl.all().str.len_bytes() > limits.CELL_CHARACTERS)
+        longest = texts.select(pl.max_horizontal(long.str.len_chars().max())).item() or 0
         limits.check(longest, limits.CELL_CHARACTERS, "characters in one cell")
     return table if table.untyped else replace(table, decimal=numbers.decimal_mark(table.frame))

@@ -12,7 +12,7 @@ from hanka.errors import HankaError, OptionError, check_count, quote
 from hanka.features.table_encoder import TableEncoder
 from hanka.imports import require
 from hanka.io.source import Source, open_table
-from hanka.messages import message
+from hanka.messages import message, term
 from hanka.reinforcement import environments
 from hanka.reinforcement.policy import Policy, play
 from hanka.schema.columns import NumberColumn
@@ -39,6 +39,7 @@ class DQN(Learner):
         As for `hanka.fit`.
     """
 
+    title: ClassVar = term("Learning from rewards")
     tables: ClassVar = {"actions": "predict_table"}
     parameters: ClassVar = (*Learner.parameters, "steps", "discount", "goal", "episodes")
     steps: int = 100_000

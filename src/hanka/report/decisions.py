@@ -205,10 +205,10 @@ def _detection(found: Assessment, brief: bool) -> Iterator[Line]:
 
 
 def _influence(found: FeatureImportance) -> str:
-    remark: str = term("may be chance") if found.lower <= 0 else ""
-    if found.effect and found.lower > 0:
+    remark: str = term("may be chance") if found.may_be_chance else ""
+    if found.effect and not found.may_be_chance:
         at = sorted({int(np.argmin(found.effect)), int(np.argmax(found.effect))})
-        unit = "error" if found.metric == "log_loss" else "rmse"
+        unit = "error" if found.is_probability else "rmse"
         ends = ((figure(unit, found.effect[i]), found.values[i][:20]) for i in at)
         said = joined(message("detail.at", effect=effect, value=value) for effect, value in ends)
         remark = message("phrase.named", name=found.output[:20], value=said)

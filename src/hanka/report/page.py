@@ -73,8 +73,7 @@ def render(
     check_choice("language", lang, LANGUAGES)
     if isinstance(result, Learner):
         figures = figures or result.figures or [result.bound]
-        is_policy = figures[0].unit == "episodes"
-        title: str = term("Learning from rewards" if is_policy else "Learning without labels")
+        title: str = result.title
         summary = unsupervised_text.summarise(result, figures)
         sections = list(unsupervised.of_learner(result, figures))
     else:

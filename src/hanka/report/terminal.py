@@ -52,15 +52,13 @@ def of_model(model: Model, brief: bool) -> Iterator[Line]:
     yield from summarise(model.assessment, model.schema, model, model.diagnosis).lines()
     yield GAP
     yield "Read", of_rows(model)
+    yield from of_inputs(model.schema, model, most)
     target = some(model.schema.target.names)
     if isinstance(model, Forecaster):
-        yield from forecast_text.of_forecaster(model, most)
         task = message("model.forecast", target=target, n=model.horizon)
     else:
-        yield from (("Columns", said) for said in of_columns(model.schema, most))
         goal = target if brief else model.objective.describe(model.schema.target.names, 1_000)
         task = message("model.task", target=goal, why=why_task(model.schema.target))
-    yield from (("Columns", said) for said in describe_left_out(model.schema.left_out, 2 * most))
     yield "Task", task
     yield from _unlabelled(model)
     yield from _result(model.assessment, decisions.of_model(model))
@@ -89,6 +87,15 @@ def of_assessment(assessment: Assessment) -> list[Line]:
         *forecast_text.of_steps(assessment, brief=False),
         *monitoring_text.of_periods(assessment),
     ]
+
+
+def of_inputs(schema: Schema, model: Model | None, most: int) -> Iterator[Line]:
+    """Name up to so many columns of each role, and those that are left out."""
+    if isinstance(model, Forecaster):
+        yield from forecast_text.of_forecaster(model, most)
+    else:
+        yield from (("Columns", said) for said in of_columns(schema, most))
+    yield from (("Columns", said) for said in describe_left_out(schema.left_out, 2 * most))
 
 
 def of_rows(model: Model) -> str:

@@ -56,20 +56,27 @@ def imitate(data: Dataset, usable: Rows, formulas: Array) -> Predictor:
         gaps = loss.value(y[judging], scores) - loss.value(y[judging], z[judging])
         return float(gaps @ data.weights[judging])
 
-    alone = _trees(data, z, rows, 2 * _ROUNDS)
-    both = Sum((network, _trees(data, z - network.scores(data.inputs), rows, _ROUNDS)))
+    weighted = replace(data, weights=_bent_weights(data))
+    alone = _trees(weighted, z, rows, 2 * _ROUNDS)
+    both = Sum((network, _trees(weighted, z - network.scores(data.inputs), rows, _ROUNDS)))
     chosen = alone if divergence(alone) <= _EDGE * divergence(both) else both
     return EngineeredPredictor(engineering, chosen)
 
 
-def _trees(data: Dataset, scores: Array, rows: Rows, rounds: int) -> Predictor:
-    """Fit scores by least squares. An error in log odds matters as much as the loss bends there."""
+def _bent_weights(data: Dataset) -> Array:
+    """Weigh the rows. An error in log odds matters as much as the loss bends there."""
     z, loss, k = data.y, data.loss, data.y.shape[1]
     bends = np.broadcast_to(loss.hessian_product(z, z, np.eye(k)[:, None]), (k, *z.shape))
     bends = np.einsum("knk->n", bends)
     weights = data.weights * (bends + 0.05 * bends.mean())
+    return np.asarray(weights / weights.mean())
+
+
+def _trees(data: Dataset, scores: Array, rows: Rows, rounds: int) -> Predictor:
+    """Fit scores by least squares."""
+    loss, k = data.loss, data.y.shape[1]
     scores = loss.scores(loss.predict(scores)[:, -k:], 1e-12)  # Drops a shift of all classes.
-    squared = replace(data, y=scores, weights=weights / weights.mean(), loss=Squared())
+    squared = replace(data, y=scores, loss=Squared())
     return Boosting(changes=_TREES).fit(squared, rows, rounds // k**0.5, Budget())
 
 

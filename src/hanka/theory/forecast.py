@@ -10,8 +10,8 @@ from dataclasses import dataclass
 TIMES = (2, 4, 10)  # The multiples of the labels that reports give.
 
 _FLOOR = 0.002  # Added to an error rate, so that its logarithm is steady near zero.
-_FLATTENING = 0.85  # A curve nears its noise, and keeps about this much of its slope.
-_LEEWAY = 1.2  # Or at most so many times what shrinking drops would give.
+_FLATTENING = 0.9  # A curve nears its noise, and keeps about this much of its slope.
+_LEEWAY, _SLACK = 1.2, 2.0  # On what shrinking drops would give: a factor, and for chance in them.
 _OF_LEVEL, _OF_GAIN = 1.25, 0.3  # A forecast's spread, from the standard error and from its gain.
 _OF_SLOPE = 0.7  # The spread in the gain from four times the rows, times the root of the rows.
 _BELOW, _ABOVE = 2.0, 1.6  # The ends of a 90% band, in spreads.
@@ -86,16 +86,29 @@ class Trend:
         return _FLOOR if self.metric == "error" else 0
 
 
-def coming_slope(losses: Sequence[float], variances: Sequence[float]) -> float:
+def coming_slope(
+    losses: Sequence[float], variances: Sequence[float], units: float, tail: float
+) -> float:
     """Foresee the slope, from a loss and the variance at a quarter, a half and all of the rows.
 
     It is most of the slope so far. But the drop at each doubling shrinks about as the variance
-    does, so a curve that was steep only for its variance is soon flat.
+    does, so a curve that was steep only for its variance is soon flat. And more rows do not cure
+    the few huge errors of a long `tail`, but bring more of them.
     """
     quarter, half, whole = losses
     if not min(losses) > 0:
         return 0.0
     shrinkage = min(max(variances[1] / (variances[0] or 1), 0.3), 1)
-    left = max(1 - (half / whole - 1) * (shrinkage + shrinkage**2), 0.1)
-    slope = max(_FLATTENING * math.log(whole / quarter, 4), _LEEWAY * math.log(left, 4))
-    return min(slope, 0.0)
+    left = min(max(1 - (half / whole - 1) * (shrinkage + shrinkage**2), 0.1), 1)
+    most = _SLACK / math.sqrt(units) - _LEEWAY * math.log(left)
+    gain = min(_FLATTENING * math.log(quarter / whole), most) - tail
+    return -max(gain, 0.0) / math.log(4)
+
+
+def tail_of(rmse: float, error: float, units: float) -> float:
+    """Measure a tail, by how far an RMSE's relative standard error passes that of normal errors.
+
+    >>> tail_of(2, 0.1, 200), round(tail_of(2, 0.5, 200), 3)
+    (0.0, 0.2)
+    """
+    return max(error / (rmse or 1) - (2 * units) ** -0.5, 0.0)

@@ -102,6 +102,7 @@ class Learner(Saved):
     notes : tuple of str
     """
 
+    title: ClassVar[str] = term("Learning without labels")
     tables: ClassVar[Mapping[str, str]] = {}
     """The methods that `hanka predict --output` can name. The first is the default."""
     parameters: ClassVar[Sequence[str]] = ("seed", "confidence", "time_limit", "n_jobs", "progress")

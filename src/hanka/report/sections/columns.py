@@ -29,7 +29,7 @@ def of_importance(ranked: Sequence[FeatureImportance], rows: str) -> Iterator[Se
     ]
     intro = message("columns.worth", metric=aside(label(metric), explained(metric)))
     yield Section("What each column is worth", rows, [intro, Bars.of(bars, is_share=False)])
-    if shown := [c for c in ranked if c.rows and c.lower > 0]:
+    if shown := [c for c in ranked if c.rows and not c.may_be_chance]:
         effects = [
             _effect(c, [x for d in shown if d.output == c.output for x in d.effect]) for c in shown
         ]
@@ -37,12 +37,12 @@ def of_importance(ranked: Sequence[FeatureImportance], rows: str) -> Iterator[Se
 
 
 def _doubt(found: FeatureImportance) -> str:
-    return term("may be chance") if found.lower <= 0 else ""
+    return term("may be chance") if found.may_be_chance else ""
 
 
 def _effect(found: FeatureImportance, reach: list[float]) -> Block:
     """Draw on a scale that has room for `reach`, so that a small effect looks small."""
-    is_share = found.metric == "log_loss"
+    is_share = found.is_probability
     ticks = round_ticks(min(reach), max(reach), is_share, 3)
     if is_share:
         what = message("rule.probability", label=quoted(found.output))

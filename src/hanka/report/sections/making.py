@@ -5,14 +5,12 @@ from importlib.metadata import version
 
 from hanka.evaluation.assessment import Assessment
 from hanka.evaluation.leaderboard import Standing
-from hanka.forecasting.forecaster import Forecaster
 from hanka.messages import message, term
 from hanka.model.model import Model
-from hanka.report import forecast_text, terminal
+from hanka.report import terminal
 from hanka.report.blocks import Bar, Bars, Block, Code, Pairs, Section
 from hanka.report.formatting import Line, aside, label
 from hanka.report.sections.results import explained
-from hanka.schema.columns import describe_left_out
 from hanka.schema.schema import Schema
 
 _LIBRARIES = ("hanka", "numpy", "scikit-learn", "lightgbm")
@@ -45,12 +43,7 @@ def of_methods(model: Model, rows: str) -> Iterator[Section]:
 def of_data(found: Assessment, schema: Schema | None, model: Model | None) -> Section:
     """Account for the rows and the columns."""
     lines = [*_rows(found, model)] if model else []
-    if isinstance(model, Forecaster):
-        lines += forecast_text.of_forecaster(model, _MOST_NAMES)
-    elif schema:
-        lines += [("Columns", said) for said in terminal.of_columns(schema, _MOST_NAMES)]
-    left_out = describe_left_out(schema.left_out if schema else (), _MOST_NAMES)
-    lines += [("Columns", said) for said in left_out]
+    lines += terminal.of_inputs(schema, model, _MOST_NAMES) if schema else ()
     notes = [term(n.message) for n in found.notices if not n.is_warning][:_MOST_NOTES]
     lines += [
         ("Note", note) for note in notes or [term("Nothing was skipped, merged or repeated.")]
