@@ -56,6 +56,11 @@ class Column:
         """Whether unequal values can be near."""
         return self.role in ("number", "date")
 
+    @property
+    def is_continuous(self) -> bool:
+        """Whether it is ordered, and two rows seldom have the same value."""
+        return self.is_ordered and self.match_chance < 0.05
+
     @cached_property
     def sample(self) -> Array:
         """Some of its values, in order."""

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from hanka.arrays import Array, Rows, distinct
-from hanka.audit import near_copies, repeats
+from hanka.audit import crowding, near_copies, repeats
 from hanka.audit.columns import Column, comparable, originals, texts
 from hanka.audit.neighbours import is_tangled
 from hanka.audit.probe import Effect, LabelProbe, shared_variance
@@ -22,6 +22,7 @@ from hanka.schema.schema import Dependence
 from hanka.table.raw import RawTable
 
 _MOST_GROUPINGS, _MOST_TIMES = 3, 2
+_LEAST_LEFT = 0.1  # The gain that clusters must leave, to be taken for pieces of larger ones.
 _LEAST_SEEN = 0.24  # Of the rows, which the seals that might be chosen must leave to the probe.
 
 
@@ -33,6 +34,8 @@ class Tie:
     structure: Structure
     evidence: float = 0
     """How strongly the inputs suggest it."""
+    cores: Structure | None = None
+    """If its groups are only neighbourhoods, the smaller ones that are surest to be tied."""
 
     @classmethod
     def read(cls, dependence: Dependence, table: RawTable) -> "Tie | None":
@@ -53,9 +56,10 @@ class Tie:
 
     def bind(self, examples: ExamplesT) -> ExamplesT:
         """Give rows this structure."""
+        inexact = examples.design.resampled or self.cores is not None
         return replace(
             examples,
-            design=replace(examples.design, dependence=self.dependence),
+            design=replace(examples.design, dependence=self.dependence, resampled=inexact),
             structure=replace(
                 examples.structure, groups=self.structure.groups, times=self.structure.times
             ),
@@ -64,6 +68,8 @@ class Tie:
 
     def matters(self, effect: Effect) -> bool:
         """Judge its effect. Neighbours are a little alike in any table, so clusters need more."""
+        if self.cores:
+            return effect.gain >= 0.25
         if self.dependence.kind == "copies":
             least = 0.1 if effect.correlation >= 0.75 else 0.3
             return effect.correlation >= 0.5 and effect.gain >= least
@@ -92,7 +98,7 @@ def tie_in_labels(examples: Examples, columns: list[Column], options: Options) -
 
     def probe(tie: Tie, rows: Rows) -> Effect:
         rows = _uncopied(tie, columns, rows[left_by(tie)[rows]])
-        return labels.effect(tie.dependence, tie.structure, rows)
+        return labels.effect(tie.dependence, tie.cores or tie.structure, rows)
 
     for tie in _candidates(examples.table, columns, probe):
         if (left := left_by(tie)).mean() >= _LEAST_SEEN or not ties:
@@ -105,7 +111,7 @@ def tie_in_losses(table: RawTable, columns: list[Column], losses: Array) -> Tie 
 
     def probe(tie: Tie, rows: Rows) -> Effect:
         rows = _uncopied(tie, columns, rows)
-        return shared_variance(losses[rows], tie.structure.take(rows))
+        return shared_variance(losses[rows], (tie.cores or tie.structure).take(rows))
 
     return _strongest(_candidates(table, columns, probe), probe, len(table))
 
@@ -176,19 +182,37 @@ def _repeating(table: RawTable, columns: list[Column]) -> Iterator[Tie]:
 
 def _copies(columns: list[Column], probe: Probe, known: list[Tie]) -> Tie | None:
     """Cluster near copies. A large table is searched only if a part of it shows the need."""
-
-    def among(rows: Rows) -> Tie | None:
-        if (clusters := near_copies.find_clusters(columns, rows)) is None:
-            return None
-        return Tie(Dependence("copies"), Structure(groups=lots_of(clusters)), evidence=3)
-
     every = np.arange(len(columns[0].values))
     if len(part := near_copies.box(columns, every)) < len(every) and not texts(columns):
-        if not (tie := among(part)) or any(_refines(tie, other) for other in known):
+        tie = _clustered(near_copies.find_clusters(columns, part))
+        if tie and any(_refines(tie, other) for other in known):
             return None
-        if not tie.matters(probe(tie, part)):
+        if not (tie and tie.matters(probe(tie, part))) and not _crowded(columns, part, None, probe):
             return None
-    return among(every)
+    clusters = near_copies.find_clusters(columns, every)
+    wider = _crowded(columns, every, clusters, probe)
+    return wider if wider and wider.matters(probe(wider, every)) else _clustered(clusters)
+
+
+def _clustered(clusters: Rows | None) -> Tie | None:
+    if clusters is None:
+        return None
+    return Tie(Dependence("copies"), Structure(groups=lots_of(clusters)), evidence=3)
+
+
+def _crowded(columns: list[Column], rows: Rows, clusters: Rows | None, probe: Probe) -> Tie | None:
+    """Widen the clusters to neighbourhoods, if each still errs as the one nearest to it does."""
+    measured = crowding.measurements(columns)
+    if not (measured and crowding.is_crowded(measured, rows)):
+        return None
+    if clusters is None:
+        clusters = np.arange(len(measured[0].values))
+        clusters[rows] = originals(measured, rows)
+    cores, wide = crowding.neighbourhoods(measured, rows, clusters)
+    if is_tangled(wide[rows]) or not (tie := _clustered(wide)):
+        return None
+    tie = replace(tie, cores=Structure(groups=lots_of(cores)))
+    return tie if probe(tie, rows[clusters[rows] == rows]).gain >= _LEAST_LEFT else None
 
 
 def _refines(tie: Tie, other: Tie) -> bool:

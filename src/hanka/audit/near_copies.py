@@ -55,7 +55,7 @@ def by_distance(columns: list[Column], rows: Rows) -> Array:
     """
     X, found = coordinates(columns, some := box(columns, rows)), []
     owner = np.repeat(np.arange(len(columns)), [c.coordinates(rows[:1]).size for c in columns])
-    fine = np.array([c.is_ordered and c.match_chance < 0.05 for c in columns])[owner]
+    fine = np.array([c.is_continuous for c in columns])[owner]
     for used in [np.ones(len(owner), bool), *([fine] if 3 <= fine.sum() < len(fine) else [])]:
         leaf = leaves(X * used, 0, most=1)[0]
         for scales in (used.astype(np.float32), _learn_scales(X[leaf], owner, used)):

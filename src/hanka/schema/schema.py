@@ -52,7 +52,7 @@ class Design:
     vouched: bool = False
     """The user said that the rows are independent, so they were not audited."""
     resampled: bool = False
-    """Some rows were made from others, and may not all have been found."""
+    """Some rows are near copies of others, or made from them, and may not all have been found."""
     exposure: NumberColumn | None = None
     series: tuple[str, ...] = ()
     """The columns that together name a series, in a table that is to be forecast."""
