@@ -3,7 +3,7 @@ TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install -q -c constraints.txt
 
-.PHONY: demo test test-install docs peers postgres browser
+.PHONY: demo test test-install docs lint types pytest peers postgres browser
 
 demo: .venv/core
 	mkdir -p build
@@ -11,12 +11,22 @@ demo: .venv/core
 	$(BIN)/hanka predict build/credit.hanka examples/data/credit_data.csv --out build/predictions.csv
 	head -n 4 build/predictions.csv
 
-# Tests run side by side, so no thread may spin while it waits.
-test: docs postgres browser
+test: .venv/all postgres browser
+	$(MAKE) -j 2 types docs lint
+	$(MAKE) pytest
+
+lint: .venv/all
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+types: .venv/all
+	$(BIN)/mypy
+
+# Tests start many processes, which should not each compile the source. They run side by side, so no
+# thread may spin while it waits.
+pytest: .venv/all
+	$(BIN)/python -m compileall -q src
 	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadgroup
 
 # Exported SQL is tested in a real server, which the tests start.

@@ -76,6 +76,11 @@ def panel(name, n, rng, numbers=False):
     return shuffled(table, rng), patients(NEW, 1, n)
 
 
+def crowded(n, rng):
+    """With four columns, a patient's rows are hardly nearer to one another than to a stranger's."""
+    return tuple(table.drop("e", "f") for table in panel(None, n, rng))
+
+
 def oversampled(interpolate, n, rng):
     def loans(n):
         table = rows(n, rng, numbers=True)
@@ -139,6 +144,7 @@ TIED = {
     "panel with its id": partial(panel, lambda i, _: f"P{i:06d}"),
     "panel with its id, numbers": partial(panel, lambda i, _: i, numbers=True),
     "panel with no id": partial(panel, None),
+    "panel with no id, crowded": crowded,
     "panel with a suffixed id": partial(panel, lambda i, row: f"P{i:06d}-{row}"),
     "oversampled by SMOTE": partial(oversampled, True),
     "oversampled by copying": partial(oversampled, False),

@@ -201,20 +201,6 @@ def test_late_rows_do_not_train_for_earlier_tests(client, folder):
     assert model.cross_validation.bound.estimate > 150
 
 
-def test_a_killed_worker_loses_nothing(client):
-    rows = shop_for("spend", 3_000)
-    with when_running(client, "hanka", kill):
-        model = hanka.fit(rows, "spend", cluster=client)
-    assert np.array_equal(model.predict(rows), hanka.fit(rows, "spend").predict(rows))
-
-
-def test_boosting_begins_again_if_a_worker_is_killed(client, folder):
-    path = folder(shop_for("spend", 20_000))
-    with when_running(client, "_train_part", lambda pid: kill(pid, after=0.3)):
-        model = hanka.fit(path, "spend", learners="boosting", cluster=client)
-    assert model.blend.members[0].name == "boosting on the cluster", model.training.unused
-
-
 def test_a_worker_that_waits_in_lightgbm_can_be_told(client):
     """Dask has no public list of what a worker runs once the task's client has gone."""
     key, gate = f"{lightgbm.dask._train_part.__name__}-1", distributed.Event(client=client)
@@ -256,3 +242,20 @@ def test_the_manuals_commands(scheduler, follow):
     )
     assert found["batch"].columns[:2] == ["Age", "Status"]
     assert hanka.load("sales.hanka").assessment.beats_baseline
+
+
+# These come last, since a worker that starts again takes a while to load its libraries.
+
+
+def test_a_killed_worker_loses_nothing(client):
+    rows = shop_for("spend", 600)
+    with when_running(client, "hanka", kill):
+        model = hanka.fit(rows, "spend", cluster=client)
+    assert np.array_equal(model.predict(rows), hanka.fit(rows, "spend").predict(rows))
+
+
+def test_boosting_begins_again_if_a_worker_is_killed(client, folder):
+    path = folder(shop_for("spend", 20_000))
+    with when_running(client, "_train_part", lambda pid: kill(pid, after=0.3)):
+        model = hanka.fit(path, "spend", learners="boosting", cluster=client)
+    assert model.blend.members[0].name == "boosting on the cluster", model.training.unused

@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import duckdb
 import numpy as np
@@ -107,6 +108,8 @@ def assert_exports_agree(model, postgres, folder):
 @pytest.mark.parametrize("name", MODELS)
 def test_three_databases_and_onnx_runtime_agree_with_predict(name, postgres, tmp_path, monkeypatch):
     monkeypatch.setattr(student, "_EDGE", 0)  # A compact model then has its network.
+    monkeypatch.setattr(student, "_NETWORK", replace(student._NETWORK, width=16))
+    monkeypatch.setattr(student, "_ROUNDS", 20)  # The next test is of one at its full size.
     kind, options = MODELS[name]
     model = hanka.fit(awkward(kind, 400), "区分", independent=True, **options)
     assert_exports_agree(model, postgres, tmp_path)
@@ -117,8 +120,9 @@ def test_a_compact_model_of_classes_and_words_agrees_too(compact, postgres, tmp_
     assert "'urgent'" in (tmp_path / "m.sql").read_text("utf-8")
 
 
-def test_the_command_takes_a_table_and_keeps_an_id(compact, command):
-    compact.save("m.hanka")
+def test_the_command_takes_a_table_and_keeps_an_id(command):
+    model = hanka.fit(awkward("class", 400), "区分", learners="id3", **PLAIN)
+    model.save("m.hanka")
     assert (
         command("export", "m.hanka", "--out", "m.sql", "--table", "main.people", "--keep", "id")[0]
         == 0
@@ -128,7 +132,7 @@ def test_the_command_takes_a_table_and_keeps_an_id(compact, command):
         link.execute("CREATE TABLE people AS FROM given")
         found = pl.DataFrame(link.sql(query.read()))
     assert found.columns[:2] == ["id", "区分"]
-    assert found.sort("id")["区分"].to_list() == compact.predict(new_rows()).tolist()
+    assert found.sort("id")["区分"].to_list() == model.predict(new_rows()).tolist()
     assert "End it with .sql or .onnx" in command("export", "m.hanka", "--out", "m.txt")[2]
 
 

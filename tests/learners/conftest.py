@@ -1,6 +1,6 @@
 import pytest
 
-from hanka.runner.threads import blas
+from hanka.thread_pools import blas
 
 
 @pytest.fixture(autouse=True)

@@ -15,12 +15,15 @@ from tables import customers, messages, shop_for
 import hanka
 from hanka.arrays import nearest
 from hanka.audit.audit import audit
+from hanka.audit.columns import read_columns
+from hanka.audit.crowding import is_crowded
 from hanka.audit.probe import LabelProbe, intraclass_correlation
 from hanka.data.examples import read_examples
 from hanka.data.sealing import split
 from hanka.data.splitters import splitter_for
 from hanka.data.structure import Structure
 from hanka.errors import TooFewRowsError
+from hanka.io.source import open_table
 from hanka.options import Options
 from hanka.schema.schema import Dependence
 
@@ -85,6 +88,29 @@ def test_the_leading_bound_holds_where_rows_are_tied(name):
     assert leading.kind == (
         "approximate" if FOUND[name] == "time" or "numbers" in name else "guaranteed"
     )
+
+
+def test_entities_that_crowd_together_are_held_out_in_neighbourhoods():
+    table, _ = tables.panel(None, 60_000, np.random.default_rng(0))
+    patients = tables.panel(lambda i, _: i, 60_000, np.random.default_rng(0))[0]["patient"]
+    found = audited(table)
+    assert (found.design.dependence.kind, found.design.resampled) == ("copies", True)
+    parts = pl.DataFrame({"group": found.structure.groups}).group_by(patients).n_unique()
+    assert (parts["group"] == 1).mean() > 0.9
+
+
+def test_crowded_entities_get_a_bound_that_holds_and_no_guarantee():
+    table, new = make("panel with no id, crowded", 4_000, seed=1)
+    model = hanka.fit(table, "y", effort="fast")
+    assert loss(model, new) < model.bound.upper
+    assert (model.bound.kind, model.bound.unit) == ("approximate", "groups")
+
+
+@pytest.mark.parametrize("columns", [3, 6, 12])
+def test_independent_rows_are_not_crowded(columns):
+    X = np.random.default_rng(0).lognormal(size=(8_000, columns)).cumsum(axis=1)
+    found = read_columns(open_table(pl.DataFrame(X), {}), (), {})
+    assert not is_crowded(found, np.arange(len(X)))
 
 
 @pytest.mark.parametrize("name", tables.INDEPENDENT)

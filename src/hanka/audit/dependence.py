@@ -68,8 +68,6 @@ class Tie:
 
     def matters(self, effect: Effect) -> bool:
         """Judge its effect. Neighbours are a little alike in any table, so clusters need more."""
-        if self.cores:
-            return effect.gain >= 0.25
         if self.dependence.kind == "copies":
             least = 0.1 if effect.correlation >= 0.75 else 0.3
             return effect.correlation >= 0.5 and effect.gain >= least
@@ -190,8 +188,13 @@ def _copies(columns: list[Column], probe: Probe, known: list[Tie]) -> Tie | None
         if not (tie and tie.matters(probe(tie, part))) and not _crowded(columns, part, None, probe):
             return None
     clusters = near_copies.find_clusters(columns, every)
-    wider = _crowded(columns, every, clusters, probe)
-    return wider if wider and wider.matters(probe(wider, every)) else _clustered(clusters)
+    tie = _clustered(clusters)
+    if wider := _crowded(columns, every, clusters, probe):
+        if tie and tie.matters(probe(tie, every)):
+            return replace(wider, cores=tie.structure)
+        if wider.matters(probe(wider, every)):
+            return wider
+    return tie
 
 
 def _clustered(clusters: Rows | None) -> Tie | None:

@@ -14,7 +14,8 @@ from hanka.cluster.connection import Cluster
 from hanka.data.dataset import Dataset
 from hanka.deadline import NEVER, Deadline
 from hanka.learners.family import Family, Path, Predictor, Setting, Settings
-from hanka.runner.threads import Runner, blas
+from hanka.runner.threads import Runner
+from hanka.thread_pools import blas
 
 S = TypeVar("S")
 T = TypeVar("T")

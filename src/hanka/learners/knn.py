@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 import scipy
-from threadpoolctl import threadpool_limits
 
 from hanka.arrays import Array, Rows, Splits
 from hanka.data.dataset import Dataset
@@ -16,6 +15,7 @@ from hanka.features.preprocessing import Encoding
 from hanka.imports import late
 from hanka.learners.family import Budget, Family, OnDemand, Path, Predictor, Settings
 from hanka.losses import Loss
+from hanka.thread_pools import openmp
 
 _PAIRS = 50_000_000  # Of rows that are compared between two looks at the clock.
 
@@ -102,7 +102,7 @@ def _nearest(points: Array, rows: Array, k: int, budget: Budget) -> Array:
         return np.zeros((0, 1), np.intp)
     search = late("sklearn.neighbors").NearestNeighbors(n_neighbors=min(k, points.shape[0]))
     found, step = [], max(_PAIRS // points.shape[0], 256)
-    with threadpool_limits(1, user_api="openmp"):
+    with openmp().limit(limits=1):
         search.fit(points)
         for start in range(0, rows.shape[0], step):
             budget.check()

@@ -49,7 +49,7 @@ from hanka.model.persistence import TRIAL_ROWS, Saved, load
 from hanka.model.provenance import Provenance
 from hanka.model.training import Training
 from hanka.model.watching import contest_of, find_dates, periods_of, with_verdict
-from hanka.runner.threads import blas, running
+from hanka.runner.threads import running
 from hanka.schema.schema import Design, Schema
 from hanka.selection.blend import Blend
 from hanka.table.raw import RawTable, Reading
@@ -57,6 +57,7 @@ from hanka.tasks.decision_rules import MOST_PROBABLE, Rule, ThresholdRule
 from hanka.tasks.inference import task_of
 from hanka.tasks.metrics import CUSTOM, Metric
 from hanka.tasks.task import Task
+from hanka.thread_pools import blas
 
 _TOO_OLD = "This model's file has nothing to base {what} on. Fit it again with this release."
 

@@ -9,17 +9,16 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import replace
-from functools import cache
 from types import SimpleNamespace
 from typing import Any, Self, TypeVar, cast
 
 from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
 
 from hanka.arrays import Rows, Splits
 from hanka.data.dataset import Dataset
 from hanka.deadline import NEVER, Deadline
 from hanka.learners.family import Budget, Family, OutOfTimeError, Path, Predictor, Setting, Settings
+from hanka.thread_pools import blas
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -165,25 +164,6 @@ def _wait(futures: Collection[Future[Any]], give_up: Callable[[], bool] = lambda
         if give_up():
             return False
     return True
-
-
-@cache
-def blas() -> Any:
-    """Get a hold on the threads of linear algebra."""
-    import scipy.linalg  # noqa: F401  Its BLAS must be loaded before it can be limited.
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-def fitted_on_one_core(estimator: Any, X: Any) -> Any:
-    """Fit one of scikit-learn's. On small jobs its threads gain little, or crawl."""
-    with _openmp().limit(limits=1):
-        return estimator.fit(X)
-
-
-@cache
-def _openmp() -> Any:
-    return ThreadpoolController().select(user_api="openmp")
 
 
 @contextmanager

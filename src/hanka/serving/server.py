@@ -9,8 +9,8 @@ import uvicorn
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from hanka.errors import HankaError, check_count
-from hanka.runner.threads import blas
 from hanka.serving.app import application
+from hanka.thread_pools import blas
 
 _GRACE = 20  # Seconds for the requests in hand, once told to stop.
 

@@ -11,7 +11,8 @@ TIMES = (2, 4, 10)  # The multiples of the labels that reports give.
 
 _FLOOR = 0.002  # Added to an error rate, so that its logarithm is steady near zero.
 _FLATTENING = 0.9  # A curve nears its noise, and keeps about this much of its slope.
-_LEEWAY, _SLACK = 1.2, 2.0  # On what shrinking drops would give: a factor, and for chance in them.
+_LEEWAY = 1.2  # Or at most so many times what shrinking drops would give.
+_CHANCE = 2.0  # Chance can hide so much of that gain, times the root of the rows.
 _OF_LEVEL, _OF_GAIN = 1.25, 0.3  # A forecast's spread, from the standard error and from its gain.
 _OF_SLOPE = 0.7  # The spread in the gain from four times the rows, times the root of the rows.
 _BELOW, _ABOVE = 2.0, 1.6  # The ends of a 90% band, in spreads.
@@ -99,8 +100,8 @@ def coming_slope(
     if not min(losses) > 0:
         return 0.0
     shrinkage = min(max(variances[1] / (variances[0] or 1), 0.3), 1)
-    left = min(max(1 - (half / whole - 1) * (shrinkage + shrinkage**2), 0.1), 1)
-    most = _SLACK / math.sqrt(units) - _LEEWAY * math.log(left)
+    left = max(1 - (half / whole - 1) * (shrinkage + shrinkage**2), 0.1)
+    most = max(-_LEEWAY * math.log(left), _CHANCE / math.sqrt(units))
     gain = min(_FLATTENING * math.log(quarter / whole), most) - tail
     return -max(gain, 0.0) / math.log(4)
 

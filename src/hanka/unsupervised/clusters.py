@@ -20,8 +20,8 @@ from hanka.imports import late
 from hanka.io.source import Source
 from hanka.learners.family import Budget
 from hanka.messages import message
-from hanka.runner.threads import fitted_on_one_core
 from hanka.table.raw import Reading
+from hanka.thread_pools import openmp
 from hanka.unsupervised.base import Figure, OfTables, new_rows
 from hanka.unsupervised.cluster_profiles import cluster_profiles
 
@@ -44,12 +44,14 @@ class Partition:
         """Find k clusters, largest first."""
         if method == "kmeans":
             kmeans = late("sklearn.cluster").KMeans(k, n_init=3, random_state=seed)
-            found = fitted_on_one_core(kmeans, X)
+            with openmp().limit(limits=1):
+                found = kmeans.fit(X)
             order = np.argsort(-np.bincount(found.labels_, minlength=k), kind="stable")
             return cls(found.cluster_centers_[order], None, np.zeros(k))
         library, floor = late("sklearn.mixture"), 0.01 * X.var(axis=0).mean() + 1e-9
         mixture = library.GaussianMixture(k, reg_covar=floor, random_state=seed)
-        found = fitted_on_one_core(mixture, X.astype(float))
+        with openmp().limit(limits=1):
+            found = mixture.fit(X.astype(float))
         order, shapes = np.argsort(-found.weights_, kind="stable"), found.precisions_cholesky_
         offsets = -2 * (np.log(found.weights_) + np.linalg.slogdet(shapes / np.sqrt(2 * np.pi))[1])
         return cls(found.means_[order], shapes[order], offsets[order])

@@ -22,13 +22,14 @@ from hanka.io.source import Source, open_table
 from hanka.messages import message, term
 from hanka.model.model import Model
 from hanka.options import Options
-from hanka.runner.threads import fitted_on_one_core, running
+from hanka.runner.threads import running
 from hanka.schema.candidates import has_several
 from hanka.schema.schema import Design
 from hanka.schema.target import labelled
 from hanka.selection.residual_scale import ResidualScale
 from hanka.selection.search import search
 from hanka.table.raw import RawTable, Reading
+from hanka.thread_pools import openmp
 
 _SHORTLIST = 3  # Uncertain rows for each one that is picked.
 _FEW_ROWS = 100
@@ -125,9 +126,9 @@ def _worth_labelling(
     shortlist = rest[np.argsort(-doubt, kind="stable")[: _SHORTLIST * wanted]]
     doubtful = model.blend.blocks(inputs.take(shortlist))
     points = np.column_stack([space(doubtful)(doubtful), np.zeros(len(shortlist))])
-    with warnings.catch_warnings(action="ignore"):  # Of points that coincide.
-        kmeans = late("sklearn.cluster").KMeans(wanted, random_state=seed)
-        clusters = fitted_on_one_core(kmeans, points)
+    kmeans = late("sklearn.cluster").KMeans(wanted, random_state=seed)
+    with openmp().limit(limits=1), warnings.catch_warnings(action="ignore"):  # Points may coincide.
+        clusters = kmeans.fit(points)
     off_centre = np.square(points - clusters.cluster_centers_[clusters.labels_]).sum(axis=1)
     nearest_first = np.argsort(off_centre, kind="stable")
     leaders = nearest_first[np.unique(clusters.labels_[nearest_first], return_index=True)[1]]
