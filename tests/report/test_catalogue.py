@@ -69,8 +69,7 @@ def marked_terms():
 
 def help_texts():
     group = typer.main.get_command(app)
-    parts = [part for c in (group, *group.commands.values()) for part in (c, *c.params)]
-    return [text for part in parts for text in (part.help, part.rich_help_panel) if text]
+    return [part.help for c in (group, *group.commands.values()) for part in (c, *c.params)]
 
 
 def test_a_translation_has_the_fields_of_a_term_that_is_in_use():
@@ -85,7 +84,8 @@ def test_errors_and_help_are_in_the_language_that_is_asked_for(command, monkeypa
     said = command("fit", "a.csv", "--target", "agee", "--lang", "ja")[2]
     assert said == "hanka: 列 'agee' がありません。'age' のことですか？\n"
     assert "There is no column" in command("fit", "a.csv", "--target", "agee")[2]
-    assert "予測する列" in command("fit", "--help", "--lang", "ja")[1]
+    said = command("fit", "--help", "--lang", "ja")[1]
+    assert ("予測する列" in said, "…" in said) == (True, False)
     monkeypatch.setenv("HANKA_LANG", "ja")
     assert command("fit", "a.csv", "--seed", -1)[2].startswith("hanka: シードは")
 

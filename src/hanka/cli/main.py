@@ -8,7 +8,6 @@ import sys
 import threading
 from dataclasses import asdict
 from io import TextIOWrapper
-from itertools import product
 from pathlib import Path
 from time import monotonic
 from typing import Annotated, Any, NoReturn
@@ -197,10 +196,10 @@ def main(arguments: list[str] | None = None) -> None:
 
 def _translated(group: Any) -> Any:
     """Put the help of every command and option in the user's language."""
-    for command in (group, *group.commands.values()):
-        for part, name in product((command, *command.params), ("help", "rich_help_panel")):
-            if isinstance(text := getattr(part, name, None), str):
-                setattr(part, name, p.said(term(text)))
+    for command in (group, *group.commands.values()) if p.LANGUAGE.get() != "en" else ():
+        command.rich_markup_mode = None  # Rich would cut short a sentence that has no spaces.
+        for part in (command, *command.params):
+            part.help = p.said(term(part.help))
     return group
 
 
