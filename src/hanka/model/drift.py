@@ -84,6 +84,6 @@ def outside_training(
     slots = (slot for slot in encoder.slots if slot.column.name != time)
     numbers = [slot.features.start for slot in slots if slot.column.role == "number"]
     if not (profile and (far := profile.is_remote(inputs.values)[:, numbers]).any()):
-        return pl.Series(OUTSIDE, dtype=pl.String).clear(len(inputs))
+        return pl.Series(OUTSIDE, [None] * len(inputs), pl.String)  # `clear` takes far longer.
     names = pl.Series(OUTSIDE, [None, *encoder.names.names], pl.String)
     return names.gather(far.any(axis=1) * (1 + np.array(numbers)[far.argmax(axis=1)]))
