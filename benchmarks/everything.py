@@ -58,7 +58,7 @@ JOBS = {
     "Clusters": ("unsupervised clusters a.csv", "hanka.Clusters().fit('a.csv')"),
     "GAN": ("unsupervised gan a.csv", "hanka.GAN().fit('a.csv')"),
     "sample": (
-        "sample a-gan.hanka --rows 10000 --out o.csv",
+        "sample a-gan.hanka --rows 10000 --out made.csv",
         "hanka.load('a-gan.hanka').sample(10_000)",
     ),
     "MaskedLM, 50 steps": (

@@ -106,6 +106,13 @@ def test_crowded_entities_get_a_bound_that_holds_and_no_guarantee():
     assert (model.bound.kind, model.bound.unit) == ("approximate", "groups")
 
 
+def test_a_short_time_limit_searches_a_sample_and_only_if_there_are_copies():
+    found = audited(make("copies, rounded", 40_000)[0], time_limit=1)
+    assert (len(found), found.design.dependence.kind) == (20_000, "copies")
+    assert "time.searched" in [notice.code for notice in found.notices]
+    assert len(audited(make("independent", 40_000)[0], time_limit=1)) == 40_000
+
+
 @pytest.mark.parametrize("columns", [3, 6, 12])
 def test_independent_rows_are_not_crowded(columns):
     X = np.random.default_rng(0).lognormal(size=(8_000, columns)).cumsum(axis=1)

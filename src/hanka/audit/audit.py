@@ -1,5 +1,6 @@
 """The audit: what could make a test flatter a model, looked for before any row is sealed."""
 
+import math
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -7,15 +8,18 @@ import numpy as np
 
 from hanka.arrays import Array
 from hanka.audit.columns import Column, comparable, read_columns
-from hanka.audit.dependence import Tie, tie_in_labels, tie_in_losses
+from hanka.audit.dependence import Tie, TooManyRowsError, tie_in_labels, tie_in_losses
 from hanka.audit.interpolation import find_interpolated
 from hanka.data.duplicates import original_rows
 from hanka.data.examples import PICKED, PICKED_ROW, Examples, ExamplesT
+from hanka.data.training_set import sample_of
 from hanka.messages import notice
 from hanka.options import Options
 from hanka.schema.roles import given_roles
 
 _MOST_COUNTED = 1_000_000
+# Rows for each second of a time limit, which the search for near copies does in a quarter of it.
+_SEARCHED, _LEAST_SEARCHED = 10_000, 20_000
 
 
 def audit(examples: ExamplesT, options: Options) -> ExamplesT:
@@ -28,7 +32,13 @@ def audit(examples: ExamplesT, options: Options) -> ExamplesT:
         examples, columns = real, _columns(real, options)
     if not (columns and examples.structure.is_plain):
         return examples
-    return _noted(examples, tie_in_labels(examples, columns, options))
+    most = max(_SEARCHED * (options.time_limit or math.inf), _LEAST_SEARCHED)
+    try:
+        return _noted(examples, tie_in_labels(examples, columns, options, most))
+    except TooManyRowsError:  # Rows that are left out can flatter no test.
+        said = notice("time.searched", n=int(most), total=len(examples))
+        examples = examples.take(sample_of(len(examples), most)).noting(said)
+        return _noted(examples, tie_in_labels(examples, _columns(examples, options), options))
 
 
 def without_made_rows(

@@ -1,5 +1,6 @@
 """Find from the inputs what could tie rows together; then ask a probe whether it matters."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -24,6 +25,10 @@ from hanka.table.raw import RawTable
 _MOST_GROUPINGS, _MOST_TIMES = 3, 2
 _LEAST_LEFT = 0.1  # The gain that clusters must leave, to be taken for pieces of larger ones.
 _LEAST_SEEN = 0.24  # Of the rows, which the seals that might be chosen must leave to the probe.
+
+
+class TooManyRowsError(Exception):
+    """A table has near copies, and more rows than there is time to search."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,9 @@ class Tie:
 Probe: TypeAlias = Callable[[Tie, Rows], Effect]
 
 
-def tie_in_labels(examples: Examples, columns: list[Column], options: Options) -> Tie | None:
+def tie_in_labels(
+    examples: Examples, columns: list[Column], options: Options, most_searched: float = math.inf
+) -> Tie | None:
     """Give the tie that most flatters a random split, if any does.
 
     The probe sees no label that would be sealed, by row or under any grouping that it weighs.
@@ -98,7 +105,7 @@ def tie_in_labels(examples: Examples, columns: list[Column], options: Options) -
         rows = _uncopied(tie, columns, rows[left_by(tie)[rows]])
         return labels.effect(tie.dependence, tie.cores or tie.structure, rows)
 
-    for tie in _candidates(examples.table, columns, probe):
+    for tie in _candidates(examples.table, columns, probe, most_searched):
         if (left := left_by(tie)).mean() >= _LEAST_SEEN or not ties:
             seen, ties = left, [*ties, tie]
     return _strongest(ties, probe, len(examples))
@@ -111,7 +118,7 @@ def tie_in_losses(table: RawTable, columns: list[Column], losses: Array) -> Tie 
         rows = _uncopied(tie, columns, rows)
         return shared_variance(losses[rows], (tie.cores or tie.structure).take(rows))
 
-    return _strongest(_candidates(table, columns, probe), probe, len(table))
+    return _strongest(_candidates(table, columns, probe, math.inf), probe, len(table))
 
 
 def _uncopied(tie: Tie, columns: list[Column], rows: Rows) -> Rows:
@@ -144,9 +151,9 @@ def _strongest(ties: list[Tie], probe: Probe, n: int) -> Tie | None:
     return chosen
 
 
-def _candidates(table: RawTable, columns: list[Column], probe: Probe) -> list[Tie]:
+def _candidates(table: RawTable, columns: list[Column], probe: Probe, most: float) -> list[Tie]:
     ties = list[Tie]()
-    for tie in sorted(_groupings(table, columns, probe), key=lambda tie: -tie.evidence):
+    for tie in sorted(_groupings(table, columns, probe, most), key=lambda tie: -tie.evidence):
         if len(ties) < _MOST_GROUPINGS and not any(_refines(tie, other) for other in ties):
             ties.append(tie)
     for column, times in islice(repeats.times(columns), _MOST_TIMES):
@@ -155,9 +162,9 @@ def _candidates(table: RawTable, columns: list[Column], probe: Probe) -> list[Ti
     return ties
 
 
-def _groupings(table: RawTable, columns: list[Column], probe: Probe) -> list[Tie]:
+def _groupings(table: RawTable, columns: list[Column], probe: Probe, most: float) -> list[Tie]:
     ties = list(_repeating(table, columns))
-    if copies := _copies(columns, probe, ties):
+    if copies := _copies(columns, probe, ties, most):
         ties.append(copies)
     runs = repeats.runs(comparable(columns), len(table))
     if runs is not None and not is_tangled(runs):
@@ -178,7 +185,7 @@ def _repeating(table: RawTable, columns: list[Column]) -> Iterator[Tie]:
             yield replace(tie, evidence=evidence)
 
 
-def _copies(columns: list[Column], probe: Probe, known: list[Tie]) -> Tie | None:
+def _copies(columns: list[Column], probe: Probe, known: list[Tie], most: float) -> Tie | None:
     """Cluster near copies. A large table is searched only if a part of it shows the need."""
     every = np.arange(len(columns[0].values))
     if len(part := near_copies.box(columns, every)) < len(every) and not texts(columns):
@@ -187,6 +194,8 @@ def _copies(columns: list[Column], probe: Probe, known: list[Tie]) -> Tie | None
             return None
         if not (tie and tie.matters(probe(tie, part))) and not _crowded(columns, part, None, probe):
             return None
+        if len(every) > most:
+            raise TooManyRowsError
     clusters = near_copies.find_clusters(columns, every)
     tie = _clustered(clusters)
     if wider := _crowded(columns, every, clusters, probe):
