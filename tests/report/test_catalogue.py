@@ -87,6 +87,8 @@ def test_errors_and_help_are_in_the_language_that_is_asked_for(command, monkeypa
     said = command("fit", "--help", "--lang", "ja")[1]
     assert ("予測する列" in said, "…" in said) == (True, False)
     monkeypatch.setenv("HANKA_LANG", "ja")
+    Path("b.csv").write_text("age,y\n1,a\nn/a,b\n3,a\n")
+    assert "n/a → （空欄）" in command("read", "b.csv")[1]
     assert command("fit", "a.csv", "--seed", -1)[2].startswith("hanka: シードは")
 
 

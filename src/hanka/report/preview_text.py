@@ -16,8 +16,8 @@ def of_preview(preview: Preview) -> Iterator[Line]:
     for column in preview.columns:
         remarks = [term(column.about), column.blanks and message("preview.blanks", n=column.blanks)]
         role = aside(term(column.role), joined((r for r in remarks if r), "semicolon"))
-        cells = " | ".join(" → ".join(map(_short, dict.fromkeys(p))) for p in column.examples)
-        yield "Columns", about(column.name, joined([role, f"  {cells}"], "none"))
+        pairs = (joined(map(_short, dict.fromkeys(pair)), "arrow") for pair in column.examples)
+        yield "Columns", about(column.name, joined([role, "  ", joined(pairs, "bar")], "none"))
     yield from (("Note", note) for note in preview.notes)
 
 

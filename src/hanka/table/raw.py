@@ -193,4 +193,6 @@ def distinct_names(header: Iterable[str | None]) -> list[str]:
 
 def as_typed(cell: object) -> str:
     """Write a cell for people."""
-    return "(blank)" if cell is None else f"{cell:.10g}" if isinstance(cell, float) else str(cell)
+    if cell is None:
+        return term("(blank)")
+    return f"{cell:.10g}" if isinstance(cell, float) else str(cell)
