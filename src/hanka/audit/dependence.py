@@ -198,12 +198,11 @@ def _copies(columns: list[Column], probe: Probe, known: list[Tie], most: float) 
             raise TooManyRowsError
     clusters = near_copies.find_clusters(columns, every)
     tie = _clustered(clusters)
-    if wider := _crowded(columns, every, clusters, probe):
-        if tie and tie.matters(probe(tie, every)):
-            return replace(wider, cores=tie.structure)
-        if wider.matters(probe(wider, every)):
-            return wider
-    return tie
+    if not (wider := _crowded(columns, every, clusters, probe)):
+        return tie
+    if tie and tie.matters(probe(tie, every)):
+        return replace(wider, cores=tie.structure)
+    return wider if wider.matters(probe(wider, every)) else tie
 
 
 def _clustered(clusters: Rows | None) -> Tie | None:

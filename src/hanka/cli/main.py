@@ -196,7 +196,9 @@ def main(arguments: list[str] | None = None) -> None:
 
 def _translated(group: Any) -> Any:
     """Put the help of every command and option in the user's language."""
-    for command in (group, *group.commands.values()) if p.LANGUAGE.get() != "en" else ():
+    if p.LANGUAGE.get() == "en":
+        return group
+    for command in (group, *group.commands.values()):
         command.rich_markup_mode = None  # Rich would cut short a sentence that has no spaces.
         for part in (command, *command.params):
             part.help = p.said(term(part.help))
